@@ -1,0 +1,119 @@
+package model
+
+import "time"
+
+// Status says whether an alert's episode goes on.
+type Status string
+
+// The statuses of an alert.
+const (
+	Firing   Status = "firing"
+	Resolved Status = "resolved"
+)
+
+// Severity ranks alerts for routing.
+type Severity string
+
+// The severities, from least to most urgent.
+const (
+	Info     Severity = "info"
+	Warning  Severity = "warning"
+	Critical Severity = "critical"
+)
+
+// Resolution says how an episode was seen to end.
+type Resolution string
+
+// The ways in which an episode ends.
+const (
+	// Settled means that the operator kept logging and the symptom stopped.
+	Settled Resolution = "settled"
+	// Silent means that the log only fell silent, so the fault may go on unseen.
+	Silent Resolution = "silent"
+	// Ignored means that a rule now ignores the object, or the alert's rule is gone.
+	Ignored Resolution = "ignored"
+)
+
+// Alert is one episode of one rule on one object. Its times are event times in
+// UTC. Its texts hold log text: secrets are masked and control characters
+// removed, but nothing is escaped for any markup. Its slices are shared and
+// must not be changed in place.
+type Alert struct {
+	// ID is fixed when the alert fires, and is the same when the stream is replayed.
+	ID   string `json:"id"`
+	Rule string `json:"rule"`
+	// Detector is one of the six built-in detectors, or "custom" for a user's own alert.
+	Detector string   `json:"detector"`
+	Severity Severity `json:"severity"`
+	Status   Status   `json:"status"`
+	// Cluster repeats the first part of Operator where the cluster is known.
+	Cluster  string `json:"cluster,omitempty"`
+	Operator string `json:"operator"`
+	// Controller lists the controllers that show the symptom, separated by ", ".
+	Controller string `json:"controller,omitempty"`
+	// Object is empty where the log names none, and for operator-restarts.
+	Object Object `json:"object"`
+	// Targets are the children that the episode keeps writing. One with no
+	// namespace is in Object's, or is cluster-scoped.
+	Targets    []Object   `json:"targets,omitempty"`
+	StartedAt  time.Time  `json:"started_at"`
+	FiredAt    time.Time  `json:"fired_at"`
+	LastSeenAt time.Time  `json:"last_seen_at"`
+	ResolvedAt time.Time  `json:"resolved_at,omitzero"`
+	Resolution Resolution `json:"resolution,omitempty"`
+	// Historic marks an episode that, by all that has arrived so far, was long
+	// over when its lines arrived. A later chunk can clear it; it is never set again.
+	Historic bool `json:"historic,omitempty"`
+	// Count is the episode's size so far, in Evidence.Unit.
+	Count int64 `json:"count"`
+	// Summary is one sentence that names the object and the symptom.
+	Summary string `json:"summary"`
+	// NextStep is prose, with any command between backticks.
+	NextStep string   `json:"next_step"`
+	Evidence Evidence `json:"evidence"`
+	// Rivals are filled in when the alert is shown or sent.
+	Rivals []Rival `json:"rivals,omitempty"`
+}
+
+// Evidence is what the log showed. Each detector fills in the parts that apply.
+type Evidence struct {
+	// Unit is what Count counts, in the plural: passes, conflicts, failures, ….
+	Unit string `json:"unit,omitempty"`
+	// RatePerMinute and PeriodSeconds are means over the episode.
+	RatePerMinute float64 `json:"rate_per_minute,omitempty"`
+	PeriodSeconds float64 `json:"period_seconds,omitempty"`
+	// Threshold is the condition that was met, in words, and ThresholdPerMinute the least rate that meets it.
+	Threshold          string  `json:"threshold,omitempty"`
+	ThresholdPerMinute float64 `json:"threshold_per_minute,omitempty"`
+	// Cycle is one pass of what repeats, as message templates.
+	Cycle []string `json:"cycle,omitempty"`
+	// Field is the field that flaps, and Values one round of its values.
+	Field  string   `json:"field,omitempty"`
+	Values []string `json:"values,omitempty"`
+	// Error is the latest text of the error that repeats, or the logged cause of a restart.
+	Error string `json:"error,omitempty"`
+	// ErrorKey is equal for objects that fail alike: it is a hash of Error
+	// with names, ids and numbers masked. Only stuck-error sets it.
+	ErrorKey string `json:"error_key,omitempty"`
+	// Lines are a few raw lines.
+	Lines []string `json:"lines,omitempty"`
+	// History is the episode's count over time: at most 60 adjacent spans of equal length.
+	History []Span `json:"history,omitempty"`
+}
+
+// Span is a count over a stretch of event time.
+type Span struct {
+	Start   time.Time `json:"start"`
+	Seconds float64   `json:"seconds"`
+	Count   int64     `json:"count"`
+}
+
+// Rival is another firing alert, of another controller or operator, that concerns the same child.
+type Rival struct {
+	AlertID    string `json:"alert_id"`
+	Operator   string `json:"operator"`
+	Controller string `json:"controller,omitempty"`
+	Object     Object `json:"object"`
+	// Target is the child that both concern.
+	Target Object `json:"target"`
+}

@@ -1,0 +1,53 @@
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Number writes n with thousands separators.
+func Number(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+// Count writes n and its unit, which is given in the plural: "1 pass", "1,200 passes".
+func Count(n int64, plural string) string {
+	switch {
+	case n != 1:
+		return Number(n) + " " + plural
+	case strings.HasSuffix(plural, "sses"), strings.HasSuffix(plural, "ches"):
+		return "1 " + strings.TrimSuffix(plural, "es")
+	}
+	return "1 " + strings.TrimSuffix(plural, "s")
+}
+
+// Duration writes d in at most two units: "160ms", "1.5s", "5m 20s", "9h 10m", "3d 4h".
+func Duration(d time.Duration) string {
+	const day = 24 * time.Hour
+	two := func(large, small time.Duration, largeUnit, smallUnit string) string {
+		d = d.Round(small)
+		if rest := d % large / small; rest != 0 {
+			return fmt.Sprintf("%d%s %d%s", d/large, largeUnit, rest, smallUnit)
+		}
+		return fmt.Sprintf("%d%s", d/large, largeUnit)
+	}
+	switch {
+	case d < time.Second:
+		return max(d, 0).Round(time.Millisecond).String()
+	case d < 10*time.Second:
+		return d.Round(100 * time.Millisecond).String()
+	case d.Round(time.Second) < time.Minute:
+		return d.Round(time.Second).String()
+	case d.Round(time.Second) < time.Hour:
+		return two(time.Minute, time.Second, "m", "s")
+	case d.Round(time.Minute) < day:
+		return two(time.Hour, time.Minute, "h", "m")
+	}
+	return two(day, time.Hour, "d", "h")
+}
