@@ -1,0 +1,87 @@
+package demo
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+const (
+	chunkLines = 2000
+	ackTimeout = time.Minute
+)
+
+// Shipper sends one container's lines to a Forward port as Fluent Bit does,
+// with pod metadata and acknowledgements. It is not safe for concurrent use.
+type Shipper struct {
+	conn    net.Conn
+	replies *msgp.Reader
+	source  model.Source
+	chunks  int
+	message []byte
+}
+
+// Dial connects to the Forward port at addr.
+func Dial(ctx context.Context, addr string, source model.Source) (*Shipper, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	return &Shipper{conn: conn, replies: msgp.NewReader(conn), source: source}, nil
+}
+
+// Send returns once every record has been acknowledged.
+func (s *Shipper) Send(records []model.Record) error {
+	for chunk := range slices.Chunk(records, chunkLines) {
+		s.chunks++
+		s.encode(strconv.Itoa(s.chunks), chunk)
+		if err := s.conn.SetDeadline(time.Now().Add(ackTimeout)); err != nil {
+			return err
+		}
+		if _, err := s.conn.Write(s.message); err != nil {
+			return err
+		}
+		if err := s.replies.Skip(); err != nil {
+			return fmt.Errorf("waiting for an acknowledgement: %w", err)
+		}
+	}
+	return nil
+}
+
+// Close ends the connection.
+func (s *Shipper) Close() error { return s.conn.Close() }
+
+// encode writes [tag, [[time, record]…], {chunk: id}] to s.message.
+func (s *Shipper) encode(id string, records []model.Record) {
+	pod := msgp.AppendMapStrStr(nil, map[string]string{
+		"namespace_name": s.source.Namespace,
+		"pod_name":       s.source.Pod,
+		"container_name": s.source.Container,
+		"docker_id":      s.source.ContainerID,
+	})
+	b := msgp.AppendArrayHeader(s.message[:0], 3)
+	b = msgp.AppendString(b, "kube.var.log.containers."+kubeletName(s.source))
+	b = msgp.AppendArrayHeader(b, uint32(len(records))) //nolint:gosec // at most chunkLines
+	for _, record := range records {
+		b = appendEventTime(msgp.AppendArrayHeader(b, 2), record.Time)
+		b = msgp.AppendMapHeader(b, 2)
+		b = msgp.AppendString(msgp.AppendString(b, "log"), record.Line)
+		b = append(msgp.AppendString(b, "kubernetes"), pod...)
+	}
+	s.message = msgp.AppendMapStrStr(b, map[string]string{"chunk": id})
+}
+
+// appendEventTime writes Forward's time: extension 0, with seconds and nanoseconds.
+func appendEventTime(b []byte, t time.Time) []byte {
+	const fixedExtension8 = 0xd7
+	b = binary.BigEndian.AppendUint32(append(b, fixedExtension8, 0), uint32(t.Unix())) //nolint:gosec // the protocol's width
+	return binary.BigEndian.AppendUint32(b, uint32(t.Nanosecond()))                    //nolint:gosec // below 1e9
+}
