@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Reason says why a notification is sent.
 type Reason string
@@ -26,8 +29,51 @@ type Notification struct {
 	// Incident is the same in every notification about one incident.
 	Incident string `json:"incident"`
 	Reason   Reason `json:"reason"`
+	// Quiet marks a change that is for the record only, such as one more object
+	// failing alike. Sinks that people read pass over it.
+	Quiet bool `json:"quiet,omitempty"`
 	// At is the stream time at which the notification was made.
 	At       time.Time `json:"at"`
 	Operator string    `json:"operator"`
-	Alerts   []Alert   `json:"alerts"`
+	// Title names the incident's symptoms and its object, or counts its objects.
+	Title string `json:"title"`
+	// Since is the event time at which the incident's first symptom began.
+	Since time.Time `json:"since"`
+	// Objects counts the objects that are firing or, at the end, the most that fired at once.
+	Objects int `json:"objects"`
+	// Alerts is never empty. The first Changed of them have just fired or
+	// resolved, and each such change is in exactly one notification. The rest
+	// were firing already; Omitted more are firing and were left out for size.
+	Alerts  []Alert `json:"alerts"`
+	Changed int     `json:"changed"`
+	Omitted int     `json:"omitted,omitempty"`
+}
+
+// Changes returns the alerts that have just fired or resolved.
+func (n Notification) Changes() []Alert {
+	return n.Alerts[:min(max(n.Changed, 0), len(n.Alerts))]
+}
+
+// Status is that of the incident as a whole.
+func (n Notification) Status() Status {
+	if n.Reason == ReasonResolved || n.Reason == ReasonPast {
+		return Resolved
+	}
+	return Firing
+}
+
+// Rank orders severities: the more urgent, the higher.
+func (s Severity) Rank() int {
+	return slices.Index([]Severity{Info, Warning, Critical}, s)
+}
+
+// WorstSeverity returns the most urgent severity among the alerts.
+func WorstSeverity(alerts []Alert) Severity {
+	worst := Info
+	for i := range alerts {
+		if alerts[i].Severity.Rank() > worst.Rank() {
+			worst = alerts[i].Severity
+		}
+	}
+	return worst
 }

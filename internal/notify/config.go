@@ -1,0 +1,56 @@
+// Package notify decides what is said about alerts, and when. It groups alerts
+// into incidents, turns their changes into notifications, and finds the alerts
+// that fight over one child. It does no I/O and reads no clock; package
+// delivery carries the notifications to the sinks.
+package notify
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/loopwatch/loopwatch/sinks"
+)
+
+// maxGroupWait leaves a second for the next tick, so that nothing waits beyond 5 s.
+const maxGroupWait = 4 * time.Second
+
+// Config holds the settings under the key notify.
+type Config struct {
+	// ExternalURL is the address at which people reach the page. Without it, messages have no link to the page.
+	ExternalURL string `mapstructure:"external_url"`
+	// LogsURL is the address of an alert's logs, with placeholders such as {workload}.
+	LogsURL string `mapstructure:"logs_url"`
+	// GroupWait is how long an operator's changes are gathered before they are told.
+	GroupWait time.Duration `mapstructure:"group_wait"`
+	// FollowUpInterval is the least time between a message and one that only
+	// says that objects have joined or left. It doubles with each of those.
+	FollowUpInterval time.Duration `mapstructure:"follow_up_interval"`
+	// ReminderInterval is how long an incident goes unmentioned before a reminder; zero is for ever.
+	ReminderInterval time.Duration `mapstructure:"reminder_interval"`
+}
+
+// DefaultConfig returns the default settings.
+func DefaultConfig() Config {
+	return Config{GroupWait: maxGroupWait, FollowUpInterval: 15 * time.Minute, ReminderInterval: 24 * time.Hour}
+}
+
+// Links returns the links that messages carry.
+func (c Config) Links() sinks.Links {
+	return sinks.Links{ExternalURL: c.ExternalURL, LogsURL: c.LogsURL}
+}
+
+// Validate reports every mistake in the settings.
+func (c Config) Validate() error {
+	errs := []error{sinks.Under("notify", c.Links().Validate())}
+	if c.GroupWait < 0 || c.GroupWait > maxGroupWait {
+		errs = append(errs, fmt.Errorf("notify.group_wait: %s is out of range; use 0s to %s", c.GroupWait, maxGroupWait))
+	}
+	if c.FollowUpInterval < time.Second {
+		errs = append(errs, fmt.Errorf("notify.follow_up_interval: %s is too short; use 1s or more, such as 15m", c.FollowUpInterval))
+	}
+	if c.ReminderInterval != 0 && c.ReminderInterval < time.Second {
+		errs = append(errs, fmt.Errorf("notify.reminder_interval: %s is too short; use 1s or more, such as 24h, or 0s for no reminders", c.ReminderInterval))
+	}
+	return errors.Join(errs...)
+}
