@@ -29,7 +29,8 @@ func OpenLog(path string) (*LogFile, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() || strings.HasSuffix(path, string(filepath.Separator)) {
 		path = filepath.Join(path, kubeletName(Source()))
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // a shipper that runs as another user reads it
+	// Folder and file are open to all, since the shipper may run as another user.
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
 	log := &LogFile{path: path, maxBytes: maxLogBytes}
@@ -55,7 +56,7 @@ func (l *LogFile) Write(records []model.Record) error {
 			return err
 		}
 	}
-	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644) //nolint:gosec // as for the folder
+	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
 	}

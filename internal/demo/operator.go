@@ -54,7 +54,7 @@ func New(seed uint64, present time.Time) *Operator {
 	operator := &Operator{pending: startUp(present.Add(-Past)), objects: cast(present)}
 	for i, o := range operator.objects {
 		// A generator for each object keeps the log the same however it is cut into calls of Until.
-		o.random = rand.New(rand.NewPCG(seed, uint64(i))) //nolint:gosec // a simulation, which must be repeatable
+		o.random = rand.New(rand.NewPCG(seed, uint64(i)))
 	}
 	return operator
 }

@@ -69,7 +69,7 @@ func (s *Shipper) encode(id string, records []model.Record) {
 	})
 	b := msgp.AppendArrayHeader(s.message[:0], 3)
 	b = msgp.AppendString(b, "kube.var.log.containers."+kubeletName(s.source))
-	b = msgp.AppendArrayHeader(b, uint32(len(records))) //nolint:gosec // at most chunkLines
+	b = msgp.AppendArrayHeader(b, uint32(len(records)))
 	for _, record := range records {
 		b = appendEventTime(msgp.AppendArrayHeader(b, 2), record.Time)
 		b = msgp.AppendMapHeader(b, 2)
@@ -82,6 +82,6 @@ func (s *Shipper) encode(id string, records []model.Record) {
 // appendEventTime writes Forward's time: extension 0, with seconds and nanoseconds.
 func appendEventTime(b []byte, t time.Time) []byte {
 	const fixedExtension8 = 0xd7
-	b = binary.BigEndian.AppendUint32(append(b, fixedExtension8, 0), uint32(t.Unix())) //nolint:gosec // the protocol's width
-	return binary.BigEndian.AppendUint32(b, uint32(t.Nanosecond()))                    //nolint:gosec // below 1e9
+	b = binary.BigEndian.AppendUint32(append(b, fixedExtension8, 0), uint32(t.Unix()))
+	return binary.BigEndian.AppendUint32(b, uint32(t.Nanosecond()))
 }
