@@ -12,7 +12,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// Sink is one destination. Its methods are called one at a time.
+// Sink is one destination. Send and Refresh are called one at a time.
 type Sink interface {
 	// Wants reports whether the destination has any use for n.
 	Wants(n model.Notification) bool
@@ -49,6 +49,12 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Reason }
+
+// IsPermanent reports whether err is a refusal that no retry can overcome.
+func IsPermanent(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Permanent
+}
 
 // Under puts a parent key before each mistake in err, which may be joined from
 // many. Each mistake must begin with its own key.

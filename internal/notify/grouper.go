@@ -15,6 +15,9 @@ import (
 // stateVersion is the version of the format that Snapshot writes.
 const stateVersion = 1
 
+// ErrNewerFormat is what Restore wraps when a later release wrote the state.
+var ErrNewerFormat = errors.New("run the newer release that wrote it")
+
 // Grouper turns the changes in an engine's alerts into notifications. The same
 // calls give the same notifications and ids, also across Snapshot and Restore.
 // It holds no more than one entry for each alert that the engine lists, and is
@@ -109,7 +112,7 @@ func (g *Grouper) Restore(r io.Reader) error {
 	var s state
 	err = json.Unmarshal(raw, &s) // a field of another type does not keep Version from being read
 	if s.Version > stateVersion {
-		return fmt.Errorf("the incident state has version %d, and this loopwatch reads up to %d; run the newer release that wrote it", s.Version, stateVersion)
+		return fmt.Errorf("the incident state has version %d, and this loopwatch reads up to %d; %w", s.Version, stateVersion, ErrNewerFormat)
 	}
 	if err == nil && !s.whole() {
 		err = errors.New("a part is missing")

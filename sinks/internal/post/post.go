@@ -1,0 +1,179 @@
+// Package post makes the sinks' HTTP requests: it adds credentials, sorts
+// failures into permanent and passing ones, and keeps secrets out of errors.
+package post
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/text"
+	"github.com/loopwatch/loopwatch/sinks"
+)
+
+const (
+	defaultTimeout = 15 * time.Second
+	// maxAnswerBytes is how much of an answer is read, and maxQuoteBytes how much an error repeats.
+	maxAnswerBytes = 256 << 10
+	maxQuoteBytes  = 300
+)
+
+// Client posts to one address.
+type Client struct {
+	url    string
+	header http.Header
+	client *http.Client
+	hide   *strings.Replacer
+}
+
+// New reads the endpoint's files. If api is set, the address may be a base that lacks that path.
+func New(e sinks.Endpoint, api string) (*Client, error) {
+	address, urlErr := secret.Resolve("url", e.URL, e.URLFile)
+	token, tokenErr := secret.Resolve("token", e.Token, e.TokenFile)
+	password, passwordErr := secret.Resolve("password", e.Password, e.PasswordFile)
+	tlsConfig, tlsErr := loadTLS(e.TLS)
+	if err := errors.Join(urlErr, tokenErr, passwordErr, tlsErr); err != nil {
+		return nil, err
+	}
+	u, err := parseURL(address.Reveal())
+	if err != nil {
+		return nil, err
+	}
+	secrets := secretsIn(u, api == "")
+	if api != "" {
+		u = completePath(u, api)
+	}
+
+	header := http.Header{"User-Agent": {"loopwatch"}}
+	for name, value := range e.Headers {
+		header.Set(name, value.Reveal())
+		secrets = append(secrets, value.Reveal())
+	}
+	user := e.Username
+	if user == "" && u.User != nil {
+		inURL, _ := u.User.Password()
+		user, password = u.User.Username(), secret.Value(inURL)
+	}
+	u.User = nil
+	if bearer := strings.TrimSpace(token.Reveal()); bearer != "" {
+		if !httpguts.ValidHeaderFieldValue(bearer) {
+			return nil, errors.New("token: it holds a line break or control character; give the token alone")
+		}
+		header.Set("Authorization", "Bearer "+bearer)
+		secrets = append(secrets, bearer)
+	} else if user != "" || password != "" {
+		basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password.Reveal()))
+		header.Set("Authorization", "Basic "+basic)
+		secrets = append(secrets, basic, password.Reveal())
+	}
+
+	return &Client{url: u.String(), header: header, hide: hider(secrets), client: &http.Client{
+		Timeout: cmp.Or(e.Timeout, defaultTimeout),
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second,
+		},
+		// A redirect would turn the POST into a GET, or take the credentials elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
+}
+
+// secretsIn lists the parts of an address that may be credentials. A hook's path is one.
+func secretsIn(u *url.URL, hook bool) []string {
+	const shortestToken = 8
+	parts := slices.Concat(slices.Collect(maps.Values(u.Query()))...)
+	if hook {
+		parts = append(parts, strings.Split(u.EscapedPath(), "/")...)
+	}
+	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestToken })
+}
+
+func hider(secrets []string) *strings.Replacer {
+	const shortest = 4 // anything shorter would garble ordinary words
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, s := range secrets {
+		if len(s) >= shortest {
+			pairs = append(pairs, s, secret.Value(s).String())
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// Answer is a reply with a 2xx status.
+type Answer struct {
+	Status int
+	Body   []byte
+}
+
+// Post sends body once. Any status but 2xx gives a *sinks.Error, which is
+// permanent unless the status is 408, 425, 429 or 5xx.
+func (c *Client) Post(ctx context.Context, contentType string, body []byte, extra http.Header) (Answer, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
+	if err != nil {
+		return Answer{}, c.unanswered(err)
+	}
+	request.Header = c.header.Clone()
+	request.Header.Set("Content-Type", contentType)
+	maps.Copy(request.Header, extra)
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	response, err := c.client.Do(request)
+	if err != nil {
+		return Answer{}, c.unanswered(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	reply, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes)) // the status is the verdict, even if the body is cut short
+
+	status := response.StatusCode
+	if status/100 == 2 {
+		return Answer{Status: status, Body: reply}, nil
+	}
+	reason := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
+	if status/100 == 3 {
+		reason += ": redirects are not followed; set url to the final address"
+	} else if quote := c.Quote(string(reply)); quote != "" {
+		reason += ": " + quote
+	}
+	passing := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusTooManyRequests
+	return Answer{}, &sinks.Error{Reason: reason, Permanent: !passing, RetryAfter: retryAfter(response.Header.Get("Retry-After"))}
+}
+
+// Quote makes a destination's own words safe to log and show.
+func (c *Client) Quote(words string) string {
+	return text.Cut(strings.Join(strings.Fields(text.Printable(c.hide.Replace(words))), " "), maxQuoteBytes)
+}
+
+// unanswered drops the address, which net/http puts in every error.
+func (c *Client) unanswered(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		if wrapped.Timeout() {
+			return &sinks.Error{Reason: "no answer within " + text.Duration(c.client.Timeout)}
+		}
+		err = wrapped.Err
+	}
+	return &sinks.Error{Reason: "no answer: " + c.Quote(err.Error())}
+}
+
+// retryAfter reads seconds or a date; anything else is zero.
+func retryAfter(value string) time.Duration {
+	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second //nolint:gosec // 31 bits always fit
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return max(time.Until(date), 0)
+	}
+	return 0
+}

@@ -1,0 +1,147 @@
+// Package wording puts notifications into plain words, which the sinks that
+// people read then lay out. Its results hold log text, and are not escaped.
+package wording
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// Headline is the incident's title, after a word on what has happened to it.
+func Headline(n model.Notification) string {
+	prefix := map[model.Reason]string{
+		model.ReasonUpdated: "Update: ", model.ReasonReminder: "Still firing: ",
+		model.ReasonResolved: "Resolved: ", model.ReasonPast: "Already over: ",
+	}[n.Reason]
+	if FellSilent(n) {
+		prefix = "Gone quiet: "
+	}
+	return prefix + n.Title
+}
+
+// FellSilent reports whether an incident has ended only because the log has.
+func FellSilent(n model.Notification) bool {
+	return n.Reason == model.ReasonResolved && !slices.ContainsFunc(n.Changes(), func(a model.Alert) bool { return a.Resolution != model.Silent })
+}
+
+// Subjects returns the alerts that a message should spell out: one for each of
+// the first few rules among those that changed, or among all if none did.
+func Subjects(n model.Notification) []model.Alert {
+	const most = 4
+	alerts := n.Changes()
+	if len(alerts) == 0 {
+		alerts = n.Alerts
+	}
+	var subjects []model.Alert
+	for _, a := range alerts {
+		if len(subjects) < most && !slices.ContainsFunc(subjects, func(b model.Alert) bool {
+			return a.Rule == b.Rule && (n.Objects > 1 || a.Evidence.ErrorKey == b.Evidence.ErrorKey && a.Evidence.Field == b.Evidence.Field)
+		}) {
+			subjects = append(subjects, a)
+		}
+	}
+	return subjects
+}
+
+// Objects names the first few objects, and words the rest as "497 more". It returns nothing for a single object.
+func Objects(n model.Notification) (names []string, more string) {
+	const most = 5
+	if n.Objects <= 1 {
+		return nil, ""
+	}
+	for _, a := range n.Alerts {
+		if name := a.Object.Path(); len(names) < most && name != "" && a.Status == n.Status() && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if rest := n.Objects - len(names); rest > 0 {
+		more = text.Number(int64(rest)) + " more"
+	}
+	return names, more
+}
+
+// Lasted is the time from the incident's start to its latest line.
+func Lasted(n model.Notification) time.Duration {
+	return slices.MaxFunc(n.Alerts, func(a, b model.Alert) int { return a.LastSeenAt.Compare(b.LastSeenAt) }).LastSeenAt.Sub(n.Since)
+}
+
+// Ending says how long an incident that is over lasted, and how it was seen to end.
+func Ending(n model.Notification) string {
+	lasted := "It lasted " + text.Duration(Lasted(n))
+	switch {
+	case n.Reason == model.ReasonPast:
+		return lasted + ", and was over before its lines arrived."
+	case FellSilent(n):
+		return lasted + ". The log only fell silent, so the fault may go on unseen: check that the operator runs and its logs arrive."
+	case n.Alerts[0].Resolution == model.Ignored:
+		return lasted + ". The rules no longer ask for this alert."
+	}
+	return lasted + ". The operator kept logging and the symptom stopped."
+}
+
+// Fights says, in a sentence each, who else keeps at the alerts' children. quote marks up a name.
+func Fights(alerts []model.Alert, quote func(string) string) []string {
+	const most = 3
+	var sentences []string
+	for _, a := range alerts {
+		for _, r := range a.Rivals {
+			who := quote(r.Operator)
+			if r.Controller != "" && r.Operator == a.Operator {
+				who = "controller " + quote(r.Controller)
+			} else if r.Controller != "" {
+				who += " (controller " + quote(r.Controller) + ")"
+			}
+			sentence := quote(r.Target.String()) + " also keeps " + who + " busy."
+			if r.Object.Name != "" && r.Object.Path() != r.Target.Path() {
+				sentence = quote(r.Target.String()) + " is also written by " + who + ", for " + quote(r.Object.String()) + "."
+			}
+			if len(sentences) < most && !slices.Contains(sentences, sentence) {
+				sentences = append(sentences, sentence)
+			}
+		}
+	}
+	return sentences
+}
+
+// Exhibit is the part of an alert's evidence that shows most: a caption, and lines of log text.
+type Exhibit struct {
+	Caption string
+	Lines   []string
+}
+
+// Exhibits returns what the alert's summary does not already say.
+func Exhibits(a model.Alert) []Exhibit {
+	e := a.Evidence
+	var all []Exhibit
+	if e.Error != "" && !strings.Contains(a.Summary, e.Error) {
+		all = append(all, Exhibit{"Error", []string{e.Error}})
+	}
+	if len(e.Values) > 0 && !strings.Contains(a.Summary, cmp.Or(e.Field, "\x00")) {
+		all = append(all, Exhibit{"Values", []string{e.Field + ": " + strings.Join(e.Values, " → ")}})
+	}
+	if len(a.Targets) > 0 && len(e.Cycle) == 0 {
+		var targets []string
+		for _, target := range a.Targets {
+			targets = append(targets, target.String())
+		}
+		all = append(all, Exhibit{"Keeps writing", head(targets)})
+	}
+	if len(e.Cycle) > 0 && e.Error == "" {
+		all = append(all, Exhibit{"What repeats", head(e.Cycle)})
+	}
+	return all
+}
+
+// head keeps as many lines as suit a small screen.
+func head(lines []string) []string {
+	const most = 6
+	if len(lines) <= most {
+		return lines
+	}
+	return append(slices.Clone(lines[:most-1]), "… and "+text.Count(int64(len(lines)-most+1), "more lines"))
+}

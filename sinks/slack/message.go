@@ -1,0 +1,176 @@
+package slack
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+	"github.com/loopwatch/loopwatch/sinks"
+	"github.com/loopwatch/loopwatch/sinks/internal/wording"
+)
+
+// Slack takes 3,000 characters in a block and about 13,000 in a message. These
+// limits count bytes after escaping, of which there are never fewer.
+const (
+	nameBytes  = 200
+	lineBytes  = 300
+	proseBytes = 900
+	blockBytes = 3000
+	// bodyBytes leaves room for the closing line with its links.
+	bodyBytes = 9000
+)
+
+type message struct {
+	Channel     string        `json:"channel,omitempty"`
+	Thread      string        `json:"thread_ts,omitempty"`
+	Broadcast   bool          `json:"reply_broadcast,omitempty"`
+	Text        string        `json:"text"`
+	Markdown    bool          `json:"mrkdwn"`
+	UnfurlLinks bool          `json:"unfurl_links"`
+	UnfurlMedia bool          `json:"unfurl_media"`
+	Blocks      []slack.Block `json:"blocks"`
+
+	bytes int
+}
+
+// render lays a notification out for a narrow screen, with what matters most on top.
+func render(n model.Notification, links sinks.Links) message {
+	m := message{Text: preview(wording.Headline(n) + " (" + n.Operator + ")")}
+	m.section(icon(n) + " " + bold(wording.Headline(n)))
+	m.context(whereAndWhen(n))
+	m.section(objects(n))
+	subjects := wording.Subjects(n)
+	switch {
+	case n.Reason == model.ReasonResolved:
+		m.section(wording.Ending(n))
+	case n.Reason == model.ReasonPast:
+		m.section(summaries(n, subjects))
+		m.section(wording.Ending(n))
+	case n.Changed == 0:
+		m.section(summaries(n, subjects))
+		m.section(fights(n))
+	default:
+		m.section(summaries(n, subjects))
+		m.section(fights(n))
+		for _, exhibit := range exhibits(subjects) {
+			m.section(exhibit)
+		}
+		if step := subjects[0].NextStep; step != "" {
+			m.section("*Next step*\n" + prose(step, proseBytes))
+		}
+	}
+	m.context(footer(subjects[0], links))
+	return m
+}
+
+// section adds a block, unless it is empty or the message is full.
+func (m *message) section(mrkdwn string) {
+	if mrkdwn != "" && m.bytes+len(mrkdwn) <= bodyBytes {
+		m.bytes += len(mrkdwn)
+		m.Blocks = append(m.Blocks, slack.NewSectionBlock(verbatim(mrkdwn), nil, nil))
+	}
+}
+
+func (m *message) context(mrkdwn string) {
+	if mrkdwn != "" {
+		m.Blocks = append(m.Blocks, slack.NewContextBlock("", verbatim(mrkdwn)))
+	}
+}
+
+// verbatim keeps Slack from making links and mentions of bare words.
+func verbatim(mrkdwn string) *slack.TextBlockObject {
+	return &slack.TextBlockObject{Type: slack.MarkdownType, Text: mrkdwn, Verbatim: true}
+}
+
+// join keeps as many whole pieces as fit in one block.
+func join(pieces []string, separator string) string {
+	for len(strings.Join(pieces, separator)) > blockBytes {
+		pieces = pieces[:len(pieces)-1]
+	}
+	return strings.Join(pieces, separator)
+}
+
+func icon(n model.Notification) string {
+	switch {
+	case n.Reason == model.ReasonPast || wording.FellSilent(n):
+		return ":white_circle:"
+	case n.Reason == model.ReasonResolved:
+		return ":white_check_mark:"
+	}
+	return map[model.Severity]string{
+		model.Info: ":large_blue_circle:", model.Warning: ":large_orange_circle:", model.Critical: ":red_circle:",
+	}[model.WorstSeverity(n.Alerts)]
+}
+
+func whereAndWhen(n model.Notification) string {
+	if n.Status() == model.Resolved {
+		return code(n.Operator) + " · began " + date(n.Since)
+	}
+	return string(model.WorstSeverity(n.Alerts)) + " · " + code(n.Operator) + " · since " + date(n.Since) + " (" + text.Duration(wording.Lasted(n)) + ")"
+}
+
+func objects(n model.Notification) string {
+	names, more := wording.Objects(n)
+	for i, name := range names {
+		names[i] = code(name)
+	}
+	if more == "" || len(names) == 0 {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names, ", ") + " and " + more
+}
+
+func summaries(n model.Notification, subjects []model.Alert) string {
+	var lines []string
+	for _, a := range subjects {
+		line := literal(a.Summary, proseBytes)
+		if len(subjects) > 1 {
+			line = "• " + line
+		} else if n.Objects > 1 {
+			line = "For example: " + line
+		}
+		lines = append(lines, line)
+	}
+	return join(lines, "\n")
+}
+
+func fights(n model.Notification) string {
+	sentences := wording.Fights(n.Alerts, code)
+	if len(sentences) == 0 {
+		return ""
+	}
+	return join(append([]string{"*Possible fight*"}, sentences...), "\n")
+}
+
+// exhibits shows each kind of evidence once: the symptoms of one object mostly share a cycle.
+func exhibits(subjects []model.Alert) []string {
+	const most = 2
+	var shown, blocks []string
+	for _, a := range subjects {
+		for _, e := range wording.Exhibits(a) {
+			if len(shown) == most || slices.Contains(shown, e.Caption) {
+				continue
+			}
+			lines := make([]string, len(e.Lines))
+			for i, line := range e.Lines {
+				lines[i] = literal(line, proseBytes/len(lines))
+			}
+			shown, blocks = append(shown, e.Caption), append(blocks, "*"+e.Caption+"*\n```"+strings.Join(lines, "\n")+"```")
+		}
+	}
+	return blocks
+}
+
+func footer(a model.Alert, links sinks.Links) string {
+	var pieces []string
+	if page := links.Page(a.ID); page != "" {
+		pieces = append(pieces, link(page, "Open in loopwatch"))
+	}
+	if logs := links.Logs(a); logs != "" {
+		pieces = append(pieces, link(logs, "Logs"))
+	}
+	return join(pieces, " · ")
+}

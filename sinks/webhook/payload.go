@@ -1,0 +1,72 @@
+package webhook
+
+import (
+	"maps"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/sinks/internal/promalert"
+)
+
+// payload is Alertmanager's version 4, plus incident and each alert's detail.
+type payload struct {
+	Version           string        `json:"version"`
+	GroupKey          string        `json:"groupKey"`
+	TruncatedAlerts   int           `json:"truncatedAlerts"`
+	Status            model.Status  `json:"status"`
+	Receiver          string        `json:"receiver"`
+	GroupLabels       prom.LabelSet `json:"groupLabels"`
+	CommonLabels      prom.LabelSet `json:"commonLabels"`
+	CommonAnnotations prom.LabelSet `json:"commonAnnotations"`
+	ExternalURL       string        `json:"externalURL"`
+	Incident          incident      `json:"incident"`
+	Alerts            []alert       `json:"alerts"`
+}
+
+type incident struct {
+	ID      string       `json:"id"`
+	Title   string       `json:"title"`
+	Reason  model.Reason `json:"reason"`
+	Quiet   bool         `json:"quiet"`
+	Objects int          `json:"objects"`
+	Changed int          `json:"changed"`
+}
+
+type alert struct {
+	Status       model.Status  `json:"status"`
+	Labels       prom.LabelSet `json:"labels"`
+	Annotations  prom.LabelSet `json:"annotations"`
+	StartsAt     time.Time     `json:"startsAt"`
+	EndsAt       time.Time     `json:"endsAt"`
+	GeneratorURL string        `json:"generatorURL"`
+	Fingerprint  string        `json:"fingerprint"`
+	Detail       model.Alert   `json:"detail"`
+}
+
+func (s *sink) payload(n model.Notification) payload {
+	p := payload{
+		Version: "4", GroupKey: n.Incident, TruncatedAlerts: n.Omitted, Status: n.Status(), Receiver: s.name,
+		GroupLabels: promalert.Set(map[string]string{"operator": n.Operator}), ExternalURL: s.links.ExternalURL,
+		Incident: incident{ID: n.Incident, Title: n.Title, Reason: n.Reason, Quiet: n.Quiet, Objects: n.Objects, Changed: n.Changed},
+	}
+	for _, a := range n.Alerts {
+		labels, annotations := promalert.Labels(a), promalert.Annotations(a, s.links)
+		p.Alerts = append(p.Alerts, alert{
+			Status: a.Status, Labels: labels, Annotations: annotations, StartsAt: a.StartedAt, EndsAt: a.ResolvedAt,
+			GeneratorURL: s.links.Page(a.ID), Fingerprint: labels.Fingerprint().String(), Detail: a,
+		})
+		p.CommonLabels, p.CommonAnnotations = common(p.CommonLabels, labels), common(p.CommonAnnotations, annotations)
+	}
+	return p
+}
+
+// common narrows shared, which is nil at first, to the pairs that set has too.
+func common(shared, set prom.LabelSet) prom.LabelSet {
+	if shared == nil {
+		return set.Clone()
+	}
+	maps.DeleteFunc(shared, func(name prom.LabelName, value prom.LabelValue) bool { return set[name] != value })
+	return shared
+}
