@@ -3,6 +3,8 @@ package web
 
 import (
 	"context"
+	"embed"
+	"html/template"
 	"net/http"
 	"time"
 
@@ -30,8 +32,45 @@ type Options struct {
 	Version string
 }
 
+//go:embed static templates
+var files embed.FS
+
+// policy lets the page load its own files and nothing else, so that log text
+// could run nothing even if it escaped the templates.
+const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+
+type server struct {
+	source    Source
+	opts      Options
+	templates *template.Template
+}
+
 // New returns the handler of the page and of /api/v1/. Mount it at "/": it
 // answers 404 for any path that it does not know.
 func New(source Source, opts Options) http.Handler {
-	return http.NewServeMux()
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	s := &server{
+		source:    source,
+		opts:      opts,
+		templates: template.Must(template.New("").Funcs(wording(opts.Now)).ParseFS(files, "templates/*.html")),
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /api/v1/alerts", list(s.alerts))
+	mux.Handle("GET /api/v1/operators", list(source.Operators))
+	mux.Handle("GET /api/v1/sinks", list(source.Sinks))
+	mux.Handle("GET /{$}", s.show(overviewPage))
+	mux.Handle("GET /alerts/{id}", s.show(incidentPage))
+	mux.Handle("GET /operators", s.show(operatorsPage))
+	mux.Handle("GET /sinks", s.show(sinksPage))
+	mux.Handle("GET /static/{file}", http.FileServerFS(files))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Cache-Control", "no-cache")
+		mux.ServeHTTP(w, r)
+	})
 }
