@@ -59,7 +59,7 @@ func TestTheEmptyPageNamesAddressesThatCanBeSentTo(t *testing.T) {
 
 func TestOverview(t *testing.T) {
 	page := getPage(t, troubled(), "/")
-	expect(t, page, "<h1>3 incidents firing</h1>", "on 120 Certificate objects", "Alerts are not reaching tickets", "fell silent", ">fight<")
+	expect(t, page, "<h1>3 incidents firing</h1>", "on 120 Certificate objects", "Alerts are not reaching the sink tickets", "fell silent", ">fight<")
 	critical, warning, over := strings.Index(page, "alerts/cert-0000"), strings.Index(page, "alerts/flap"), strings.Index(page, "alerts/restarts")
 	if critical < 0 || critical > warning || warning > over {
 		t.Errorf("the critical incident is at %d, a warning at %d and the resolved one at %d", critical, warning, over)
