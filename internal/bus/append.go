@@ -1,0 +1,109 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// storeTimeout outlasts the election of a stream's leader.
+const storeTimeout = 10 * time.Second
+
+// ErrFull means that a partition has no room until its owner catches up.
+var ErrFull = errors.New("the log stream is full until the detectors catch up")
+
+// Append stores batches, each in its operator's partition, and returns once all
+// are synced to disk. It keeps no reference to them. After an error any part
+// may have been stored; a retry's batches will equal those, and be recognised.
+func (b *Bus) Append(ctx context.Context, batches []model.Batch) error {
+	b.crowd.appending.Add(1)
+	defer b.crowd.appending.Add(-1)
+
+	shares := make([][]model.Batch, len(b.partitions))
+	for _, batch := range batches {
+		number := partitionOf(batch.Source.Operator(), len(shares))
+		shares[number] = append(shares[number], batch)
+	}
+	var writers errgroup.Group
+	for number, share := range shares {
+		if len(share) > 0 {
+			writers.Go(func() error { return b.appendShare(ctx, b.partitions[number], share) })
+		}
+	}
+	switch err := writers.Wait(); {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrFull):
+		b.metrics.appendsFailed.WithLabelValues("full").Inc()
+		return err
+	default:
+		b.metrics.appendsFailed.WithLabelValues("unavailable").Inc()
+		return fmt.Errorf("cannot store log lines: %w", explain(err))
+	}
+}
+
+// partitionOf is part of the stored format: an operator's state is in that partition's checkpoint.
+func partitionOf(operator string, partitions int) int {
+	return int(xxhash.Sum64String(operator) % uint64(partitions))
+}
+
+// appendShare stores one partition's batches in their order.
+func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Batch) error {
+	buf := buffers.Get().(*[]byte)
+	body := (*buf)[:0]
+	defer func() {
+		*buf = body
+		buffers.Put(buf)
+	}()
+	for _, batch := range batches {
+		for piece, size := range pieces(batch) {
+			if len(body)+size+frameOverhead > maxBodyBytes {
+				if _, err := b.store(ctx, p, body); err != nil {
+					return err
+				}
+				body = body[:0]
+			}
+			var cut int
+			if body, cut = appendBatch(slices.Grow(body, size), piece); cut > 0 {
+				b.metrics.linesCut.Add(float64(cut))
+			}
+		}
+	}
+	switch {
+	case len(body) == 0:
+		return nil
+	case len(body) < worthASync:
+		return b.gather(ctx, p, body)
+	}
+	_, err := b.store(ctx, p, body)
+	return err
+}
+
+// store writes one message to a partition's stream, and returns its sequence.
+func (b *Bus) store(ctx context.Context, p *partition, body []byte) (uint64, error) {
+	buf := buffers.Get().(*[]byte)
+	defer buffers.Put(buf)
+	*buf = seal(*buf, body)
+
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	// The client retries only while the stream has no leader, when nothing can have been stored.
+	ack, err := b.js.Publish(ctx, p.subject, *buf, jetstream.WithRetryAttempts(int(storeTimeout/jetstream.DefaultPubRetryWait)))
+	switch {
+	case hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum bytes"):
+		return 0, ErrFull
+	case err != nil:
+		return 0, err
+	}
+	b.metrics.messagesStored.Inc()
+	return ack.Sequence, nil
+}

@@ -1,0 +1,137 @@
+package bus
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	blobChunkBytes = 512 << 10
+	blobBlockBytes = 128 << 10
+)
+
+// blob names a value too large for one message: an S2 stream, which carries
+// checksums, cut into the messages of one subject. JetStream's object store
+// would serve, but it cannot find the chunks of a write that a crash cut short.
+type blob struct {
+	Subject string `json:"subject"`
+	// Bytes is the compressed size.
+	Bytes int `json:"bytes"`
+}
+
+// writeBlob stores what fill writes, a chunk at a time.
+func (b *Bus) writeBlob(ctx context.Context, subject string, fill func(io.Writer) error) (*blob, error) {
+	buf := buffers.Get().(*[]byte)
+	chunks := &chunkWriter{chunk: (*buf)[:0], store: func(chunk []byte) error {
+		_, err := b.js.Publish(ctx, subject, chunk)
+		return err
+	}}
+	compressed := s2.NewWriter(chunks, s2.WriterConcurrency(1), s2.WriterBlockSize(blobBlockBytes))
+	if err := fill(compressed); err != nil {
+		return nil, err
+	}
+	if err := compressed.Close(); err != nil {
+		return nil, err
+	}
+	if err := chunks.flush(); err != nil {
+		return nil, err
+	}
+	*buf = chunks.chunk
+	buffers.Put(buf)
+	return &blob{Subject: subject, Bytes: chunks.total}, nil
+}
+
+// chunkWriter stores what it is given in chunks. No single write may exceed a block by much.
+type chunkWriter struct {
+	store func([]byte) error
+	chunk []byte
+	total int
+}
+
+func (w *chunkWriter) Write(p []byte) (int, error) {
+	w.chunk = append(w.chunk, p...)
+	w.total += len(p)
+	if len(w.chunk) < blobChunkBytes {
+		return len(p), nil
+	}
+	return len(p), w.flush()
+}
+
+func (w *chunkWriter) flush() error {
+	if len(w.chunk) == 0 {
+		return nil
+	}
+	chunk := w.chunk
+	w.chunk = chunk[:0]
+	return w.store(chunk)
+}
+
+// readBlob hands a blob's content to use. Any failure but one of NATS itself,
+// or a newer format, is reported as damage.
+func (b *Bus) readBlob(ctx context.Context, stored *blob, use func(*bufio.Reader) error) (err error) {
+	var (
+		sequence uint64
+		outage   error
+	)
+	chunks := &chunkReader{left: stored.Bytes, fetch: func() ([]byte, error) {
+		msg, err := b.checkpoints.GetMsg(ctx, sequence+1, jetstream.WithGetMsgSubject(stored.Subject))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil, errors.New("a part of it is missing")
+		}
+		if err != nil {
+			outage = err
+			return nil, err
+		}
+		sequence = msg.Sequence
+		return msg.Data, nil
+	}}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		if outage != nil {
+			err = outage
+		} else if err != nil && !errors.Is(err, ErrNewerFormat) {
+			err = damaged("%w", err)
+		}
+	}()
+	content := bufio.NewReader(s2.NewReader(chunks, s2.ReaderAllocBlock(blobBlockBytes)))
+	if err := use(content); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, content) // so that every part is known to be there
+	return err
+}
+
+type chunkReader struct {
+	fetch func() ([]byte, error)
+	chunk []byte
+	left  int
+}
+
+func (r *chunkReader) Read(p []byte) (n int, err error) {
+	if r.left <= 0 {
+		return 0, io.EOF
+	}
+	if len(r.chunk) == 0 {
+		if r.chunk, err = r.fetch(); err != nil {
+			return 0, err
+		}
+	}
+	n = copy(p, r.chunk)
+	r.chunk, r.left = r.chunk[n:], r.left-n
+	return n, nil
+}
+
+func (b *Bus) deleteBlob(ctx context.Context, subject string) error {
+	if err := b.checkpoints.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
+		return fmt.Errorf("delete an old checkpoint: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+const (
+	// requestTimeout bounds one request to JetStream.
+	requestTimeout = 5 * time.Second
+	// patrolInterval is how often a job looks for what no signal has told it:
+	// a message whose notice was lost, or a rival's claim.
+	patrolInterval = 5 * time.Second
+)
+
+// Bus is a process's connection to its streams. It is safe for concurrent use.
+type Bus struct {
+	cfg     Config
+	log     *slog.Logger
+	metrics *metrics
+	folder  *folder
+	server  *embeddedServer // nil with an external NATS
+	conn    *nats.Conn
+	js      jetstream.JetStream
+
+	control       jetstream.Stream
+	checkpoints   jetstream.Stream
+	notifications jetstream.Stream
+	sinkState     jetstream.Stream
+	partitions    []*partition
+
+	// beat is the interval between heartbeats.
+	beat    time.Duration
+	crowd   crowd
+	picture atomic.Pointer[picture]
+	// started is set once every partition of the first assignment has been taken up.
+	started atomic.Bool
+	// stopped maps the name of a job that cannot go on to the reason.
+	stopped sync.Map
+	// restoring lets one job at a time create streams anew.
+	restoring sync.Mutex
+}
+
+// Open locks dataDir, starts or joins NATS, and creates the streams that are
+// missing. It waits for an external NATS until ctx ends. It refuses data of a
+// newer format, or of another number of partitions.
+func Open(ctx context.Context, cfg Config, dataDir string, reg prometheus.Registerer, log *slog.Logger) (*Bus, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	cfg, err := cfg.resolved()
+	if err != nil {
+		return nil, err
+	}
+	folder, err := openFolder(dataDir)
+	if err != nil {
+		return nil, err
+	}
+	b := &Bus{cfg: cfg, log: log, metrics: newMetrics(reg), folder: folder, beat: heartbeatInterval}
+	b.metrics.partitions.Set(float64(cfg.Partitions))
+	if cfg.DiscardDamagedState {
+		log.Warn("nats.discard_damaged_state is on: stored state that cannot be read will be dropped; turn it off once loopwatch is ready")
+	}
+	if cfg.embedded() {
+		err = b.startEmbedded(ctx)
+	} else {
+		err = b.joinExternal(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+// Close disconnects, stops the embedded server and unlocks the data folder.
+// Call it after Run has returned.
+func (b *Bus) Close() error {
+	if b.conn != nil {
+		b.conn.Close()
+	}
+	if b.server != nil {
+		b.server.stop()
+	}
+	return b.folder.close()
+}
+
+// Healthy reports a fault that only a restart mends, such as a stream of the
+// embedded server that a full disk has broken. An outage of an external NATS
+// is not one.
+func (b *Bus) Healthy() error {
+	if b.server == nil {
+		return nil
+	}
+	return b.server.healthy()
+}
+
+// Ready reports why this replica should get no traffic: NATS does not answer,
+// its partitions are not yet loaded, or a job has stopped on damaged state.
+func (b *Bus) Ready(ctx context.Context) error {
+	errs := []error{b.Healthy()}
+	b.stopped.Range(func(name, reason any) bool {
+		errs = append(errs, fmt.Errorf("%s has stopped: %s", name, reason))
+		return true
+	})
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if _, err := b.control.Info(ctx); err != nil {
+		return fmt.Errorf("NATS does not answer: %w", explain(err))
+	}
+	if !b.started.Load() {
+		return errors.New("the partitions are still being loaded")
+	}
+	return nil
+}
+
+var errDisconnected = errors.New("not connected to NATS")
+
+// explain replaces the client's account of a request made while disconnected,
+// which speaks of a buffer, by the cause.
+func explain(err error) error {
+	if errors.Is(err, nats.ErrReconnectBufExceeded) {
+		return errDisconnected
+	}
+	return err
+}
+
+// pause waits for d, and reports whether ctx outlasted it.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

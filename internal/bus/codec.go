@@ -1,0 +1,195 @@
+package bus
+
+import (
+	"encoding/binary"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// The body of a message in a log stream is a run of frames:
+//
+//	batch: kind, six source texts, count, then count × (seconds, nanoseconds, line)
+//	tick:  kind, elapsed nanoseconds
+//
+// Numbers are varints, and a text is its length and its bytes.
+const (
+	frameBatch = iota + 1
+	frameDistinctBatch
+	frameTick
+)
+
+// MaxLineBytes is the longest line that is stored whole.
+const MaxLineBytes = 768 << 10
+
+// These sizes decide where a batch is cut. A retry is recognised only if it is
+// cut as the first copy was, so they must not depend on settings or on load.
+const (
+	maxBodyBytes   = 896 << 10
+	maxSourceBytes = 1 << 10
+	frameOverhead  = 8 << 10
+	recordOverhead = 18
+)
+
+// buffers holds scratch space for one message.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// pieces cuts a batch into runs that each fit a message, and gives an upper
+// bound on the size of each one's frame, less frameOverhead.
+func pieces(batch model.Batch) iter.Seq2[model.Batch, int] {
+	return func(yield func(model.Batch, int) bool) {
+		for rest := batch.Records; len(rest) > 0; rest = rest[len(batch.Records):] {
+			count, size := 0, 0
+			for _, record := range rest {
+				more := min(len(record.Line), MaxLineBytes) + recordOverhead
+				if size+more+frameOverhead > maxBodyBytes {
+					break
+				}
+				count, size = count+1, size+more
+			}
+			batch.Records = rest[:count]
+			if !yield(batch, size) {
+				return
+			}
+		}
+	}
+}
+
+// sourceFields lists a source's texts in their stored order.
+func sourceFields(s *model.Source) [6]*string {
+	return [...]*string{&s.Cluster, &s.Namespace, &s.Workload, &s.Pod, &s.Container, &s.ContainerID}
+}
+
+// appendBatch appends a batch's frame, and counts the lines that it had to cut.
+func appendBatch(body []byte, batch model.Batch) (_ []byte, cut int) {
+	if batch.Distinct {
+		body = append(body, frameDistinctBatch)
+	} else {
+		body = append(body, frameBatch)
+	}
+	for _, field := range sourceFields(&batch.Source) {
+		body = appendText(body, text.Cut(*field, maxSourceBytes))
+	}
+	body = binary.AppendVarint(body, int64(len(batch.Records)))
+	var previous int64
+	for _, record := range batch.Records {
+		seconds := record.Time.Unix()
+		body = binary.AppendVarint(body, seconds-previous)
+		body = binary.AppendVarint(body, int64(record.Time.Nanosecond()))
+		previous = seconds
+		if len(record.Line) > MaxLineBytes {
+			record.Line = text.Cut(record.Line, MaxLineBytes)
+			cut++
+		}
+		body = appendText(body, record.Line)
+	}
+	return body, cut
+}
+
+func appendText(body []byte, s string) []byte {
+	return append(binary.AppendVarint(body, int64(len(s))), s...)
+}
+
+func appendTick(body []byte, elapsed time.Duration) []byte {
+	return binary.AppendVarint(append(body, frameTick), int64(elapsed))
+}
+
+// entry is a decoded message: batches, or else a tick.
+type entry struct {
+	batches []model.Batch
+	tick    bool
+	elapsed time.Duration
+}
+
+// decoder reads the messages of a log stream with one allocation each: the
+// string that all their texts are parts of.
+type decoder struct {
+	batches []model.Batch
+	records []model.Record
+}
+
+// decode returns an entry whose slices are valid until release.
+func (d *decoder) decode(data []byte) (entry, error) {
+	buf := buffers.Get().(*[]byte)
+	defer buffers.Put(buf)
+	body, err := unseal(*buf, data)
+	if err != nil {
+		return entry{}, err
+	}
+	*buf = body
+
+	in := frameReader{body: body, texts: string(body)}
+	var e entry
+	for in.at < len(body) && !in.broken {
+		kind := body[in.at]
+		in.at++
+		switch kind {
+		case frameTick:
+			e.tick, e.elapsed = true, time.Duration(in.number())
+		case frameBatch, frameDistinctBatch:
+			d.readBatch(&in, kind == frameDistinctBatch)
+		default:
+			in.broken = true
+		}
+	}
+	if in.broken {
+		d.release()
+		return entry{}, damaged("a malformed frame")
+	}
+	e.batches = d.batches
+	return e, nil
+}
+
+func (d *decoder) readBatch(in *frameReader, distinct bool) {
+	batch := model.Batch{Distinct: distinct}
+	for _, field := range sourceFields(&batch.Source) {
+		*field = in.text()
+	}
+	first := len(d.records)
+	var seconds int64
+	for count := in.number(); count > 0 && !in.broken; count-- {
+		seconds += in.number()
+		at := time.Unix(seconds, in.number()).UTC()
+		d.records = append(d.records, model.Record{Time: at, Line: in.text()})
+	}
+	batch.Records = d.records[first:len(d.records):len(d.records)]
+	d.batches = append(d.batches, batch)
+}
+
+// release lets go of the last message, which an idle partition would otherwise keep in memory.
+func (d *decoder) release() {
+	clear(d.batches)
+	clear(d.records)
+	d.batches, d.records = d.batches[:0], d.records[:0]
+}
+
+// frameReader reads a body. After a fault it is broken, and returns zeros.
+type frameReader struct {
+	body   []byte
+	texts  string // a copy of body
+	at     int
+	broken bool
+}
+
+func (r *frameReader) number() int64 {
+	value, size := binary.Varint(r.body[r.at:])
+	if size <= 0 {
+		r.broken = true
+		return 0
+	}
+	r.at += size
+	return value
+}
+
+func (r *frameReader) text() string {
+	size := r.number()
+	if size < 0 || size > int64(len(r.body)-r.at) {
+		r.broken = true
+		return ""
+	}
+	r.at += int(size)
+	return r.texts[r.at-int(size) : r.at]
+}

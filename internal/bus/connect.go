@@ -1,0 +1,123 @@
+package bus
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// refusal is a reason not to start that waiting does not mend.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// joinExternal connects and sets the streams up, and tries again until ctx ends.
+func (b *Bus) joinExternal(ctx context.Context) error {
+	hosts, err := hostsOf(b.cfg.URL)
+	if err != nil {
+		return err
+	}
+	options, err := b.cfg.clientOptions()
+	if err != nil {
+		return err
+	}
+	var reported time.Time
+	for {
+		err := b.tryExternal(ctx, options)
+		switch {
+		case err == nil:
+			b.log.Info("connected to NATS", "address", hosts, "stream_replicas", b.streamReplicas(), "member", b.folder.member)
+			return nil
+		case errors.As(err, &refusal{}):
+			return fmt.Errorf("NATS at %s: %w", hosts, err)
+		case ctx.Err() == nil && time.Since(reported) > 15*time.Second:
+			reported = time.Now()
+			b.log.Warn("waiting for NATS, which must be up and have JetStream on", "address", hosts, "error", explain(err))
+		}
+		if !pause(ctx, 500*time.Millisecond) {
+			return fmt.Errorf("gave up waiting for NATS at %s: %w", hosts, ctx.Err())
+		}
+	}
+}
+
+func (b *Bus) tryExternal(ctx context.Context, options []nats.Option) error {
+	if b.conn == nil {
+		var (
+			unverified *tls.CertificateVerificationError
+			unreadable *fs.PathError
+		)
+		switch err := b.connect(b.cfg.URL.Reveal(), options...); {
+		case errors.Is(err, nats.ErrAuthorization):
+			return refusal{fmt.Errorf("%w; check nats.username and nats.password, nats.token or nats.credentials_file", err)}
+		case errors.As(err, &unverified), errors.Is(err, nats.ErrSecureConnWanted):
+			return refusal{fmt.Errorf("%w; check nats.tls", err)}
+		case errors.As(err, &unreadable):
+			return refusal{err}
+		case err != nil:
+			return err
+		}
+	}
+	if limit := b.conn.MaxPayload(); limit > 0 && limit < 1<<20 {
+		return refusal{fmt.Errorf("its max_payload is %d bytes; raise it to the default, 1MB", limit)}
+	}
+	return b.bind(ctx)
+}
+
+func (c Config) clientOptions() ([]nats.Option, error) {
+	options := []nats.Option{
+		// Leave a server that hangs before the other replicas give this one up.
+		nats.PingInterval(2 * time.Second),
+		nats.MaxPingsOutstanding(3),
+		nats.ReconnectWait(500 * time.Millisecond),
+		nats.IgnoreAuthErrorAbort(),
+	}
+	if c.Username != "" {
+		options = append(options, nats.UserInfo(c.Username, c.Password.Reveal()))
+	}
+	if c.Token != "" {
+		options = append(options, nats.Token(c.Token.Reveal()))
+	}
+	if c.CredentialsFile != "" {
+		options = append(options, nats.UserCredentials(c.CredentialsFile))
+	}
+	secure, err := c.TLS.Load("nats.tls")
+	if secure != nil {
+		options = append(options, nats.Secure(secure))
+	}
+	return options, err
+}
+
+func (b *Bus) connect(address string, options ...nats.Option) error {
+	conn, err := nats.Connect(address, append([]nats.Option{
+		nats.Name("loopwatch " + b.folder.member),
+		nats.MaxReconnects(-1),
+		// A write that has been reported as failed must not be sent later.
+		nats.ReconnectBufSize(-1),
+		nats.FlusherTimeout(requestTimeout),
+		nats.NoCallbacksAfterClientClose(),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			b.metrics.connected.Set(0)
+			b.log.Warn("lost the connection to NATS; input is refused until it is back", "error", err)
+		}),
+		nats.ReconnectHandler(func(conn *nats.Conn) {
+			b.metrics.connected.Set(1)
+			b.log.Info("connected to NATS again", "address", conn.ConnectedAddr())
+		}),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			b.log.Warn("NATS reported an error", "error", err)
+		}),
+	}, options...)...)
+	if err != nil {
+		return err
+	}
+	b.conn = conn
+	b.metrics.connected.Set(1)
+	b.js, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	return err
+}

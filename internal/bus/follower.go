@@ -1,0 +1,82 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// follower reads a stream in order, by sequence number. Unlike a JetStream
+// consumer it holds one message at a time, cannot skip any unnoticed, and
+// leaves nothing on the server that would have to time out after a crash.
+type follower struct {
+	stream  jetstream.Stream
+	subject string
+	sub     *nats.Subscription
+	stored  chan struct{}
+}
+
+func (b *Bus) follow(stream jetstream.Stream, subject string) (*follower, error) {
+	f := &follower{stream: stream, subject: subject, stored: make(chan struct{}, 1)}
+	var err error
+	f.sub, err = b.conn.Subscribe(noticeSubject(subject), func(*nats.Msg) {
+		select {
+		case f.stored <- struct{}{}:
+		default:
+		}
+	})
+	return f, err
+}
+
+func (f *follower) close() { unsubscribe(f.sub) }
+
+// after returns the first message past a sequence number, or nil if there is none yet.
+func (f *follower) after(ctx context.Context, sequence uint64) (*jetstream.RawStreamMsg, error) {
+	msg, err := f.stream.GetMsg(ctx, sequence+1, jetstream.WithGetMsgSubject(f.subject))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+// wait returns when a message may have been stored, when ctx ends, or after
+// limit, and reports the last.
+func (f *follower) wait(ctx context.Context, limit time.Duration) (timedOut bool) {
+	select {
+	case <-f.stored:
+	case <-ctx.Done():
+	case <-time.After(limit):
+		return true
+	}
+	return false
+}
+
+// bookmark is a place in a stream.
+type bookmark struct {
+	// Stream is the identity of the stream that Sequence counts in.
+	Stream string `json:"stream"`
+	// Sequence is the last message that has been dealt with.
+	Sequence uint64 `json:"sequence"`
+}
+
+func identityOf(info *jetstream.StreamInfo) string { return info.Config.Metadata[identityKey] }
+
+// check reports a stream that is not the one in which the bookmark was set, or
+// that ends before it. NATS would number new messages as if they had been read.
+func (m bookmark) check(info *jetstream.StreamInfo) error {
+	switch {
+	case m.Stream != identityOf(info):
+		return damaged("stream %s has been lost and created anew", info.Config.Name)
+	case m.Sequence > info.State.LastSeq:
+		return damaged("stream %s ends at message %d, though %d had been read", info.Config.Name, info.State.LastSeq, m.Sequence)
+	}
+	return nil
+}
+
+// startOf returns the place before the oldest message that a stream holds.
+func startOf(info *jetstream.StreamInfo) bookmark {
+	return bookmark{Stream: identityOf(info), Sequence: max(info.State.FirstSeq, 1) - 1}
+}

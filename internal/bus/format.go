@@ -1,0 +1,90 @@
+package bus
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/klauspost/compress/s2"
+)
+
+const (
+	// formatVersion is the first byte of every message but a checkpoint's
+	// chunks, which their head speaks for. A release that raises it must still
+	// read the earlier ones.
+	formatVersion = 1
+	// maxMessageBytes leaves room for headers within NATS's max_payload of 1 MiB.
+	maxMessageBytes = 1000 << 10
+	// maxUnpackedBytes keeps a damaged length from allocating without bound.
+	maxUnpackedBytes = 256 << 20
+)
+
+// ErrNewerFormat marks stored data that only a later release can read. Such data is never discarded.
+var ErrNewerFormat = errors.New("written by a newer release of loopwatch")
+
+// errDamaged marks stored data that is missing or cannot be read.
+var errDamaged = errors.New("damaged state")
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", errDamaged, fmt.Errorf(format, args...))
+}
+
+// withRemedy adds to damage, or to a newer format, what the user can do about it.
+func withRemedy(err error) error {
+	if errors.Is(err, ErrNewerFormat) {
+		return fmt.Errorf("%w; upgrade loopwatch, or restore a backup from before the upgrade", err)
+	}
+	return fmt.Errorf("%w; restore a backup, or start once with LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true to drop what cannot be read", err)
+}
+
+// seal compresses body behind the format's version, in buf if that is large enough.
+func seal(buf, body []byte) []byte {
+	if need := 1 + s2.MaxEncodedLen(len(body)); cap(buf) < need {
+		buf = make([]byte, need)
+	}
+	buf = buf[:cap(buf)]
+	buf[0] = formatVersion
+	return buf[:1+len(s2.Encode(buf[1:], body))]
+}
+
+// unseal returns the body of a sealed message, in buf if that is large enough.
+func unseal(buf, data []byte) ([]byte, error) {
+	if len(data) == 0 || data[0] == 0 {
+		return nil, damaged("no format version")
+	}
+	if data[0] > formatVersion {
+		return nil, fmt.Errorf("%w (format %d; this release reads up to %d)", ErrNewerFormat, data[0], formatVersion)
+	}
+	if size, err := s2.DecodedLen(data[1:]); err != nil || size > maxUnpackedBytes {
+		return nil, damaged("an impossible length")
+	}
+	body, err := s2.Decode(buf[:cap(buf)], data[1:])
+	if err != nil {
+		return nil, damaged("%w", err)
+	}
+	return body, nil
+}
+
+// pack seals a value as JSON.
+func pack(value any) ([]byte, error) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return seal(nil, body), nil
+}
+
+func unpack(data []byte, value any) error {
+	body, err := unseal(nil, data)
+	if err != nil {
+		return err
+	}
+	return parseJSON(body, value)
+}
+
+func parseJSON(body []byte, value any) error {
+	if err := json.Unmarshal(body, value); err != nil {
+		return damaged("%w", err)
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package bus
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// worthASync is the size from which a message does not wait for company.
+	worthASync = 32 << 10
+	// gatherWindow is the longest that a small append waits for others.
+	gatherWindow = 200 * time.Millisecond
+	// probeInterval is how often waiting is tried again after it has not paid.
+	probeInterval = 3 * time.Second
+)
+
+// lane gathers a partition's small appends into shared messages, since each
+// message costs a disk sync. One group is written at a time, and the next
+// fills meanwhile.
+type lane struct {
+	writing sync.Mutex
+
+	mu   sync.Mutex
+	open *group
+}
+
+type group struct {
+	body []byte
+	// ripe is closed when body is worth a sync, and done when err is set.
+	ripe, done chan struct{}
+	err        error
+}
+
+// gather stores frames together with those of other callers.
+func (b *Bus) gather(ctx context.Context, p *partition, frames []byte) error {
+	wait := b.crowd.patience(time.Now())
+
+	p.lane.mu.Lock()
+	g := p.lane.open
+	if g == nil || len(g.body)+len(frames) > maxBodyBytes {
+		g = &group{ripe: make(chan struct{}), done: make(chan struct{})}
+		p.lane.open = g
+		go b.writeGroup(context.WithoutCancel(ctx), p, g, wait)
+	}
+	if len(g.body) < worthASync && len(g.body)+len(frames) >= worthASync {
+		close(g.ripe)
+	}
+	g.body = append(g.body, frames...)
+	p.lane.mu.Unlock()
+
+	select {
+	case <-g.done:
+		return g.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (b *Bus) writeGroup(ctx context.Context, p *partition, g *group, wait time.Duration) {
+	defer close(g.done)
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	if wait > 0 {
+		select {
+		case <-g.ripe:
+		case <-time.After(wait):
+		}
+	}
+	p.lane.writing.Lock()
+	defer p.lane.writing.Unlock()
+
+	p.lane.mu.Lock()
+	if p.lane.open == g {
+		p.lane.open = nil
+	}
+	p.lane.mu.Unlock()
+	_, g.err = b.store(ctx, p, g.body)
+}
+
+// crowd decides whether small appends wait for each other. Waiting pays with
+// many independent senders, who keep arriving throughout a window. It only
+// slows senders that each wait for their answer: those all arrive at its start.
+type crowd struct {
+	// appending counts the calls of Append under way.
+	appending atomic.Int32
+
+	mu     sync.Mutex
+	closes time.Time // the end of the latest window
+	paid   bool      // whether an append came in its second half
+}
+
+// patience notes a small append, and returns how long it should wait.
+func (c *crowd) patience(now time.Time) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if left := c.closes.Sub(now); left > 0 {
+		c.paid = c.paid || left < gatherWindow/2
+		return left
+	}
+	since := now.Sub(c.closes)
+	if c.paid && since < gatherWindow || c.appending.Load() > 1 && since > probeInterval {
+		c.closes, c.paid = now.Add(gatherWindow), false
+		return gatherWindow
+	}
+	return 0
+}

@@ -1,0 +1,51 @@
+package bus
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Store holds a sink's small notes, such as the thread of each incident. Every
+// replica reads the latest write. A value is kept for 30 days after its last
+// Put, or less once the sinks' share of the storage is full.
+type Store struct {
+	bus    *Bus
+	prefix string
+}
+
+// Store returns a sink's store.
+func (b *Bus) Store(sink string) *Store {
+	return &Store{bus: b, prefix: sinkStateSubjects + subjectToken(sink) + "."}
+}
+
+// Get returns a key's value, or nil if it has none.
+func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
+	msg, err := s.bus.sinkState.GetLastMsgForSubject(ctx, s.subject(key))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, explain(err)
+	}
+	return unseal(nil, msg.Data)
+}
+
+// Put sets a key's value durably.
+func (s *Store) Put(ctx context.Context, key string, value []byte) error {
+	_, err := s.bus.js.Publish(ctx, s.subject(key), seal(nil, value))
+	return explain(err)
+}
+
+// Delete removes a key, if it is there.
+func (s *Store) Delete(ctx context.Context, key string) error {
+	return explain(s.bus.sinkState.Purge(ctx, jetstream.WithPurgeSubject(s.subject(key))))
+}
+
+func (s *Store) subject(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return s.prefix + hex.EncodeToString(sum[:16])
+}

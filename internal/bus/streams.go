@@ -1,0 +1,231 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// The subjects. All but the last three are stored, each prefix in a stream of its own.
+const (
+	controlSubjects      = "loopwatch.control."
+	checkpointSubjects   = "loopwatch.checkpoints."
+	logSubjects          = "loopwatch.logs."
+	sinkStateSubjects    = "loopwatch.sink-state."
+	notificationsSubject = "loopwatch.notifications"
+	noticeSubjects       = "loopwatch.stored."
+	viewSubjects         = "loopwatch.views."
+	membersSubject       = "loopwatch.members"
+)
+
+const (
+	notificationAge = 7 * 24 * time.Hour
+	sinkStateAge    = 30 * 24 * time.Hour
+	// duplicateWindow is how long the notification stream recognises a second copy.
+	duplicateWindow = time.Hour
+	// identityKey is the metadata that tells a stream from an earlier one of the same name.
+	identityKey = "loopwatch.id"
+)
+
+// JetStream's error codes that the client has no name for.
+const (
+	codeNoStorage    jetstream.ErrorCode = 10047
+	codeNotClustered jetstream.ErrorCode = 10074
+	codeStoreFailed  jetstream.ErrorCode = 10077
+)
+
+func hasCode(err error, codes ...jetstream.ErrorCode) bool {
+	var api *jetstream.APIError
+	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode)
+}
+
+// layout is what every process that shares the streams must agree on.
+type layout struct {
+	Partitions int `json:"partitions"`
+}
+
+// bind sets the streams up and keeps their handles.
+func (b *Bus) bind(ctx context.Context) error {
+	streams, err := b.provision(ctx)
+	if err != nil {
+		return err
+	}
+	b.control, b.checkpoints, b.notifications, b.sinkState = streams[0], streams[1], streams[2], streams[3]
+	for number, stream := range streams[4:] {
+		b.partitions = append(b.partitions, newPartition(number, stream))
+	}
+	return nil
+}
+
+// provision returns the control, checkpoint, notification and sink-state
+// streams and then the partitions', having created those that were missing.
+func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
+	control, err := b.ensureStream(ctx, jetstream.StreamConfig{
+		Name: "LOOPWATCH_CONTROL", Subjects: []string{controlSubjects + ">"}, MaxMsgsPerSubject: 1,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := b.agreeOnLayout(ctx, control); err != nil {
+		return nil, err
+	}
+	wanted := []jetstream.StreamConfig{
+		{Name: "LOOPWATCH_CHECKPOINTS", Subjects: []string{checkpointSubjects + ">"}},
+		followed(jetstream.StreamConfig{
+			Name: "LOOPWATCH_NOTIFICATIONS", Subjects: []string{notificationsSubject},
+			MaxBytes: b.cfg.notificationBytes(), MaxAge: notificationAge, Duplicates: duplicateWindow,
+		}),
+		{
+			Name: "LOOPWATCH_SINK_STATE", Subjects: []string{sinkStateSubjects + ">"},
+			MaxMsgsPerSubject: 1, MaxBytes: b.cfg.sinkStateBytes(), MaxAge: sinkStateAge,
+		},
+	}
+	for number := range b.cfg.Partitions {
+		wanted = append(wanted, followed(jetstream.StreamConfig{
+			Name: "LOOPWATCH_LOGS_" + strconv.Itoa(number), Subjects: []string{logSubjects + strconv.Itoa(number)},
+			MaxBytes: b.cfg.partitionBytes(), Discard: jetstream.DiscardNew,
+		}))
+	}
+	streams := []jetstream.Stream{control}
+	for _, want := range wanted {
+		stream, err := b.ensureStream(ctx, want)
+		if err != nil {
+			return nil, err
+		}
+		streams = append(streams, stream)
+	}
+	return streams, nil
+}
+
+// followed makes a stream announce each message that it stores, for a follower.
+func followed(cfg jetstream.StreamConfig) jetstream.StreamConfig {
+	cfg.RePublish = &jetstream.RePublish{Source: cfg.Subjects[0], Destination: noticeSubject(cfg.Subjects[0]), HeadersOnly: true}
+	return cfg
+}
+
+func noticeSubject(subject string) string {
+	return noticeSubjects + strings.TrimPrefix(subject, "loopwatch.")
+}
+
+func (b *Bus) agreeOnLayout(ctx context.Context, control jetstream.Stream) error {
+	const subject = controlSubjects + "layout"
+	want := layout{Partitions: b.cfg.Partitions}
+	msg, err := control.GetLastMsgForSubject(ctx, subject)
+	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return err
+	}
+	var revision uint64
+	if err == nil {
+		var stored layout
+		switch err := unpack(msg.Data, &stored); {
+		case errors.Is(err, errDamaged) && b.cfg.DiscardDamagedState:
+			revision = msg.Sequence
+		case err != nil:
+			return refusal{withRemedy(fmt.Errorf("the record of the streams' layout: %w", err))}
+		case stored != want:
+			return refusal{fmt.Errorf("nats.partitions is %d, but the data was written with %d; set it back, "+
+				"or start anew on an empty data folder or NATS account", want.Partitions, stored.Partitions)}
+		default:
+			return nil
+		}
+	}
+	data, err := pack(want)
+	if err != nil {
+		return err
+	}
+	_, err = b.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(revision))
+	return err
+}
+
+func (b *Bus) streamReplicas() int {
+	switch {
+	case b.cfg.Replicas > 0:
+		return b.cfg.Replicas
+	case b.conn.ConnectedClusterName() != "":
+		return 3
+	}
+	return 1
+}
+
+func (b *Bus) ensureStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
+	want.Storage = jetstream.FileStorage
+	want.Replicas = b.streamReplicas()
+	// Direct reads are cheaper, but any copy of a stream may answer them, also a stale or hung one.
+	want.AllowDirect = want.Replicas == 1
+	want.Metadata = map[string]string{identityKey: newID()}
+
+	stream, err := b.js.Stream(ctx, want.Name)
+	if err == nil {
+		return b.adjustStream(ctx, stream, want), nil
+	}
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = b.js.CreateStream(ctx, want)
+	}
+	switch {
+	case hasCode(err, codeNoStorage):
+		return nil, refusal{fmt.Errorf("no room for stream %s; raise the server's max_file_store, or lower nats.storage_bytes (now %d)", want.Name, b.cfg.StorageBytes)}
+	case hasCode(err, codeNotClustered):
+		return nil, refusal{fmt.Errorf("nats.replicas is %d, but the server is not part of a cluster; set it to 1", want.Replicas)}
+	case err != nil:
+		return nil, fmt.Errorf("stream %s: %w", want.Name, err)
+	}
+	return stream, nil
+}
+
+// adjustStream brings a stream's size and copies in line with the settings.
+// Where it cannot, the stream serves as it is.
+func (b *Bus) adjustStream(ctx context.Context, stream jetstream.Stream, want jetstream.StreamConfig) jetstream.Stream {
+	info := stream.CachedInfo()
+	next := info.Config
+	if b.cfg.Replicas > 0 {
+		next.Replicas, next.AllowDirect = want.Replicas, want.AllowDirect
+	}
+	// NATS meets a lowered limit by deleting the oldest messages, read or not.
+	if want.MaxBytes > 0 && want.MaxBytes < next.MaxBytes && info.State.Bytes > uint64(want.MaxBytes/2) {
+		b.log.Warn("a stream holds too much for the lower nats.storage_bytes, and keeps its limit until the next start", "stream", want.Name)
+	} else if want.MaxBytes > 0 {
+		next.MaxBytes = want.MaxBytes
+	}
+	if next.MaxBytes == info.Config.MaxBytes && next.Replicas == info.Config.Replicas {
+		return stream
+	}
+	updated, err := b.js.UpdateStream(ctx, next)
+	if err != nil {
+		b.log.Warn("a stream keeps its former size and replicas", "stream", want.Name, "error", err)
+		return stream
+	}
+	return updated
+}
+
+// restoreStreams looks, after a failure that a lost stream would explain,
+// whether NATS has lost one, and then creates it anew.
+func (b *Bus) restoreStreams(ctx context.Context, failure error) {
+	signs := []error{jetstream.ErrStreamNotFound, jetstream.ErrNoStreamResponse, nats.ErrNoResponders}
+	if !slices.ContainsFunc(signs, func(sign error) bool { return errors.Is(failure, sign) }) || !b.restoring.TryLock() {
+		return
+	}
+	defer b.restoring.Unlock()
+	streams := []jetstream.Stream{b.control, b.checkpoints, b.notifications, b.sinkState}
+	for _, p := range b.partitions {
+		streams = append(streams, p.stream)
+	}
+	for _, stream := range streams {
+		_, err := stream.Info(ctx)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			b.log.Error("NATS has lost a stream and all that it held, so it is created anew; give NATS a persistent store_dir", "stream", stream.CachedInfo().Config.Name)
+			if _, err := b.provision(ctx); err != nil {
+				b.log.Warn("cannot create the streams yet", "error", explain(err))
+			}
+		}
+		if err != nil {
+			return
+		}
+	}
+}
