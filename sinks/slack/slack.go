@@ -16,13 +16,13 @@ import (
 )
 
 // Config holds one channel's settings: either URL, an incoming webhook, or
-// Token and Channel. With a token, URL may replace the address of Slack's API.
+// Auth.Token and Channel. With a token, URL may replace the address of Slack's API.
 type Config struct {
 	sinks.Endpoint `mapstructure:",squash"`
 	Channel        string `mapstructure:"channel"`
 }
 
-func (c Config) isBot() bool { return c.Token != "" || c.TokenFile != "" }
+func (c Config) isBot() bool { return c.Auth.Token != "" || c.Auth.TokenFile != "" }
 
 func (c Config) endpoint() sinks.Endpoint {
 	if c.isBot() && c.URL == "" && c.URLFile == "" {
@@ -37,7 +37,7 @@ func (c Config) Validate() error {
 	case c.isBot() && c.Channel == "":
 		return errors.Join(post.Validate(c.endpoint()), errors.New("channel: it is missing; a token needs the channel's id or name"))
 	case !c.isBot() && c.Channel != "":
-		return errors.New("channel: an incoming webhook has a channel of its own; remove this, or set token in place of url")
+		return errors.New("channel: an incoming webhook has a channel of its own; remove this, or set auth.token in place of url")
 	}
 	return post.Validate(c.endpoint())
 }
@@ -130,7 +130,7 @@ func refusal(code string) error {
 		"not_in_channel":    "; invite the app to the channel",
 		"channel_not_found": "; check channel, and invite the app if the channel is private",
 		"missing_scope":     "; give the app the scope chat:write",
-		"invalid_auth":      "; check token",
+		"invalid_auth":      "; check auth.token",
 	}[code]
 	return &sinks.Error{Reason: "Slack answered " + code + remedy, Permanent: !slices.Contains(passing, code)}
 }

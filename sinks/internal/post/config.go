@@ -1,13 +1,10 @@
 package post
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
@@ -18,11 +15,7 @@ import (
 
 // Validate reports every mistake in e that shows without reading a file.
 func Validate(e sinks.Endpoint) error {
-	errs := []error{
-		OneOf("url", e.URL != "", e.URLFile),
-		OneOf("token", e.Token != "", e.TokenFile),
-		OneOf("password", e.Password != "", e.PasswordFile),
-	}
+	errs := []error{OneOf("url", e.URL != "", e.URLFile), e.Auth.Validate("auth"), e.TLS.Validate("tls")}
 	if e.URL != "" {
 		_, err := parseURL(e.URL.Reveal())
 		errs = append(errs, err)
@@ -32,14 +25,8 @@ func Validate(e sinks.Endpoint) error {
 	if e.Timeout < 0 {
 		errs = append(errs, fmt.Errorf("timeout: %s is negative; use a duration such as 15s", e.Timeout))
 	}
-	if e.Username != "" && (e.Token != "" || e.TokenFile != "") {
-		errs = append(errs, errors.New("username: a token is set as well; keep one"))
-	}
-	if e.Username == "" && (e.Password != "" || e.PasswordFile != "") {
-		errs = append(errs, errors.New("username: it is missing, though a password is set; set both"))
-	}
-	if (e.TLS.CertFile == "") != (e.TLS.KeyFile == "") {
-		errs = append(errs, errors.New("tls: a client certificate needs cert_file and key_file; set both"))
+	if e.Auth.Username != "" && (e.Auth.Token != "" || e.Auth.TokenFile != "") {
+		errs = append(errs, errors.New("auth: it has both a token and a username; keep one"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 		if !httpguts.ValidHeaderFieldName(name) {
@@ -77,26 +64,4 @@ func completePath(u *url.URL, api string) *url.URL {
 		}
 	}
 	return u.JoinPath(api)
-}
-
-func loadTLS(files sinks.TLS) (*tls.Config, error) {
-	cfg := &tls.Config{MinVersion: tls.VersionTLS12}
-	if files.CAFile != "" {
-		pem, err := os.ReadFile(files.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("tls.ca_file: %w", err)
-		}
-		cfg.RootCAs = x509.NewCertPool()
-		if !cfg.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("tls.ca_file: %s holds no certificate; give a PEM file", files.CAFile)
-		}
-	}
-	if files.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("tls.cert_file: %w", err)
-		}
-		cfg.Certificates = []tls.Certificate{pair}
-	}
-	return cfg, nil
 }

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +19,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/secret"
 	"github.com/loopwatch/loopwatch/internal/text"
 	"github.com/loopwatch/loopwatch/sinks"
@@ -43,10 +43,9 @@ type Client struct {
 // New reads the endpoint's files. If api is set, the address may be a base that lacks that path.
 func New(e sinks.Endpoint, api string) (*Client, error) {
 	address, urlErr := secret.Resolve("url", e.URL, e.URLFile)
-	token, tokenErr := secret.Resolve("token", e.Token, e.TokenFile)
-	password, passwordErr := secret.Resolve("password", e.Password, e.PasswordFile)
-	tlsConfig, tlsErr := loadTLS(e.TLS)
-	if err := errors.Join(urlErr, tokenErr, passwordErr, tlsErr); err != nil {
+	auth, authErr := e.Auth.Load("auth")
+	tlsConfig, tlsErr := e.TLS.Load("tls")
+	if err := errors.Join(urlErr, authErr, tlsErr); err != nil {
 		return nil, err
 	}
 	u, err := parseURL(address.Reveal())
@@ -58,28 +57,11 @@ func New(e sinks.Endpoint, api string) (*Client, error) {
 		u = completePath(u, api)
 	}
 
-	header := http.Header{"User-Agent": {"loopwatch"}}
-	for name, value := range e.Headers {
-		header.Set(name, value.Reveal())
-		secrets = append(secrets, value.Reveal())
+	header, credentials := authorize(u, e.Headers, auth)
+	if !httpguts.ValidHeaderFieldValue(header.Get("Authorization")) {
+		return nil, errors.New("auth.token: it holds a line break or control character; give the token alone")
 	}
-	user := e.Username
-	if user == "" && u.User != nil {
-		inURL, _ := u.User.Password()
-		user, password = u.User.Username(), secret.Value(inURL)
-	}
-	u.User = nil
-	if bearer := strings.TrimSpace(token.Reveal()); bearer != "" {
-		if !httpguts.ValidHeaderFieldValue(bearer) {
-			return nil, errors.New("token: it holds a line break or control character; give the token alone")
-		}
-		header.Set("Authorization", "Bearer "+bearer)
-		secrets = append(secrets, bearer)
-	} else if user != "" || password != "" {
-		basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password.Reveal()))
-		header.Set("Authorization", "Basic "+basic)
-		secrets = append(secrets, basic, password.Reveal())
-	}
+	secrets, u.User = append(secrets, credentials...), nil
 
 	return &Client{url: u.String(), header: header, hide: hider(secrets), client: &http.Client{
 		Timeout: cmp.Or(e.Timeout, defaultTimeout),
@@ -89,6 +71,23 @@ func New(e sinks.Endpoint, api string) (*Client, error) {
 		// A redirect would turn the POST into a GET, or take the credentials elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
+}
+
+// authorize returns the headers of every request, and what in them may be a credential.
+func authorize(u *url.URL, custom map[string]secret.Value, auth access.Auth) (header http.Header, secrets []string) {
+	request := &http.Request{Header: http.Header{"User-Agent": {"loopwatch"}}}
+	for name, value := range custom {
+		request.Header.Set(name, value.Reveal())
+		secrets = append(secrets, value.Reveal())
+	}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		request.SetBasicAuth(u.User.Username(), password)
+	}
+	auth.Apply(request)
+	_, password, _ := request.BasicAuth()
+	_, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	return request.Header, append(secrets, password, token)
 }
 
 // secretsIn lists the parts of an address that may be credentials. A hook's path is one.
@@ -170,7 +169,7 @@ func (c *Client) unanswered(err error) error {
 // retryAfter reads seconds or a date; anything else is zero.
 func retryAfter(value string) time.Duration {
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second //nolint:gosec // 31 bits always fit
+		return time.Duration(seconds) * time.Second
 	}
 	if date, err := http.ParseTime(value); err == nil {
 		return max(time.Until(date), 0)
