@@ -1,0 +1,175 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/loopwatch/loopwatch/internal/secret"
+)
+
+// maxMergeDepth ends a YAML merge that includes itself.
+const maxMergeDepth = 8
+
+var (
+	reference = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`)
+	// keyText is the part of an unknown key that is safe to repeat: with a space
+	// missing after its colon, a key swallows the credential that follows.
+	keyText = regexp.MustCompile(`^[\w. -]{0,60}`)
+)
+
+// decoder stores YAML nodes in settings, and collects every mistake with its place.
+type decoder struct {
+	// file is the settings file, if there is one.
+	file string
+	// source is what is being read: the file, a variable or a flag.
+	source   string
+	origins  origins
+	problems []problem
+	// unread holds the keys whose values could not be read.
+	unread []string
+}
+
+func (d *decoder) place(node *yaml.Node) origin {
+	if d.source != d.file {
+		return origin{name: d.source}
+	}
+	return origin{d.source, node.Line, node.Column}
+}
+
+func (d *decoder) fail(node *yaml.Node, key, format string, args ...any) {
+	d.unread = append(d.unread, key)
+	d.problems = append(d.problems, problem{d.place(node), fmt.Errorf("%s: %w", key, fmt.Errorf(format, args...))})
+}
+
+// decode stores node in out, which keeps its default if the node is empty or wrong.
+func (d *decoder) decode(key string, node *yaml.Node, out reflect.Value) {
+	if node = followAlias(node); isNull(node) {
+		return
+	}
+	d.origins[key] = d.place(node)
+	switch out.Kind() {
+	case reflect.Struct:
+		d.section(key, node, out, d.decode)
+	case reflect.Slice:
+		d.list(key, node, out)
+	case reflect.Map:
+		d.table(key, node, out)
+	default:
+		d.scalar(key, node, out)
+	}
+}
+
+// section calls visit for each entry of a mapping that is a field of out, and reports the others.
+func (d *decoder) section(key string, node *yaml.Node, out reflect.Value, visit func(string, *yaml.Node, reflect.Value)) {
+	fields := fieldsOf(out)
+	if node.Kind != yaml.MappingNode {
+		d.fail(node, key, "expected settings, each written as \"key: value\"; its keys are %s", strings.Join(keysOf(fields), ", "))
+		return
+	}
+	for _, e := range d.entries(key, node, 0) {
+		name, value := strings.ToLower(e.name.Value), e.value
+		if head, rest, dotted := strings.Cut(name, "."); dotted && slices.Contains(keysOf(fields), head) {
+			inner := *e.name
+			inner.Value = rest
+			name, value = head, &yaml.Node{Kind: yaml.MappingNode, Line: inner.Line, Column: inner.Column, Content: []*yaml.Node{&inner, value}}
+		}
+		if i := slices.Index(keysOf(fields), name); i >= 0 {
+			visit(joinKey(key, name), value, fields[i].value)
+		} else {
+			name = keyText.FindString(e.name.Value)
+			d.fail(e.name, joinKey(key, name), "unknown setting; %s", adviseOnKey(key, name, keysOf(fields)))
+		}
+	}
+}
+
+type entry struct{ name, value *yaml.Node }
+
+// entries lists a mapping, with what it merges in first, and reports repeated keys.
+func (d *decoder) entries(key string, node *yaml.Node, depth int) []entry {
+	var merged, own []entry
+	for pair := range slices.Chunk(node.Content, 2) {
+		name, value := pair[0], followAlias(pair[1])
+		earlier := slices.IndexFunc(own, func(e entry) bool { return strings.EqualFold(e.name.Value, name.Value) })
+		switch {
+		case name.Tag == "!!merge" && value.Kind == yaml.MappingNode && depth < maxMergeDepth:
+			merged = append(merged, d.entries(key, value, depth+1)...)
+		case name.Tag == "!!merge":
+			d.fail(name, joinKey(key, "<<"), "expected the alias of one other mapping, as in \"<<: *common\"")
+		case earlier >= 0:
+			d.fail(name, joinKey(key, keyText.FindString(name.Value)), "is also set on line %d; keep one", own[earlier].name.Line)
+		default:
+			own = append(own, entry{name, value})
+		}
+	}
+	return append(merged, own...)
+}
+
+// list also takes a single item for a list of one.
+func (d *decoder) list(key string, node *yaml.Node, out reflect.Value) {
+	items := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode {
+		items = slices.DeleteFunc(slices.Clone(node.Content), isNull)
+	}
+	out.Set(reflect.MakeSlice(out.Type(), len(items), len(items)))
+	for i, item := range items {
+		d.decode(fmt.Sprintf("%s[%d]", key, i), item, out.Index(i))
+	}
+}
+
+// table reads a map whose keys are the user's own, and keep their case.
+func (d *decoder) table(key string, node *yaml.Node, out reflect.Value) {
+	if node.Kind != yaml.MappingNode {
+		d.fail(node, key, "expected pairs, each written as \"name: value\"")
+		return
+	}
+	out.Set(reflect.MakeMap(out.Type()))
+	for _, e := range d.entries(key, node, 0) {
+		value := reflect.New(out.Type().Elem()).Elem()
+		d.decode(joinKey(key, keyText.FindString(e.name.Value)), e.value, value)
+		out.SetMapIndex(reflect.ValueOf(e.name.Value), value)
+	}
+}
+
+func (d *decoder) scalar(key string, node *yaml.Node, out reflect.Value) {
+	value, inFile := node.Value, d.source == d.file
+	switch {
+	case node.Kind != yaml.ScalarNode:
+		d.fail(node, key, "expected a single value; put it in single quotes if it starts with { or [")
+		return
+	case inFile && out.Type() == reflect.TypeFor[secret.Value]():
+		value = d.expand(key, node)
+	case inFile && isPath(key) && value != "" && !filepath.IsAbs(value):
+		value = filepath.Join(filepath.Dir(d.file), value)
+	}
+	if err := setScalar(key, value, out); err != nil {
+		d.fail(node, key, "%w", err)
+	}
+}
+
+// expand replaces each ${NAME} in a credential by that environment variable.
+func (d *decoder) expand(key string, node *yaml.Node) string {
+	return reference.ReplaceAllStringFunc(node.Value, func(match string) string {
+		name := strings.Trim(match, "${}")
+		value := strings.TrimSpace(os.Getenv(name))
+		if value == "" {
+			d.fail(node, key, "the variable %s is not set; set it, or write the value here", name)
+		}
+		return value
+	})
+}
+
+func followAlias(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }
