@@ -1,0 +1,230 @@
+package bus
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+func stateOf(t *testing.T, stream jetstream.Stream) jetstream.StreamState {
+	t.Helper()
+	info, err := stream.Info(t.Context())
+	must(t, err)
+	return info.State
+}
+
+func TestADrainLeavesNothingToReplay(t *testing.T) {
+	t.Parallel()
+	dir, want := t.TempDir(), map[string]int64{}
+	r := open(t, smallConfig(4), dir).run(tallies("v1"))
+	for i := range 20 {
+		operator := "operator-" + strconv.Itoa(i)
+		r.send(operator, "one", "two")
+		want[operator] = 2
+	}
+	r.awaitLines(want)
+	if got := testutil.ToFloat64(r.metrics.processed); got != 40 {
+		t.Errorf("%v records processed, want 40", got)
+	}
+	r.stop()
+
+	r = open(t, smallConfig(4), dir).run(tallies("v1"))
+	r.awaitReady()
+	if view := r.View(t.Context()); len(view.Operators) != len(want) {
+		t.Errorf("ready with %d operators, want %d", len(view.Operators), len(want))
+	}
+	r.awaitLines(want)
+	if got := testutil.ToFloat64(r.metrics.processed); got != 0 {
+		t.Errorf("%v records were replayed", got)
+	}
+}
+
+func TestAReplayByOtherRulesRaisesNothingAgain(t *testing.T) {
+	t.Parallel()
+	dir, in := t.TempDir(), make(inbox)
+	r := open(t, smallConfig(1), dir)
+	q := r.queue("hook")
+	r.run(tallies("v1"), q.Job(in.handle))
+	r.send("operator", "fire a")
+	in.expect(t, "v1-a")
+	awaitPending(t, q, 0)
+	r.send("operator", "after the checkpoint")
+	r.crash()
+
+	r = open(t, smallConfig(1), dir)
+	r.run(tallies("v2"), r.queue("hook").Job(in.handle))
+	r.send("operator", "fire b")
+	in.expect(t, "v2-b")
+	r.awaitLines(map[string]int64{"operator": 3})
+}
+
+func TestASuccessorPublishesWhatWasCommittedOnce(t *testing.T) {
+	t.Parallel()
+	r, in := open(t, smallConfig(1), t.TempDir()), make(inbox)
+	q := r.queue("hook")
+	// An owner that committed two notifications, and died after publishing the first.
+	position, err := r.readPosition(t.Context(), r.partitions[0].job)
+	must(t, err)
+	dead := &owner{bus: r.Bus, part: r.partitions[0], position: position}
+	state, err := r.writeBlob(t.Context(), dead.stateSubjects()+"last", func(w io.Writer) error {
+		_, err := io.WriteString(w, `[{"id":"first"},{"id":"second"}]`+"\n{}")
+		return err
+	})
+	must(t, err)
+	dead.head = head{State: state, Unpublished: true}
+	must(t, dead.saveHead(t.Context()))
+	must(t, r.publish(t.Context(), state.Subject, []model.Notification{{ID: "first"}}, r.checkpoints.CachedInfo().TimeStamp))
+
+	r.run(tallies("v1"), q.Job(in.handle))
+	r.send("operator", "fire third")
+	in.expect(t, "first", "second", "v1-third")
+}
+
+func TestALargeStateIsKeptOnce(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for round := range 3 {
+		r := open(t, smallConfig(1), dir)
+		// As a crash in mid-checkpoint leaves.
+		_, err := r.js.Publish(t.Context(), checkpointSubjects+"0.unfinished", []byte("part"))
+		must(t, err)
+		r.run(tallies("v1"))
+		r.send("operator", "keep "+noise(uint64(round), 700_000), "keep "+noise(uint64(round+10), 700_000))
+		r.awaitLines(map[string]int64{"operator": int64(2 * (round + 1))})
+		r.stop()
+	}
+	r := open(t, smallConfig(1), dir)
+	if state := stateOf(t, r.checkpoints); state.NumSubjects != 1 || state.Msgs < 4 {
+		t.Errorf("%d checkpoints in %d messages, want one in several", state.NumSubjects, state.Msgs)
+	}
+	if state := stateOf(t, r.partitions[0].stream); state.Msgs > 1 {
+		t.Errorf("%d messages were not purged", state.Msgs)
+	}
+	r.run(tallies("v1")).awaitReady()
+	if got := r.View(t.Context()).Operators[0].Objects; got != 6 {
+		t.Errorf("%d texts were kept, want 6", got)
+	}
+}
+
+func TestAnIdlePartitionStoresNothing(t *testing.T) {
+	t.Parallel()
+	r := open(t, smallConfig(2), t.TempDir()).run(tallies("v1"))
+	r.awaitReady()
+	r.send("operator", "fire a")
+	eventually(t, func() error {
+		if len(r.View(t.Context()).Alerts) != 1 {
+			return fmt.Errorf("no alert yet")
+		}
+		return nil
+	})
+	r.stop()
+	if got := testutil.ToFloat64(r.metrics.messagesStored); got != 2 {
+		t.Errorf("%v messages were stored, want the line and one tick", got)
+	}
+}
+
+// TestDamage breaks a folder whose checkpoint covers two lines of "old". The
+// partition must stop and say so, leave its neighbours alone, and recover by
+// the remedy that it names.
+func TestDamage(t *testing.T) {
+	t.Parallel()
+	number := partitionOf("old", 2)
+	position := controlSubjects + "job.partition-" + strconv.Itoa(number)
+	publish := func(ctx context.Context, r *replica, subject string, data []byte) error {
+		_, err := r.js.Publish(ctx, subject, data)
+		return err
+	}
+	for name, c := range map[string]struct {
+		harm     func(context.Context, *replica) error
+		says     string
+		survives int64
+	}{
+		"a checkpoint's chunk is gone": {func(ctx context.Context, r *replica) error {
+			return r.checkpoints.DeleteMsg(ctx, 2)
+		}, "the checkpoint", 0},
+		"the checkpoints are gone": {func(ctx context.Context, r *replica) error {
+			return r.js.DeleteStream(ctx, "LOOPWATCH_CHECKPOINTS")
+		}, "a part of it is missing", 0},
+		"the head is garbled": {func(ctx context.Context, r *replica) error {
+			return publish(ctx, r, position, seal(nil, []byte("{")))
+		}, "the checkpoint", 0},
+		"the head is not sealed": {func(ctx context.Context, r *replica) error {
+			return publish(ctx, r, position, []byte{formatVersion, 9, 9})
+		}, "the stored position", 0},
+		"the head is gone": {func(ctx context.Context, r *replica) error {
+			return r.control.Purge(ctx, jetstream.WithPurgeSubject(position))
+		}, "no checkpoint covers them", 0},
+		"the log stream is gone": {func(ctx context.Context, r *replica) error {
+			return r.js.DeleteStream(ctx, "LOOPWATCH_LOGS_"+strconv.Itoa(number))
+		}, "lost and created anew", 2},
+		"an unread message is gone": {func(ctx context.Context, r *replica) error {
+			r.send("old", "lost")
+			return r.partitions[number].stream.Purge(ctx)
+		}, "are missing", 2},
+		"a message is garbled": {func(ctx context.Context, r *replica) error {
+			return publish(ctx, r, r.partitions[number].subject, seal(nil, []byte{frameBatch, 99}))
+		}, "malformed frame", 2},
+		"a line makes the detectors panic": {func(_ context.Context, r *replica) error {
+			r.send("old", "panic")
+			return nil
+		}, "a bug in loopwatch", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, cfg := t.TempDir(), smallConfig(2)
+			r := open(t, cfg, dir).run(tallies("v1"))
+			r.send("old", "keep "+noise(1, 700_000), "keep "+noise(2, 700_000))
+			r.awaitLines(map[string]int64{"old": 2})
+			r.stop()
+			r = open(t, cfg, dir)
+			must(t, c.harm(t.Context(), r))
+			r.stop()
+
+			r = open(t, cfg, dir).run(tallies("v1"))
+			r.output.await(t, "a job has stopped")
+			mustContain(t, fmt.Sprint(r.Ready(t.Context())), c.says, "LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true")
+			eventually(t, func() error {
+				if missing := r.View(t.Context()).Missing; len(missing) != 1 || missing[0] != number {
+					return fmt.Errorf("partitions %v are missing, want %d", missing, number)
+				}
+				return nil
+			})
+			r.send("old", "stored meanwhile")
+			r.stop()
+
+			want := map[string]int64{"old": c.survives + 1}
+			for _, cfg.DiscardDamagedState = range []bool{true, false} {
+				r = open(t, cfg, dir).run(tallies("v1"))
+				r.awaitLines(want)
+				r.awaitReady()
+				r.stop()
+			}
+		})
+	}
+}
+
+type fromTheFuture struct{ *tally }
+
+func (fromTheFuture) Restore(io.Reader) error { return fmt.Errorf("snapshot: %w", ErrNewerFormat) }
+
+func TestANewerSnapshotIsNeverDiscarded(t *testing.T) {
+	t.Parallel()
+	dir, cfg := t.TempDir(), smallConfig(1)
+	r := open(t, cfg, dir).run(tallies("v1"))
+	r.send("operator", "line")
+	r.awaitLines(map[string]int64{"operator": 1})
+	r.stop()
+
+	cfg.DiscardDamagedState = true
+	r = open(t, cfg, dir).run(func(int) (Machine, error) { return fromTheFuture{newTally("v0")}, nil })
+	r.output.await(t, "upgrade loopwatch")
+	r.stop()
+	open(t, cfg, dir).run(tallies("v1")).awaitLines(map[string]int64{"operator": 1})
+}

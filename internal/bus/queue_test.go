@@ -1,0 +1,120 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+func (r *replica) notify(notifications ...model.Notification) {
+	r.t.Helper()
+	must(r.t, r.publish(r.t.Context(), newID(), notifications, time.Now()))
+}
+
+func TestAFailureIsRetriedBeforeAnythingLater(t *testing.T) {
+	t.Parallel()
+	r, in := open(t, smallConfig(1), t.TempDir()), make(inbox)
+	attempts := 0
+	r.run(tallies("v1"), r.queue("hook").Job(func(ctx context.Context, n model.Notification) error {
+		err := in.handle(ctx, n)
+		if attempts++; attempts <= 2 {
+			return errors.New("not yet")
+		}
+		return err
+	}))
+	r.send("operator", "fire a", "fire b")
+	in.expect(t, "v1-a", "v1-a", "v1-a", "v1-b")
+}
+
+func TestASinkThatIsDownLosesNothingAndHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	dir, up, down := t.TempDir(), make(inbox), make(inbox)
+	r := open(t, smallConfig(1), dir)
+	r.queue("removed")
+	upQueue, downQueue := r.queue("up"), r.queue("down. *>")
+	r.run(tallies("v1"), upQueue.Job(up.handle), downQueue.Job(down.handle))
+	r.send("operator", "fire a", "fire b")
+	up.expect(t, "v1-a", "v1-b")
+	awaitPending(t, upQueue, 0)
+	awaitPending(t, downQueue, 2)
+	r.crash()
+
+	r = open(t, smallConfig(1), dir)
+	added := make(inbox)
+	r.run(tallies("v1"), r.queue("up").Job(up.handle), r.queue("down. *>").Job(down.handle), r.queue("added").Job(added.handle))
+	r.send("operator", "fire c")
+	down.expect(t, "v1-a", "v1-b", "v1-c")
+	up.expect(t, "v1-c")
+	added.expect(t, "v1-c")
+}
+
+func TestNotificationsThatOutgrowTheStreamAreCounted(t *testing.T) {
+	t.Parallel()
+	r, in := open(t, Config{Partitions: 1, StorageBytes: 4 << 20}, t.TempDir()), make(inbox)
+	q := r.queue("hook")
+	for i := range 5 { // the stream has room for two
+		r.notify(model.Notification{ID: strconv.Itoa(i), Operator: noise(uint64(i), 200_000)})
+	}
+	awaitPending(t, q, 2)
+	r.run(tallies("v1"), q.Job(in.handle))
+	in.expect(t, "3", "4")
+	if got := testutil.ToFloat64(r.metrics.expired); got != 3 {
+		t.Errorf("%v counted as expired, want 3", got)
+	}
+}
+
+func TestAHugeNotificationIsSplit(t *testing.T) {
+	t.Parallel()
+	r, in := open(t, smallConfig(1), t.TempDir()), make(inbox)
+	r.run(tallies("v1"), r.queue("hook").Job(in.handle))
+	huge := model.Notification{ID: "huge"}
+	for i := range 1000 {
+		huge.Alerts = append(huge.Alerts, model.Alert{ID: strconv.Itoa(i), Summary: noise(uint64(i), 3000)})
+	}
+	r.notify(huge)
+	var ids []string
+	for next := 0; next < len(huge.Alerts); {
+		n := receive(t, in)
+		if slices.Contains(ids, n.ID) || n.Alerts[0].ID != strconv.Itoa(next) {
+			t.Fatalf("part %s, after %v, starts with alert %s, want %d", n.ID, ids, n.Alerts[0].ID, next)
+		}
+		ids, next = append(ids, n.ID), next+len(n.Alerts)
+	}
+}
+
+func TestALongSuspendedOwnerPublishesNothing(t *testing.T) {
+	t.Parallel()
+	r := open(t, smallConfig(1), t.TempDir())
+	err := r.publish(t.Context(), "old", []model.Notification{{ID: "stale"}}, time.Now().Add(-duplicateWindow))
+	if stored := stateOf(t, r.notifications).Msgs; !errors.Is(err, errTakenOver) || stored != 0 {
+		t.Errorf("got %v and %d notifications", err, stored)
+	}
+}
+
+func TestStore(t *testing.T) {
+	t.Parallel()
+	r := open(t, smallConfig(1), t.TempDir())
+	const key = "any text. *>\n"
+	expect := func(sink, want string) {
+		t.Helper()
+		if got, err := r.Store(sink).Get(t.Context(), key); err != nil || string(got) != want || want == "" && got != nil {
+			t.Errorf("%s has %q (%v), want %q", sink, got, err, want)
+		}
+	}
+	must(t, r.Store("a").Put(t.Context(), key, []byte("first")))
+	must(t, r.Store("a").Put(t.Context(), key, []byte("second")))
+	expect("b", "")
+	must(t, r.Store("b").Put(t.Context(), key, []byte("other")))
+	expect("a", "second")
+	must(t, r.Store("a").Delete(t.Context(), key))
+	must(t, r.Store("a").Delete(t.Context(), key))
+	expect("a", "")
+	expect("b", "other")
+}
