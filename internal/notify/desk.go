@@ -33,8 +33,6 @@ func (d *desk) note(r *round, changes map[string]model.Alert, a model.Alert) {
 	changes[a.ID] = a
 }
 
-func (d *desk) noteArrival(r *round, a model.Alert) { d.note(r, d.Arrived, a) }
-
 // noteEndings notes which of the desk's alerts no longer fire, and marks all of them as known.
 func (d *desk) noteEndings(r *round, known map[string]bool) {
 	check := func(alerts map[string]model.Alert) {

@@ -20,8 +20,8 @@ var ErrNewerFormat = errors.New("run the newer release that wrote it")
 
 // Grouper turns the changes in an engine's alerts into notifications. The same
 // calls give the same notifications and ids, also across Snapshot and Restore.
-// It holds no more than one entry for each alert that the engine lists, and is
-// not safe for concurrent use.
+// It holds an entry for each alert that the engine lists or has listed within
+// the follow-up interval, and is not safe for concurrent use.
 type Grouper struct {
 	cfg Config
 	state
@@ -60,7 +60,8 @@ func (g *Grouper) Step(now time.Time, alerts []model.Alert) []model.Notification
 	for _, a := range alerts {
 		resolved := a.Status == model.Resolved
 		if !known[a.ID] && !g.Done[a.ID] && (resolved || !a.Historic) {
-			g.desk(a.Operator).noteArrival(r, a)
+			d := g.desk(a.Operator)
+			d.note(r, d.Arrived, a)
 		}
 		if resolved {
 			g.Done[a.ID] = true

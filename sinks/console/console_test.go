@@ -1,0 +1,56 @@
+package console
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"github.com/loopwatch/loopwatch/sinks"
+	"github.com/loopwatch/loopwatch/sinks/internal/sinktest"
+)
+
+func TestPrintsAStartAndAnEnd(t *testing.T) {
+	var out strings.Builder
+	opened := sinktest.Opened(sinktest.Alert("a"))
+	opened.At = opened.Since.Add(5 * time.Minute)
+	sinktest.Send(t, New(&out, sinks.Links{}), opened, sinktest.Resolved(opened))
+	want := `2026-01-15T10:05:00Z FIRING (warning)  Reconcile loop on Widget shop/a
+  Operator        widget-system/widget-operator
+  Since           2026-01-15T10:00:00Z
+  reconcile-loop  Widget shop/a was reconciled 1,500 times in 5m.
+  What repeats    reconciling
+                  updating Deployment <name>
+  Next step       Run ` + "`kubectl get widget a -n shop`" + `.
+
+2026-01-15T10:05:00Z RESOLVED  Reconcile loop on Widget shop/a
+  Operator        widget-system/widget-operator
+  Since           2026-01-15T10:00:00Z
+  Ending          It lasted 5m. The operator kept logging and the symptom stopped.
+
+`
+	if out.String() != want {
+		t.Errorf("got:\n%swant:\n%s", &out, want)
+	}
+}
+
+func TestLogTextCannotSteerTheTerminal(t *testing.T) {
+	var out strings.Builder
+	sinktest.Send(t, New(&out, sinktest.Links()), sinktest.Hostile())
+	if strings.ContainsFunc(out.String(), func(r rune) bool { return r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) }) {
+		t.Errorf("printed %.300q", out.String())
+	}
+}
+
+func TestAFailedWriteIsWorthARetry(t *testing.T) {
+	closed, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	closed.Close()
+	if err := New(closed, sinks.Links{}).Send(t.Context(), sinktest.Opened(sinktest.Alert("a"))); err == nil || sinks.IsPermanent(err) {
+		t.Errorf("got %v", err)
+	}
+}

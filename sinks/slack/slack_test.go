@@ -1,0 +1,202 @@
+package slack
+
+import (
+	"errors"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+	"github.com/loopwatch/loopwatch/sinks"
+	"github.com/loopwatch/loopwatch/sinks/internal/sinktest"
+)
+
+var (
+	ownMarkup = regexp.MustCompile(`<!date\^\d+\^[^<>]+>|<https://(loopwatch|logs)\.example\.com/[^<>| ]*\|[A-Za-z ]+>`)
+	entity    = regexp.MustCompile(`&(amp|lt|gt);`)
+)
+
+func bot(e sinks.Endpoint) Config {
+	e.Auth.Token = "xoxb-test"
+	return Config{Endpoint: e, Channel: "C123"}
+}
+
+// read holds a message to Slack's rules and limits, and returns the text of its blocks.
+func read(t *testing.T, r sinktest.Request) string {
+	t.Helper()
+	body := gjson.ParseBytes(r.Body)
+	top := body.Get("text").String()
+	if top == "" || strings.ContainsAny(top, "<>") || strings.Contains(top, "://") || strings.Contains(top, "@h") {
+		t.Errorf("the top-level text is empty, or can link or mention: %.200q", top)
+	}
+	var all []string
+	for _, block := range body.Get("blocks").Array() {
+		object := block.Get("text")
+		if !object.Exists() {
+			object = block.Get("elements.0")
+		}
+		s := object.Get("text").String()
+		bare := entity.ReplaceAllString(ownMarkup.ReplaceAllString(s, ""), "")
+		if !object.Get("verbatim").Bool() || object.Get("emoji").Exists() || s == "" || utf8.RuneCountInString(s) > 3000 ||
+			strings.ContainsAny(bare, "<>&\x1b\u202e") || strings.Count(s, "`")%2 != 0 || strings.Count(s, "```") > 2 {
+			t.Errorf("bad block: %s", block.Raw)
+		}
+		all = append(all, s)
+	}
+	joined := strings.Join(all, "\n")
+	if len(all) > 50 || utf8.RuneCountInString(joined) > 13000 {
+		t.Errorf("%d blocks with %d bytes", len(all), len(joined))
+	}
+	return joined
+}
+
+func TestContract(t *testing.T) {
+	for name, config := range map[string]func(sinks.Endpoint) Config{"webhook": func(e sinks.Endpoint) Config { return Config{Endpoint: e} }, "bot": bot} {
+		t.Run(name, func(t *testing.T) {
+			sinktest.Contract(t, sinktest.Subject{
+				Open: func(e sinks.Endpoint) (sinks.Sink, error) { return New(config(e), sinktest.Links(), &sinktest.Store{}) },
+				Read: func(t *testing.T, r sinktest.Request) model.Status {
+					if strings.Contains(read(t, r), "*Resolved: ") {
+						return model.Resolved
+					}
+					return model.Firing
+				},
+			})
+		})
+	}
+}
+
+func open(t *testing.T, cfg Config, store sinks.Store) sinks.Sink {
+	t.Helper()
+	sink, err := New(cfg, sinktest.Links(), store)
+	if err != nil || cfg.Validate() != nil {
+		t.Fatal(err, cfg.Validate())
+	}
+	return sink
+}
+
+func TestWording(t *testing.T) {
+	fighting := sinktest.Alert("a")
+	fighting.Rivals = []model.Rival{{
+		Operator: "ops/scaler", Object: model.Object{Kind: "Scaler", Namespace: "shop", Name: "s"},
+		Target: model.Object{Kind: "Deployment", Namespace: "shop", Name: "a"},
+	}}
+	opened := sinktest.Opened(fighting)
+	crowd := sinktest.Opened(sinktest.Alert("a"), sinktest.Alert("b"))
+	crowd.Objects = 1500
+	silent := sinktest.Resolved(opened)
+	silent.Alerts[0].Resolution = model.Silent
+	past := sinktest.Resolved(opened)
+	past.Reason = model.ReasonPast
+	reminder := opened
+	reminder.Reason, reminder.Changed = model.ReasonReminder, 0
+
+	for name, c := range map[string]struct {
+		n    model.Notification
+		want []string
+	}{
+		"opened": {opened, []string{
+			":large_orange_circle: *Reconcile loop on Widget shop/a*\n", "`widget-system/widget-operator` · since <!date^1768471200^", "|15 Jan 10:00 UTC> (5m)",
+			"was reconciled 1,500 times", "`Deployment shop/a` is also written by `ops/scaler`, for `Scaler shop/s`.",
+			"```reconciling\nupdating Deployment &lt;name&gt;```", "*Next step*\nRun `kubectl get widget a -n shop`.",
+			"<https://loopwatch.example.com/alerts/id-a|Open in loopwatch> · <https://logs.example.com/?app=widget-operator&amp;q=a|Logs>",
+		}},
+		"crowd":    {crowd, []string{"`shop/a`, `shop/b` and 1,498 more", "For example: Widget shop/a"}},
+		"resolved": {sinktest.Resolved(opened), []string{":white_check_mark: *Resolved: Reconcile loop", "It lasted 5m. The operator kept logging"}},
+		"silent":   {silent, []string{":white_circle: *Gone quiet: ", "the fault may go on unseen"}},
+		"past":     {past, []string{":white_circle: *Already over: ", "was reconciled", "over before its lines arrived"}},
+		"reminder": {reminder, []string{"*Still firing: ", "was reconciled", "*Possible fight*"}},
+	} {
+		receiver := sinktest.NewReceiver(t)
+		receiver.Next(sinktest.Answer(http.StatusOK, "ok"))
+		sinktest.Send(t, open(t, Config{Endpoint: receiver.Endpoint("")}, nil), c.n)
+		got := read(t, receiver.Requests()[0])
+		for _, want := range c.want {
+			if !strings.Contains(got, want) {
+				t.Errorf("%s lacks %q:\n%s", name, want, got)
+			}
+		}
+	}
+}
+
+func TestFollowUpsGoInTheThreadAcrossRestarts(t *testing.T) {
+	receiver, store := sinktest.NewReceiver(t), &sinktest.Store{}
+	opened := sinktest.Opened(sinktest.Alert("a"))
+	update := opened
+	update.ID, update.Reason = "update1", model.ReasonUpdated
+	receiver.Next(sinktest.Answer(http.StatusOK, `{"ok":true,"ts":"1.10"}`))
+	for _, n := range []model.Notification{opened, update, sinktest.Resolved(opened)} {
+		sinktest.Send(t, open(t, bot(receiver.Endpoint("/api")), store), n)
+	}
+	for i, want := range []string{`["C123"]`, `["C123","1.10"]`, `["C123","1.10",true]`} {
+		r := receiver.Requests()[i]
+		got := gjson.GetBytes(r.Body, "[channel,thread_ts,reply_broadcast]").Raw
+		if got != want || r.Path != "/api/chat.postMessage" || r.Header.Get("Authorization") != "Bearer xoxb-test" {
+			t.Errorf("message %d to %s has %s, want %s", i, r.Path, got, want)
+		}
+	}
+	if len(store.Values) != 0 {
+		t.Errorf("the ended incident left %v", store.Values)
+	}
+}
+
+func TestAFailingStoreRepeatsNoMessage(t *testing.T) {
+	receiver, store := sinktest.NewReceiver(t), &sinktest.Store{PutError: errors.New("unavailable")}
+	sink, opened := open(t, bot(receiver.Endpoint("")), store), sinktest.Opened(sinktest.Alert("a"))
+	if err := sink.Send(t.Context(), opened); err == nil || sinks.IsPermanent(err) {
+		t.Fatalf("got %v, want a retry", err)
+	}
+	store.PutError = nil
+	sinktest.Send(t, sink, opened)
+	if len(receiver.Requests()) != 1 || len(store.Values) != 1 {
+		t.Errorf("%d messages and the threads %v", len(receiver.Requests()), store.Values)
+	}
+}
+
+func TestFailureInA200(t *testing.T) {
+	for body, permanent := range map[string]bool{
+		`{"ok":false,"error":"not_in_channel"}`: true, `{"ok":false,"error":"invalid_blocks"}`: true,
+		`{"ok":false,"error":"ratelimited"}`: false, `{"ok":false,"error":"internal_error"}`: false, `<html>`: false,
+	} {
+		receiver := sinktest.NewReceiver(t)
+		receiver.Next(sinktest.Answer(http.StatusOK, body))
+		err := open(t, bot(receiver.Endpoint("")), &sinktest.Store{}).Send(t.Context(), sinktest.Opened(sinktest.Alert("a")))
+		if err == nil || sinks.IsPermanent(err) != permanent || !strings.Contains(err.Error(), gjson.Get(body, "error").String()) {
+			t.Errorf("%s gives %v; permanent should be %t", body, err, permanent)
+		}
+	}
+}
+
+func TestEscapeCutsNoEntityOrRune(t *testing.T) {
+	texts := rapid.StringOf(rapid.RuneFrom([]rune("&<>;aé世\n")))
+	for seed := range 500 {
+		s, limit := texts.Example(seed), 3+seed%30
+		got := escape(s, limit)
+		plain := strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">").Replace(strings.TrimSuffix(got, "…"))
+		if len(got) > limit || !utf8.ValidString(got) || strings.ContainsAny(entity.ReplaceAllString(got, ""), "&<>") || !strings.HasPrefix(text.Printable(s), plain) {
+			t.Fatalf("%q within %d is %q", s, limit, got)
+		}
+	}
+}
+
+func TestValidateWantsOneWayIn(t *testing.T) {
+	withToken := bot(sinks.Endpoint{})
+	if err := withToken.Validate(); err != nil {
+		t.Errorf("a token and a channel give %v", err)
+	}
+	withToken.Channel = ""
+	for want, cfg := range map[string]Config{
+		"channel: it is missing": withToken, "url: it is missing": {},
+		"channel: an incoming webhook": {Endpoint: sinks.Endpoint{URL: "http://localhost"}, Channel: "#x"},
+	} {
+		if err := cfg.Validate(); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
