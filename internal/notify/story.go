@@ -108,9 +108,10 @@ func Title(alerts []model.Alert, objects int) string {
 	object, sameKind := alerts[0].Object, true
 	for _, a := range alerts {
 		name := strings.ReplaceAll(a.Detector, "-", " ")
-		if a.Detector == "custom" {
+		switch a.Detector {
+		case "custom":
 			name = a.Rule
-		} else if a.Detector == "create-delete" {
+		case "create-delete":
 			name = "create-delete churn"
 		}
 		if !slices.Contains(names, name) {

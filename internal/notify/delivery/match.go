@@ -61,7 +61,7 @@ func (m Match) validate() error {
 			bare := strings.TrimPrefix(strings.TrimSpace(pattern), "!")
 			switch {
 			case bare == "":
-				errs = append(errs, fmt.Errorf(`%s: a pattern is empty; remove it, or put quotes around one that begins with !`, list.key))
+				errs = append(errs, fmt.Errorf("%s: a pattern is empty; remove it, or quote it if it begins with an exclamation mark", list.key))
 			case strings.ContainsAny(bare, `|^$()[]{}+\`):
 				errs = append(errs, fmt.Errorf("%s: %q looks like a regular expression; use a list of patterns with * and ?", list.key, pattern))
 			case list.key == "severity" && !passes([]string{bare}, string(model.Info), string(model.Warning), string(model.Critical)):

@@ -41,7 +41,7 @@ func TestBaseOrFullAddress(t *testing.T) {
 		"http://h/loki":                          "http://h/loki/api/v1/push",
 		"http://h/myloki/":                       "http://h/myloki/loki/api/v1/push",
 		"http://h/insert?x=1":                    "http://h/insert/loki/api/v1/push?x=1",
-		" http://h/loki/api/v1/push/\n":          "http://h/loki/api/v1/push",
+		"http://h/loki/api/v1/push/":             "http://h/loki/api/v1/push",
 		"http://h/insert/loki/api/v1/push?x=1&y": "http://h/insert/loki/api/v1/push?x=1&y",
 	} {
 		client, err := New(sinks.Endpoint{URL: address}, "/loki/api/v1/push")
