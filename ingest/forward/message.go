@@ -1,0 +1,139 @@
+package forward
+
+import (
+	"errors"
+
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/loopwatch/loopwatch/ingest/internal/intake"
+	"github.com/loopwatch/loopwatch/ingest/internal/pack"
+	"github.com/loopwatch/loopwatch/ingest/internal/record"
+)
+
+const (
+	// heartbeat is MessagePack's nil, which a sender may write between messages.
+	heartbeat = 0xc0
+	// maxChunkID is far above the 25 to 32 bytes that shippers use.
+	maxChunkID = 1024
+)
+
+var errShape = errors.New("not a Forward message: expected [tag, entries, options] or [tag, time, record, options]")
+
+// message is a Forward message in any of its modes.
+type message struct {
+	tag     string
+	entries []byte // back to back; in Message mode, one time and one record
+	single  bool   // Message mode
+	packed  bool   // entries came as a str or a bin, so the options may say that they are compressed
+
+	chunk       string
+	wantsAck    bool
+	compression string
+	signal      int64 // 0 for logs
+}
+
+// parse reads one whole MessagePack value.
+func parse(b []byte) (m message, err error) {
+	count, b, err := msgp.ReadArrayHeaderBytes(b)
+	if err != nil || count < 2 || count > 4 {
+		return m, errShape
+	}
+	var ok bool
+	if m.tag, b, ok = pack.Text(b); !ok {
+		return m, errShape
+	}
+	if entries, options, ok := pack.Text(b); ok {
+		m.entries, m.packed = msgp.UnsafeBytes(entries), true
+		return m, m.readOptions(options)
+	}
+	payload, options, err := pack.Next(b)
+	if msgp.NextType(payload) == msgp.ArrayType {
+		_, m.entries, err = msgp.ReadArrayHeaderBytes(payload)
+	} else if err == nil {
+		_, options, err = pack.Next(options)
+		m.entries, m.single = b[:len(b)-len(options)], true
+	}
+	if err != nil {
+		return m, errShape
+	}
+	return m, m.readOptions(options)
+}
+
+func (m *message) readOptions(b []byte) error {
+	if len(b) == 0 || msgp.IsNil(b) {
+		return nil
+	}
+	count, b, err := msgp.ReadMapHeaderBytes(b)
+	for i := uint32(0); i < count && err == nil; i++ {
+		var key, value []byte
+		key, b, _ = pack.Next(b) // if the key is broken, so is the value
+		value, b, err = pack.Next(b)
+		switch name, _, _ := pack.Text(key); name {
+		case "chunk":
+			m.chunk, _, m.wantsAck = pack.Text(value)
+		case "compressed":
+			m.compression, _, _ = pack.Text(value)
+		case "fluent_signal":
+			m.signal, _, _ = msgp.ReadInt64Bytes(value)
+		}
+	}
+	if err != nil || len(m.chunk) > maxChunkID {
+		return errShape
+	}
+	return nil
+}
+
+// collect adds the message's records to job. Metrics and traces have none.
+func (m *message) collect(job *intake.Job) (err error) {
+	source, records := record.FromTag(m.tag), &job.Records
+	if m.single {
+		records.Start(record.Singles)
+	} else {
+		records.Start(record.BySource)
+	}
+	switch {
+	case m.signal != 0:
+		return nil
+	case m.single:
+		at, b, ok := pack.Time(m.entries)
+		if ok {
+			_, ok = records.Packed(source, at, b)
+		}
+		if !ok {
+			records.Malformed++
+		}
+		return nil
+	case m.packed:
+		if m.entries, err = job.Decompress(m.compression, m.entries); err != nil {
+			return err
+		}
+	}
+	return records.Entries(source, m.entries)
+}
+
+// handle collects one message and queues its acknowledgement. An error ends the
+// connection, which is the protocol's only way to say "send it again".
+func (c *connection) handle(job *intake.Job, b []byte) error {
+	if b[0] == heartbeat {
+		return nil
+	}
+	m, err := parse(b)
+	if err == nil {
+		err = m.collect(job)
+	}
+	if spendErr := job.Records.Err(); spendErr != nil {
+		err = spendErr
+	}
+	if err != nil {
+		if intake.ReasonOf(err) != intake.Malformed {
+			job.Records.Discard()
+			return err
+		}
+		// No retry would mend it, so it is acknowledged and the connection carries on.
+		c.refuse(err)
+	}
+	if m.wantsAck && len(m.chunk) <= maxChunkID {
+		c.acks = msgp.AppendString(msgp.AppendString(msgp.AppendMapHeader(c.acks, 1), "ack"), m.chunk)
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package intake
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/access"
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// Request is an HTTP request whose body has been read.
+type Request struct {
+	*Job
+	Header http.Header
+	// MediaType is Content-Type in lower case, without parameters.
+	MediaType string
+	// Body is as it was sent, still compressed.
+	Body []byte
+	// Source is what the address says: ?operator=namespace/name and ?cluster=.
+	Source model.Source
+}
+
+// Decoded returns the body with its Content-Encoding undone.
+func (r Request) Decoded() ([]byte, error) {
+	return r.Decompress(r.Header.Get("Content-Encoding"), r.Body)
+}
+
+// Handler does for an HTTP input all but the decoding.
+type Handler struct {
+	Input *Input
+	Store Store
+	Auth  access.Auth
+	// Decode adds the request's records to its job.
+	Decode func(Request) error
+	// Accepted answers a request whose records are stored. Nil means 204.
+	Accepted func(http.ResponseWriter, Request)
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// This fails only on a writer that has no connection, and so cannot be slow.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(h.Input.Limits.IdleTimeout))
+	err := h.serve(w, r)
+	if err == nil {
+		return
+	}
+	h.Input.Refuse(r.RemoteAddr, err)
+	switch ReasonOf(err) {
+	case Unauthorized:
+		access.Challenge(w)
+	case TooLarge:
+		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
+	case Unsupported:
+		http.Error(w, err.Error(), http.StatusUnsupportedMediaType)
+	case Unavailable:
+		tryLater(w, "the records could not be stored; try again") // the cause is for loopwatch's own log
+	case Busy, TooSlow:
+		tryLater(w, err.Error())
+	default:
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	}
+}
+
+// tryLater answers 503, the one status that every shipper retries.
+func tryLater(w http.ResponseWriter, why string) {
+	w.Header().Set("Retry-After", "5")
+	http.Error(w, why, http.StatusServiceUnavailable)
+}
+
+func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
+	if !h.Auth.Allows(r) {
+		return Refusal(Unauthorized, "credentials are missing or do not match http.ingest_auth")
+	}
+	if r.ContentLength > h.Input.Limits.MaxBodyBytes {
+		return h.Input.BodyTooLarge()
+	}
+	source, err := sourceOf(r)
+	if err != nil {
+		return err
+	}
+	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	request := Request{Job: h.Input.Begin(r.Context()), Header: r.Header, MediaType: strings.ToLower(strings.TrimSpace(mediaType)), Source: source}
+	defer request.End()
+	if request.Body, err = request.ReadBody(r.Body); errors.Is(err, os.ErrDeadlineExceeded) {
+		return Refusal(TooSlow, "the body did not arrive within limits.idle_timeout (%s)", h.Input.Limits.IdleTimeout)
+	} else if err != nil {
+		return fmt.Errorf("body: %w", err)
+	}
+	err = h.Decode(request)
+	if err := cmp.Or(request.Records.Err(), err); err != nil {
+		return err
+	}
+	if err := request.Store(h.Store); err != nil {
+		return err
+	}
+	if h.Accepted == nil {
+		w.WriteHeader(http.StatusNoContent)
+	} else {
+		h.Accepted(w, request)
+	}
+	return nil
+}
+
+func sourceOf(r *http.Request) (model.Source, error) {
+	query := r.URL.Query()
+	source := model.Source{Cluster: query.Get("cluster")}
+	if !query.Has("operator") {
+		return source, nil
+	}
+	parts := strings.SplitN(query.Get("operator"), "/", 4)
+	if len(parts) > 3 || slices.Contains(parts, "") {
+		return source, errors.New("?operator= must be name, namespace/name or cluster/namespace/name")
+	}
+	slices.Reverse(parts)
+	for i, field := range []*string{&source.Workload, &source.Namespace, &source.Cluster}[:len(parts)] {
+		*field = parts[i]
+	}
+	return source, nil
+}

@@ -1,0 +1,141 @@
+// Package pack adds to the msgp library what reading from strangers needs:
+// finding where a value ends while it is still arriving, without recursion and
+// without trusting a length.
+package pack
+
+import (
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"github.com/tinylib/msgp/msgp"
+)
+
+// ErrInvalid is returned for bytes that are not MessagePack.
+var ErrInvalid = errors.New("not valid MessagePack")
+
+// Framer finds the end of one value. The zero value is ready for use.
+type Framer struct {
+	at   int64 // where the next header starts, which may be beyond the bytes seen
+	more int64 // values still to come, less one
+}
+
+// Scan returns the length of the value that b starts with, or 0 if b holds only
+// a part of it. Call it again with the same bytes and more: it carries on where it stopped.
+func (f *Framer) Scan(b []byte) (int, error) {
+	at, more, end := f.at, f.more, int64(len(b))
+	for more >= 0 && at < end {
+		var size, children int64
+		switch lead := b[at]; {
+		case lead >= 0xa0 && lead < 0xc0:
+			size = 1 + int64(lead&0x1f)
+		case lead < 0x80, lead >= 0xe0:
+			size = 1
+		case lead < 0x90:
+			size, children = 1, 2*int64(lead&0x0f)
+		case lead < 0xa0:
+			size, children = 1, int64(lead&0x0f)
+		case lead == 0xc1:
+			return 0, ErrInvalid
+		default:
+			if size, children = longHeader(b[at:]); size == 0 {
+				f.at, f.more = at, more
+				return 0, nil
+			}
+		}
+		at += size
+		more += children - 1
+	}
+	f.at, f.more = at, more
+	if more >= 0 || at > end {
+		return 0, nil
+	}
+	return int(at), nil
+}
+
+// AtLeast returns the least length that the value can have, by what its headers have announced.
+func (f *Framer) AtLeast() int64 { return f.at + f.more + 1 }
+
+// longHeader reads a header whose first byte is from 0xc0 to 0xdf. It returns
+// the value's size without its children, or 0 if the header is incomplete.
+func longHeader(b []byte) (size, children int64) {
+	form := forms[b[0]-0xc0]
+	if len(b) <= int(form.width) {
+		return 0, 0
+	}
+	var count int64
+	switch form.width {
+	case 1:
+		count = int64(b[1])
+	case 2:
+		count = int64(binary.BigEndian.Uint16(b[1:]))
+	case 4:
+		count = int64(binary.BigEndian.Uint32(b[1:]))
+	}
+	size = 1 + int64(form.width) + int64(form.fixed)
+	if form.each == 0 {
+		return size + count, 0
+	}
+	return size, count * int64(form.each)
+}
+
+// forms gives, for each first byte from 0xc0: the width of the count that
+// follows, the bytes that follow whatever the count, and the values that each
+// unit of the count stands for (0 where it counts bytes).
+var forms = [32]struct{ width, fixed, each uint8 }{
+	{}, {}, {}, {}, // nil, unused, false, true
+	{1, 0, 0}, {2, 0, 0}, {4, 0, 0}, // bin
+	{1, 1, 0}, {2, 1, 0}, {4, 1, 0}, // ext
+	{0, 4, 0}, {0, 8, 0}, // float
+	{0, 1, 0}, {0, 2, 0}, {0, 4, 0}, {0, 8, 0}, // uint
+	{0, 1, 0}, {0, 2, 0}, {0, 4, 0}, {0, 8, 0}, // int
+	{0, 2, 0}, {0, 3, 0}, {0, 5, 0}, {0, 9, 0}, {0, 17, 0}, // fixext
+	{1, 0, 0}, {2, 0, 0}, {4, 0, 0}, // str
+	{2, 0, 1}, {4, 0, 1}, // array
+	{2, 0, 2}, {4, 0, 2}, // map
+}
+
+// Next splits b after its first value.
+func Next(b []byte) (value, rest []byte, err error) {
+	var f Framer
+	size, err := f.Scan(b)
+	if size == 0 {
+		return nil, b, ErrInvalid
+	}
+	return b[:size], b[size:], err
+}
+
+// Text reads a str or a bin. The text shares b's memory.
+func Text(b []byte) (text string, rest []byte, ok bool) {
+	if len(b) == 0 {
+		return "", b, false
+	}
+	switch lead := b[0]; {
+	case lead >= 0xa0 && lead < 0xc0:
+		if end := 1 + int(lead&0x1f); end <= len(b) {
+			return msgp.UnsafeString(b[1:end]), b[end:], true
+		}
+	case lead >= 0xd9 && lead <= 0xdb, lead >= 0xc4 && lead <= 0xc6:
+		if end, _ := longHeader(b); end > 0 && end <= int64(len(b)) {
+			return msgp.UnsafeString(b[1+forms[lead-0xc0].width : end]), b[end:], true
+		}
+	}
+	return "", b, false
+}
+
+// Time reads the Forward protocol's time: seconds, or an EventTime.
+func Time(b []byte) (at time.Time, rest []byte, ok bool) {
+	switch {
+	case len(b) >= 10 && b[0] == 0xd7 && b[1] == 0:
+		b = b[2:]
+	case len(b) >= 11 && b[0] == 0xc7 && b[1] == 8 && b[2] == 0:
+		b = b[3:]
+	case msgp.NextType(b) == msgp.Float64Type:
+		seconds, rest, err := msgp.ReadFloat64Bytes(b)
+		return time.UnixMicro(int64(seconds * 1e6)), rest, err == nil
+	default:
+		seconds, rest, err := msgp.ReadInt64Bytes(b)
+		return time.Unix(seconds, 0), rest, err == nil
+	}
+	return time.Unix(int64(binary.BigEndian.Uint32(b)), int64(binary.BigEndian.Uint32(b[4:]))), b[8:], true
+}

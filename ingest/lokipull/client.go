@@ -1,0 +1,156 @@
+// Package lokipull reads logs out of Loki through query_range: without end, from
+// a durable position, or once over a range of time.
+package lokipull
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/loopwatch/loopwatch/ingest/internal/intake"
+	"github.com/loopwatch/loopwatch/ingest/internal/loki"
+	"github.com/loopwatch/loopwatch/internal/access"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+const (
+	inputName = "loki_pull"
+	queryPath = "/loki/api/v1/query_range"
+)
+
+// client makes single queries.
+type client struct {
+	cfg     Config
+	address url.URL
+	auth    access.Auth
+	http    *http.Client
+}
+
+func newClient(cfg Config) (*client, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	address, err := url.Parse(cfg.URL)
+	if err != nil || !cfg.Enabled() {
+		return nil, errors.New("loki_pull.url is not set")
+	}
+	if base := strings.TrimRight(address.Path, "/"); !strings.HasSuffix(base, "/query_range") {
+		address.Path = strings.TrimSuffix(strings.TrimSuffix(base, "/push"), "/loki/api/v1") + queryPath
+	}
+	auth, authErr := cfg.Auth.Load("loki_pull.auth")
+	tlsConfig, tlsErr := cfg.TLS.Load("loki_pull.tls")
+	if err := errors.Join(authErr, tlsErr); err != nil {
+		return nil, err
+	}
+	return &client{cfg: cfg, address: *address, auth: auth, http: &http.Client{
+		Timeout:   cfg.Timeout,
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, ForceAttemptHTTP2: true},
+		// A redirect is usually to a login page, and following it would take the tenant elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
+}
+
+// queryError is a query's failure.
+type queryError struct {
+	error
+	permanent  bool // the same query would fail again
+	retryAfter time.Duration
+}
+
+// query returns at most a page of the entries in [start, end), in order of time.
+// They live in job's memory.
+func (c *client) query(ctx context.Context, job *intake.Job, start, end int64) ([]loki.Entry, error) {
+	address := c.address
+	params := address.Query()
+	params.Set("query", c.cfg.Query)
+	params.Set("start", strconv.FormatInt(start, 10))
+	params.Set("end", strconv.FormatInt(end, 10))
+	params.Set("limit", strconv.Itoa(c.cfg.PageSize))
+	params.Set("direction", "forward")
+	address.RawQuery = params.Encode()
+	request := (&http.Request{Method: http.MethodGet, URL: &address, Header: http.Header{
+		"User-Agent": {"loopwatch"},
+		// Without this, fields parsed from a line, such as its object's namespace, pass for the stream's labels.
+		"X-Loki-Response-Encoding-Flags": {"categorize-labels"},
+	}}).WithContext(ctx)
+	if c.cfg.Tenant != "" {
+		request.Header.Set("X-Scope-OrgID", c.cfg.Tenant)
+	}
+	c.auth.Apply(request)
+
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("query Loki at %s: %w", address.Host, errors.Unwrap(err)) // the wrapper quotes the whole address
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, c.failure(response)
+	}
+	body, err := job.ReadDecoded(response.Body)
+	if err != nil {
+		return nil, fmt.Errorf("read Loki's answer: %w", err)
+	}
+	entries, err := c.decode(job, msgp.UnsafeString(body))
+	if err != nil {
+		return nil, queryError{error: fmt.Errorf("the answer from %s is not Loki's answer to a log query: %w", address.Host, err), permanent: true}
+	}
+	return entries, nil
+}
+
+func (c *client) failure(response *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // the status says enough without it
+	detail := text.Cut(strings.TrimSpace(text.Printable(string(body))), 300)
+	status := response.StatusCode
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		detail = "check the credentials and the tenant" // a proxy's page may repeat what it was sent
+	case status == http.StatusNotFound, status >= 300 && status < 400:
+		detail = "check the address; it was asked for " + c.address.Path
+	}
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	return queryError{
+		error:      fmt.Errorf("%s answered %d %s: %s", c.address.Host, status, http.StatusText(status), detail),
+		permanent:  status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout,
+		retryAfter: time.Duration(min(max(seconds, 0), 300)) * time.Second,
+	}
+}
+
+func (c *client) decode(job *intake.Job, body string) (entries []loki.Entry, err error) {
+	if err := job.Records.CheckJSON(body); err != nil {
+		return nil, err
+	}
+	if kind := gjson.Get(body, "data.resultType").Str; kind != "streams" {
+		return nil, fmt.Errorf(`its resultType is %.20q, not "streams"`, kind)
+	}
+	var streams []gjson.Result
+	gjson.Get(body, "data.result").ForEach(func(_, stream gjson.Result) bool {
+		streams = append(streams, stream)
+		return len(streams) <= c.cfg.PageSize
+	})
+	// Entries of one time keep their stream's order, and streams are put in a
+	// fixed one, so that the same entries always make the same batches.
+	slices.SortStableFunc(streams, func(a, b gjson.Result) int { return cmp.Compare(a.Get("stream").Raw, b.Get("stream").Raw) })
+	for _, stream := range streams {
+		malformed, err := loki.EachEntry(stream, func(e loki.Entry) {
+			if len(entries) <= c.cfg.PageSize {
+				entries = append(entries, e)
+			}
+		})
+		if err != nil || malformed > 0 {
+			return nil, errors.New("it holds a malformed stream")
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b loki.Entry) int { return a.Time.Compare(b.Time) })
+	return entries, nil
+}
