@@ -15,8 +15,12 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// storeTimeout outlasts the election of a stream's leader.
-const storeTimeout = 10 * time.Second
+const (
+	// storeTimeout outlasts the election of a stream's leader.
+	storeTimeout = 10 * time.Second
+	// fullPatience bounds the wait for room in a full stream.
+	fullPatience = 3 * time.Second
+)
 
 // ErrFull means that a partition has no room until its owner catches up.
 var ErrFull = errors.New("the log stream is full until the detectors catch up")
@@ -25,9 +29,6 @@ var ErrFull = errors.New("the log stream is full until the detectors catch up")
 // are synced to disk. It keeps no reference to them. After an error any part
 // may have been stored; a retry's batches will equal those, and be recognised.
 func (b *Bus) Append(ctx context.Context, batches []model.Batch) error {
-	b.crowd.appending.Add(1)
-	defer b.crowd.appending.Add(-1)
-
 	shares := make([][]model.Batch, len(b.partitions))
 	for _, batch := range batches {
 		number := partitionOf(batch.Source.Operator(), len(shares))
@@ -67,7 +68,7 @@ func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Bat
 	for _, batch := range batches {
 		for piece, size := range pieces(batch) {
 			if len(body)+size+frameOverhead > maxBodyBytes {
-				if _, err := b.store(ctx, p, body); err != nil {
+				if err := b.storeLines(ctx, p, body); err != nil {
 					return err
 				}
 				body = body[:0]
@@ -84,8 +85,18 @@ func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Bat
 	case len(body) < worthASync:
 		return b.gather(ctx, p, body)
 	}
-	_, err := b.store(ctx, p, body)
-	return err
+	return b.storeLines(ctx, p, body)
+}
+
+// storeLines is store, but waits a little for room: a sender that is merely
+// faster than the detectors is slowed down rather than refused.
+func (b *Bus) storeLines(ctx context.Context, p *partition, body []byte) error {
+	for wait := 20 * time.Millisecond; ; wait *= 2 {
+		_, err := b.store(ctx, p, body)
+		if !errors.Is(err, ErrFull) || wait > fullPatience/2 || !pause(ctx, wait) {
+			return err
+		}
+	}
 }
 
 // store writes one message to a partition's stream, and returns its sequence.
@@ -105,5 +116,6 @@ func (b *Bus) store(ctx context.Context, p *partition, body []byte) (uint64, err
 		return 0, err
 	}
 	b.metrics.messagesStored.Inc()
+	b.notice(p.subject)
 	return ack.Sequence, nil
 }

@@ -2,10 +2,8 @@ package bus
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -60,26 +58,31 @@ func TestSmallAppendsShareMessagesButStayApart(t *testing.T) {
 	t.Parallel()
 	r := open(t, smallConfig(1), t.TempDir())
 	const senders = 200
-	// A slow disk: the first write lasts until everyone has joined the next.
-	r.partitions[0].lane.writing.Lock()
+	batch := batchOf("same", "line")
+	frame, _ := appendBatch(nil, batch)
+	// A slow disk: an earlier write lasts until everyone has joined the next.
+	shared := &r.partitions[0].lane
+	shared.writing.Lock()
 	var sending sync.WaitGroup
-	for i := range senders {
+	for range senders {
 		sending.Go(func() {
-			if err := r.Append(t.Context(), []model.Batch{batchOf("same", strconv.Itoa(i))}); err != nil {
+			if err := r.Append(t.Context(), []model.Batch{batch}); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	eventually(t, func() error {
-		if waiting := r.crowd.appending.Load(); waiting < senders {
-			return fmt.Errorf("%d appends wait", waiting)
+		shared.mu.Lock()
+		defer shared.mu.Unlock()
+		if shared.open == nil || len(shared.open.body) < senders*len(frame) {
+			return errors.New("not all have joined")
 		}
 		return nil
 	})
-	r.partitions[0].lane.writing.Unlock()
+	shared.writing.Unlock()
 	sending.Wait()
 
-	if messages := testutil.ToFloat64(r.metrics.messagesStored); messages > senders/4 {
+	if messages := testutil.ToFloat64(r.metrics.messagesStored); messages != 1 {
 		t.Errorf("%v messages for %d appends", messages, senders)
 	}
 	if got := len(r.storedBatches(0)); got != senders {
@@ -91,7 +94,6 @@ func TestOnlyACrowdWaits(t *testing.T) {
 	// waited simulates a minute in which senders append again after a pause, and returns the share that had to wait.
 	waited := func(senders int, pause time.Duration) float64 {
 		var c crowd
-		c.appending.Store(int32(senders))
 		start := time.Now()
 		next := make([]time.Duration, senders)
 		for i := range next {
@@ -108,8 +110,8 @@ func TestOnlyACrowdWaits(t *testing.T) {
 		}
 		return waits / appends
 	}
-	if share := waited(1, 5*time.Millisecond); share != 0 {
-		t.Errorf("a lone sender waited for %.2f of its appends", share)
+	if share := waited(2, time.Second); share != 0 {
+		t.Errorf("two slow senders waited for %.2f of their appends", share)
 	}
 	if share := waited(4, 5*time.Millisecond); share > 0.01 {
 		t.Errorf("four hurried senders waited for %.2f of their appends", share)
@@ -121,12 +123,13 @@ func TestOnlyACrowdWaits(t *testing.T) {
 
 func TestAFullStreamRefusesAndThenRecovers(t *testing.T) {
 	t.Parallel()
-	r := open(t, Config{Partitions: 1, StorageBytes: 4 << 20}, t.TempDir())
+	r := open(t, Config{Partitions: 1, StorageBytes: 8 << 20}, t.TempDir())
 	var accepted int64
 	// Ever smaller lines, so that in the end not even a tick fits.
 	for _, size := range []int{500_000, 20_000, 500, 1} {
 		for {
-			err := r.Append(t.Context(), []model.Batch{batchOf("flood", noise(uint64(accepted), size))})
+			body, _ := appendBatch(nil, batchOf("flood", noise(uint64(accepted), size)))
+			_, err := r.store(t.Context(), r.partitions[0], body)
 			if errors.Is(err, ErrFull) {
 				break
 			}
@@ -134,8 +137,12 @@ func TestAFullStreamRefusesAndThenRecovers(t *testing.T) {
 			accepted++
 		}
 	}
+	more := []model.Batch{batchOf("flood", noise(0, 500_000))}
+	if err := r.Append(t.Context(), more); !errors.Is(err, ErrFull) {
+		t.Fatalf("a full stream answered %v", err)
+	}
 	r.run(tallies("v1")).awaitLines(map[string]int64{"flood": accepted})
-	eventually(t, func() error { return r.Append(t.Context(), []model.Batch{batchOf("flood", noise(0, 500_000))}) })
+	eventually(t, func() error { return r.Append(t.Context(), more) })
 	r.awaitLines(map[string]int64{"flood": accepted + 1})
 }
 
@@ -148,7 +155,7 @@ func TestALoweredLimitDeletesNothing(t *testing.T) {
 	}
 	r.stop()
 
-	lower := Config{Partitions: 1, StorageBytes: 4 << 20}
+	lower := Config{Partitions: 1, StorageBytes: 8 << 20}
 	r = open(t, lower, dir).run(tallies("v1"))
 	r.awaitLines(map[string]int64{"backlog": 10})
 	r.stop()

@@ -129,9 +129,9 @@ func (r *chunkReader) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-func (b *Bus) deleteBlob(ctx context.Context, subject string) error {
+// deleteBlob leaves what it cannot delete to the next sweep.
+func (b *Bus) deleteBlob(ctx context.Context, subject string) {
 	if err := b.checkpoints.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
-		return fmt.Errorf("delete an old checkpoint: %w", err)
+		b.log.Warn("cannot delete an old checkpoint", "subject", subject, "error", explain(err))
 	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -39,8 +41,10 @@ type Bus struct {
 	partitions    []*partition
 
 	// beat is the interval between heartbeats.
-	beat    time.Duration
-	crowd   crowd
+	beat  time.Duration
+	crowd crowd
+	// turns lets as many partitions work at once as there are cores.
+	turns   *semaphore.Weighted
 	picture atomic.Pointer[picture]
 	// started is set once every partition of the first assignment has been taken up.
 	started atomic.Bool
@@ -66,6 +70,7 @@ func Open(ctx context.Context, cfg Config, dataDir string, reg prometheus.Regist
 		return nil, err
 	}
 	b := &Bus{cfg: cfg, log: log, metrics: newMetrics(reg), folder: folder, beat: heartbeatInterval}
+	b.turns = semaphore.NewWeighted(int64(max(2, runtime.GOMAXPROCS(0))))
 	b.metrics.partitions.Set(float64(cfg.Partitions))
 	if cfg.DiscardDamagedState {
 		log.Warn("nats.discard_damaged_state is on: stored state that cannot be read will be dropped; turn it off once loopwatch is ready")

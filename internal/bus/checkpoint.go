@@ -50,7 +50,8 @@ func (o *owner) commit(ctx context.Context) error {
 	if err := o.settle(ctx, began); err != nil || previous == nil {
 		return err
 	}
-	return o.bus.deleteBlob(ctx, previous.Subject)
+	o.bus.deleteBlob(ctx, previous.Subject)
+	return nil
 }
 
 // settle does what a commit leaves to do. It is safe to repeat. Began is
@@ -156,9 +157,7 @@ func (o *owner) sweep(ctx context.Context) error {
 		if err := o.position.renew(ctx); err != nil {
 			return err
 		}
-		if err := o.bus.deleteBlob(ctx, subject); err != nil {
-			return err
-		}
+		o.bus.deleteBlob(ctx, subject)
 	}
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 const (
 	maxPartitions = 64
 	maxReplicas   = 5
-	// minPartitionBytes is room for a few messages of the largest size.
-	minPartitionBytes = 3 << 20
+	// minBytesPerPartition gives a log stream room for three messages of the largest size.
+	minBytesPerPartition = 8 << 20
 )
 
 // Config is the nats section of the settings.
@@ -43,9 +43,11 @@ type Config struct {
 	DiscardDamagedState bool `mapstructure:"discard_damaged_state"`
 }
 
-// DefaultConfig returns the settings for an embedded server.
+// DefaultConfig returns the settings for an embedded server. NATS holds a
+// stream's files in memory whole, and they are half as large for a stream under
+// 32 MiB, which the defaults therefore keep the log streams to.
 func DefaultConfig() Config {
-	return Config{Partitions: 8, StorageBytes: 1 << 30}
+	return Config{Partitions: 4, StorageBytes: 256 << 20}
 }
 
 // Validate reports every mistake in the settings.
@@ -58,8 +60,8 @@ func (c Config) Validate() error {
 	}
 	if c.Partitions < 1 || c.Partitions > maxPartitions {
 		fail("nats.partitions is %d; use 1 to %d", c.Partitions, maxPartitions)
-	} else if c.partitionBytes() < minPartitionBytes {
-		fail("nats.storage_bytes is %d; use at least %dMiB, which is 4MiB for each partition", c.StorageBytes, 4*c.Partitions)
+	} else if c.StorageBytes < c.minStorageBytes() {
+		fail("nats.storage_bytes is %d; use at least %dMiB, which is 8MiB for each partition", c.StorageBytes, c.minStorageBytes()>>20)
 	}
 	switch {
 	case c.Replicas < 0 || c.Replicas > maxReplicas:
@@ -79,10 +81,12 @@ func (c Config) Validate() error {
 
 func (c Config) embedded() bool { return c.URL == "" && c.URLFile == "" }
 
-// The shares of StorageBytes. What they leave, 7/64, is headroom for checkpoints:
-// were there no room for those, no lines could ever be purged.
-func (c Config) partitionBytes() int64    { return c.StorageBytes / 4 * 3 / int64(c.Partitions) }
-func (c Config) notificationBytes() int64 { return c.StorageBytes / 8 }
+func (c Config) minStorageBytes() int64 { return minBytesPerPartition * int64(c.Partitions) }
+
+// The shares of StorageBytes. What they leave, about a third, is headroom for
+// checkpoints: were there no room for those, no lines could ever be purged.
+func (c Config) partitionBytes() int64    { return c.StorageBytes / 8 * 3 / int64(c.Partitions) }
+func (c Config) notificationBytes() int64 { return c.StorageBytes / 4 }
 func (c Config) sinkStateBytes() int64    { return c.StorageBytes / 64 }
 
 // resolved returns the settings with each secret read from its file.

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -22,8 +25,13 @@ type embeddedServer struct {
 func (b *Bus) startEmbedded(ctx context.Context) error {
 	// A full stream recovers by itself, and a full disk does not.
 	if half := diskSize(b.folder.path) / 2; half > 0 && half < b.cfg.StorageBytes {
-		b.cfg.StorageBytes = max(half, minPartitionBytes/3*4*int64(b.cfg.Partitions))
+		b.cfg.StorageBytes = max(half, b.cfg.minStorageBytes())
 		b.log.Info("the disk is small, so less than nats.storage_bytes will be used", "bytes", b.cfg.StorageBytes)
+	}
+	if b.cfg.DiscardDamagedState {
+		if err := dropIndexes(b.folder.path, checkpointStream, sinkStateStream); err != nil {
+			return err
+		}
 	}
 	inner, err := server.NewServer(&server.Options{
 		ServerName:         "loopwatch",
@@ -54,6 +62,19 @@ func (b *Bus) startEmbedded(ctx context.Context) error {
 	}
 	if err := b.bind(ctx); err != nil {
 		return fmt.Errorf("data folder %s: %w", b.folder.path, err)
+	}
+	return nil
+}
+
+// dropIndexes makes the server check the files of some streams as it starts,
+// and cut each off at a bad checksum. It would otherwise do so after a later
+// crash, and with that lose what had been added to the file since.
+func dropIndexes(dataDir string, streams ...string) error {
+	for _, stream := range streams {
+		index := filepath.Join(dataDir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", stream, "msgs", "index.db")
+		if err := os.Remove(index); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return nil
 }
@@ -93,10 +114,18 @@ func (l *serverLog) Fatalf(format string, args ...any) {
 }
 
 func (l *serverLog) Errorf(format string, args ...any) { l.write(slog.LevelError, format, args) }
-func (l *serverLog) Warnf(format string, args ...any)  { l.write(slog.LevelWarn, format, args) }
 func (*serverLog) Noticef(string, ...any)              {}
 func (*serverLog) Debugf(string, ...any)               {}
 func (*serverLog) Tracef(string, ...any)               {}
+
+func (l *serverLog) Warnf(format string, args ...any) {
+	// An index is rebuilt after every crash. If messages are missing, their reader says so.
+	if said := fmt.Sprintf(format, args...); strings.Contains(said, "Stream state outdated") || strings.Contains(said, "prior state file") {
+		l.write(slog.LevelDebug, format, args)
+		return
+	}
+	l.write(slog.LevelWarn, format, args)
+}
 
 func (l *serverLog) write(level slog.Level, format string, args []any) {
 	l.log.Log(context.Background(), level, "embedded NATS server", "says", strings.TrimSpace(fmt.Sprintf(format, args...)))

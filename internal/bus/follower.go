@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -29,6 +30,13 @@ func (b *Bus) follow(stream jetstream.Stream, subject string) (*follower, error)
 		}
 	})
 	return f, err
+}
+
+// notice wakes a subject's followers. They look for themselves now and then, so a notice may be lost.
+func (b *Bus) notice(subject string) { _ = b.conn.Publish(noticeSubject(subject), nil) }
+
+func noticeSubject(subject string) string {
+	return noticeSubjects + strings.TrimPrefix(subject, "loopwatch.")
 }
 
 func (f *follower) close() { unsubscribe(f.sub) }

@@ -29,6 +29,9 @@ func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", errDamaged, fmt.Errorf(format, args...))
 }
 
+// unreadable reports whether err is damage or a newer format, which no retry mends.
+func unreadable(err error) bool { return errors.Is(err, errDamaged) || errors.Is(err, ErrNewerFormat) }
+
 // withRemedy adds to damage, or to a newer format, what the user can do about it.
 func withRemedy(err error) error {
 	if errors.Is(err, ErrNewerFormat) {

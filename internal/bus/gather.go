@@ -3,7 +3,6 @@ package bus
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -14,6 +13,8 @@ const (
 	gatherWindow = 200 * time.Millisecond
 	// probeInterval is how often waiting is tried again after it has not paid.
 	probeInterval = 3 * time.Second
+	// crowdStreak is how many small appends in quick succession make waiting worth a try.
+	crowdStreak = 32
 )
 
 // lane gathers a partition's small appends into shared messages, since each
@@ -76,17 +77,17 @@ func (b *Bus) writeGroup(ctx context.Context, p *partition, g *group, wait time.
 		p.lane.open = nil
 	}
 	p.lane.mu.Unlock()
-	_, g.err = b.store(ctx, p, g.body)
+	g.err = b.storeLines(ctx, p, g.body)
 }
 
 // crowd decides whether small appends wait for each other. Waiting pays with
 // many independent senders, who keep arriving throughout a window. It only
 // slows senders that each wait for their answer: those all arrive at its start.
 type crowd struct {
-	// appending counts the calls of Append under way.
-	appending atomic.Int32
-
-	mu     sync.Mutex
+	mu sync.Mutex
+	// streak counts the small appends, up to latest, that came close together.
+	streak int
+	latest time.Time
 	closes time.Time // the end of the latest window
 	paid   bool      // whether an append came in its second half
 }
@@ -95,12 +96,15 @@ type crowd struct {
 func (c *crowd) patience(now time.Time) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.streak++; now.Sub(c.latest) > gatherWindow/2 {
+		c.streak = 0
+	}
+	c.latest = now
 	if left := c.closes.Sub(now); left > 0 {
 		c.paid = c.paid || left < gatherWindow/2
 		return left
 	}
-	since := now.Sub(c.closes)
-	if c.paid && since < gatherWindow || c.appending.Load() > 1 && since > probeInterval {
+	if c.streak >= crowdStreak && (c.paid || now.Sub(c.closes) > probeInterval) {
 		c.closes, c.paid = now.Add(gatherWindow), false
 		return gatherWindow
 	}

@@ -120,12 +120,12 @@ func (b *Bus) supervise(ctx context.Context, job Job) {
 		}
 		b.metrics.jobRestarts.WithLabelValues(job.Name).Inc()
 		switch {
-		case errors.Is(err, errDamaged), errors.Is(err, ErrNewerFormat):
+		case unreadable(err):
 			err = withRemedy(err)
 			b.setStopped(job.Name, err)
 			b.log.Error("a job has stopped, and nothing was discarded", "job", job.Name, "error", err)
 			wait = damageRetry
-		case errors.Is(err, errTakenOver), errors.Is(err, errDisconnected):
+		case errors.Is(err, errTakenOver) && failures < 10, errors.Is(err, errDisconnected):
 			b.log.Debug("a job was interrupted", "job", job.Name, "error", err)
 		case failures%15 == 0:
 			b.log.Warn("a job failed, and will start again from its stored position", "job", job.Name, "error", err)

@@ -83,9 +83,10 @@ func TestCheckpointsAreSpacedByTheirCost(t *testing.T) {
 		"only ticks":                  {cost: time.Millisecond, tick: true, want: maxCheckpointPause},
 		"a notification waits":        {cost: time.Millisecond, notifications: true, want: 4 * time.Millisecond},
 		"one waits for a large state": {cost: time.Minute, notifications: true, want: maxUrgentPause},
-		"the stream fills":            {cost: time.Second, size: 1 << 20},
+		"much can be purged":          {cost: time.Millisecond, size: 1 << 20, want: 30 * time.Millisecond},
+		"the stream fills":            {cost: time.Second, size: 12 << 20},
 	} {
-		s := schedule{capacity: 4 << 20}
+		s := schedule{capacity: 24 << 20}
 		s.noteCheckpoint(now.Add(-c.cost), now)
 		s.noteMessage(c.size, c.tick, c.notifications)
 		if got := s.checkpointDue().Sub(now); got != c.want {

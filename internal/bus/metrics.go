@@ -58,7 +58,7 @@ func newMetrics(reg prometheus.Registerer) *metrics {
 		}),
 
 		published: counter("loopwatch_notifications_published_total", "Notifications queued for the sinks."),
-		expired:   counters("loopwatch_notifications_expired_total", "sink", "Notifications that left the stream, by age or for room, before a sink took them."),
+		expired:   counters("loopwatch_notifications_expired_total", "sink", "Notifications that left the stream, by age, for room or through damage, before a sink took them."),
 
 		// Prometheus reserves the label "job" for the scrape.
 		jobOwned:    gauges("loopwatch_job_owned", "job_name", "Whether a partition, a sink or the Loki pull falls to this replica."),

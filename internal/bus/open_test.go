@@ -22,7 +22,7 @@ import (
 func TestValidateNamesEveryMistakeAndNoSecret(t *testing.T) {
 	must(t, DefaultConfig().Validate())
 	got := Config{URL: "nats://a:4222, http://user:hunter2@b", Partitions: 8, StorageBytes: 1 << 20, Replicas: 9, Password: "hunter2", Token: "hunter2"}.Validate().Error()
-	mustContain(t, got, "nats.url: address 2", "nats.storage_bytes", "32MiB", "nats.replicas", "nats.username", "nats.token")
+	mustContain(t, got, "nats.url: address 2", "nats.storage_bytes", "64MiB", "nats.replicas", "nats.username", "nats.token")
 	if strings.Contains(got, "hunter2") {
 		t.Errorf("%q holds a secret", got)
 	}
@@ -44,7 +44,7 @@ func TestOpenRefuses(t *testing.T) {
 	if r.folder.member != member {
 		t.Errorf("member %s came back as %s", member, r.folder.member)
 	}
-	_, err := r.js.Publish(t.Context(), controlSubjects+"layout", []byte{formatVersion + 1})
+	_, err := r.js.Publish(t.Context(), layoutSubject, []byte{formatVersion + 1})
 	must(t, err)
 	r.stop()
 	mustContain(t, openError(t, smallConfig(2), dir), "newer release", "upgrade loopwatch")

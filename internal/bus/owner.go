@@ -13,6 +13,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
+const turnLength = 250 * time.Millisecond
+
 // partition is what every replica keeps about one log stream.
 type partition struct {
 	number int
@@ -72,24 +74,41 @@ func (b *Bus) own(ctx context.Context, p *partition, position *Position, newMach
 	defer unsubscribe(viewers)
 	b.noteStarted()
 
-	for ctx.Err() == nil {
-		if err := o.doChores(steps); err != nil {
-			return err
-		}
-		msg, err := o.lines.after(steps, o.head.Sequence)
+	for b.turns.Acquire(ctx, 1) == nil {
+		idle, err := o.takeTurn(steps)
+		b.turns.Release(1)
 		if err != nil {
-			return fmt.Errorf("read the log stream: %w", err)
-		}
-		if msg == nil {
-			o.lines.wait(ctx, time.Until(o.schedule.next(o.machine.NextTick(), o.head.Sequence)))
-		} else if err := o.process(steps, msg); err != nil {
 			return err
+		}
+		if idle {
+			o.lines.wait(ctx, time.Until(o.schedule.next(o.machine.NextTick(), o.head.Sequence)))
 		}
 	}
 	if o.schedule.unsaved == nothing || !errors.Is(context.Cause(ctx), context.Canceled) {
 		return nil
 	}
 	return o.commit(steps)
+}
+
+// takeTurn works until nothing is left to read, or others should have a turn.
+// Partitions take turns because NATS holds in memory each file that is being read.
+func (o *owner) takeTurn(ctx context.Context) (idle bool, err error) {
+	for began := time.Now(); time.Since(began) < turnLength; {
+		if err := o.doChores(ctx); err != nil {
+			return false, err
+		}
+		msg, err := o.lines.after(ctx, o.head.Sequence)
+		if err != nil {
+			return false, fmt.Errorf("read the log stream: %w", err)
+		}
+		if msg == nil {
+			return true, nil
+		}
+		if err := o.process(ctx, msg); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
 }
 
 func (o *owner) close() {

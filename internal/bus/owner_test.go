@@ -1,8 +1,7 @@
 package bus
 
 import (
-	"context"
-	"fmt"
+	"errors"
 	"io"
 	"strconv"
 	"testing"
@@ -120,7 +119,7 @@ func TestAnIdlePartitionStoresNothing(t *testing.T) {
 	r.send("operator", "fire a")
 	eventually(t, func() error {
 		if len(r.View(t.Context()).Alerts) != 1 {
-			return fmt.Errorf("no alert yet")
+			return errors.New("no alert yet")
 		}
 		return nil
 	})
@@ -128,103 +127,4 @@ func TestAnIdlePartitionStoresNothing(t *testing.T) {
 	if got := testutil.ToFloat64(r.metrics.messagesStored); got != 2 {
 		t.Errorf("%v messages were stored, want the line and one tick", got)
 	}
-}
-
-// TestDamage breaks a folder whose checkpoint covers two lines of "old". The
-// partition must stop and say so, leave its neighbours alone, and recover by
-// the remedy that it names.
-func TestDamage(t *testing.T) {
-	t.Parallel()
-	number := partitionOf("old", 2)
-	position := controlSubjects + "job.partition-" + strconv.Itoa(number)
-	publish := func(ctx context.Context, r *replica, subject string, data []byte) error {
-		_, err := r.js.Publish(ctx, subject, data)
-		return err
-	}
-	for name, c := range map[string]struct {
-		harm     func(context.Context, *replica) error
-		says     string
-		survives int64
-	}{
-		"a checkpoint's chunk is gone": {func(ctx context.Context, r *replica) error {
-			return r.checkpoints.DeleteMsg(ctx, 2)
-		}, "the checkpoint", 0},
-		"the checkpoints are gone": {func(ctx context.Context, r *replica) error {
-			return r.js.DeleteStream(ctx, "LOOPWATCH_CHECKPOINTS")
-		}, "a part of it is missing", 0},
-		"the head is garbled": {func(ctx context.Context, r *replica) error {
-			return publish(ctx, r, position, seal(nil, []byte("{")))
-		}, "the checkpoint", 0},
-		"the head is not sealed": {func(ctx context.Context, r *replica) error {
-			return publish(ctx, r, position, []byte{formatVersion, 9, 9})
-		}, "the stored position", 0},
-		"the head is gone": {func(ctx context.Context, r *replica) error {
-			return r.control.Purge(ctx, jetstream.WithPurgeSubject(position))
-		}, "no checkpoint covers them", 0},
-		"the log stream is gone": {func(ctx context.Context, r *replica) error {
-			return r.js.DeleteStream(ctx, "LOOPWATCH_LOGS_"+strconv.Itoa(number))
-		}, "lost and created anew", 2},
-		"an unread message is gone": {func(ctx context.Context, r *replica) error {
-			r.send("old", "lost")
-			return r.partitions[number].stream.Purge(ctx)
-		}, "are missing", 2},
-		"a message is garbled": {func(ctx context.Context, r *replica) error {
-			return publish(ctx, r, r.partitions[number].subject, seal(nil, []byte{frameBatch, 99}))
-		}, "malformed frame", 2},
-		"a line makes the detectors panic": {func(_ context.Context, r *replica) error {
-			r.send("old", "panic")
-			return nil
-		}, "a bug in loopwatch", 2},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			dir, cfg := t.TempDir(), smallConfig(2)
-			r := open(t, cfg, dir).run(tallies("v1"))
-			r.send("old", "keep "+noise(1, 700_000), "keep "+noise(2, 700_000))
-			r.awaitLines(map[string]int64{"old": 2})
-			r.stop()
-			r = open(t, cfg, dir)
-			must(t, c.harm(t.Context(), r))
-			r.stop()
-
-			r = open(t, cfg, dir).run(tallies("v1"))
-			r.output.await(t, "a job has stopped")
-			mustContain(t, fmt.Sprint(r.Ready(t.Context())), c.says, "LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true")
-			eventually(t, func() error {
-				if missing := r.View(t.Context()).Missing; len(missing) != 1 || missing[0] != number {
-					return fmt.Errorf("partitions %v are missing, want %d", missing, number)
-				}
-				return nil
-			})
-			r.send("old", "stored meanwhile")
-			r.stop()
-
-			want := map[string]int64{"old": c.survives + 1}
-			for _, cfg.DiscardDamagedState = range []bool{true, false} {
-				r = open(t, cfg, dir).run(tallies("v1"))
-				r.awaitLines(want)
-				r.awaitReady()
-				r.stop()
-			}
-		})
-	}
-}
-
-type fromTheFuture struct{ *tally }
-
-func (fromTheFuture) Restore(io.Reader) error { return fmt.Errorf("snapshot: %w", ErrNewerFormat) }
-
-func TestANewerSnapshotIsNeverDiscarded(t *testing.T) {
-	t.Parallel()
-	dir, cfg := t.TempDir(), smallConfig(1)
-	r := open(t, cfg, dir).run(tallies("v1"))
-	r.send("operator", "line")
-	r.awaitLines(map[string]int64{"operator": 1})
-	r.stop()
-
-	cfg.DiscardDamagedState = true
-	r = open(t, cfg, dir).run(func(int) (Machine, error) { return fromTheFuture{newTally("v0")}, nil })
-	r.output.await(t, "upgrade loopwatch")
-	r.stop()
-	open(t, cfg, dir).run(tallies("v1")).awaitLines(map[string]int64{"operator": 1})
 }

@@ -16,8 +16,8 @@ var errTakenOver = errors.New("another replica has taken the job over")
 // Position is a job's durable progress. Only the job's latest claimant can
 // save it. It is safe for concurrent use.
 type Position struct {
-	bus     *Bus
-	subject string
+	bus          *Bus
+	job, subject string
 	// abandon ends the job's run.
 	abandon context.CancelCauseFunc
 
@@ -90,23 +90,18 @@ func (p *Position) verify(ctx context.Context) error {
 // discarded. What looks like damage to a former owner is only its successor's
 // tidying, so the claim is proved first.
 func (p *Position) tolerate(ctx context.Context, err error) error {
-	if !errors.Is(err, errDamaged) || errors.Is(err, ErrNewerFormat) {
+	if !unreadable(err) {
 		return err
 	}
 	if lost := p.renew(ctx); lost != nil {
 		return lost
 	}
-	if !p.bus.cfg.DiscardDamagedState {
-		return err
-	}
-	p.bus.metrics.discarded.Inc()
-	p.bus.log.Warn("discarding damaged state, as nats.discard_damaged_state allows", "position", p.subject, "error", err)
-	return nil
+	return p.bus.discard(p.job, err)
 }
 
 // readPosition returns a job's position as it stands, unclaimed.
 func (b *Bus) readPosition(ctx context.Context, job string) (*Position, error) {
-	p := &Position{bus: b, subject: controlSubjects + "job." + subjectToken(job), abandon: func(error) {}}
+	p := &Position{bus: b, job: job, subject: controlSubjects + "job." + subjectToken(job), abandon: func(error) {}}
 	switch msg, err := b.control.GetLastMsgForSubject(ctx, p.subject); {
 	case err == nil:
 		p.stored, p.revision = msg.Data, msg.Sequence
@@ -114,6 +109,16 @@ func (b *Bus) readPosition(ctx context.Context, job string) (*Position, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// discard returns nil if err is damage that the settings allow to be dropped, and otherwise err.
+func (b *Bus) discard(of string, err error) error {
+	if !b.cfg.DiscardDamagedState || errors.Is(err, ErrNewerFormat) || !errors.Is(err, errDamaged) {
+		return err
+	}
+	b.metrics.discarded.Inc()
+	b.log.Warn("discarding damaged state, as nats.discard_damaged_state allows", "of", of, "error", err)
+	return nil
 }
 
 // subjectToken escapes a name so that it can stand between the dots of a subject.

@@ -35,6 +35,7 @@ func (b *Bus) publish(ctx context.Context, checkpoint string, outbox []model.Not
 			if !ack.Duplicate {
 				b.metrics.published.Inc()
 			}
+			b.notice(notificationsSubject)
 		}
 	}
 	return nil

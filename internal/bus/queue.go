@@ -38,7 +38,7 @@ func (b *Bus) Queue(ctx context.Context, sink string) (*Queue, error) {
 
 func (q *Queue) create(ctx context.Context) error {
 	position, err := q.bus.readPosition(ctx, q.job)
-	if err != nil || len(position.stored) > 0 {
+	if err != nil || position.revision > 0 {
 		return err
 	}
 	info, err := q.bus.notifications.Info(ctx)
@@ -79,72 +79,105 @@ func (q *Queue) Job(handle func(context.Context, model.Notification) error) Job 
 			return err
 		}
 		defer notifications.close()
-		mark, err := q.resume(ctx, position)
-		for err == nil {
-			var msg *jetstream.RawStreamMsg
-			switch msg, err = notifications.after(ctx, mark.Sequence); {
-			case err != nil:
-			case msg == nil:
-				if notifications.wait(ctx, patrolInterval) {
-					mark, err = q.resume(ctx, position)
-				}
-			default:
-				if err = q.deliver(ctx, position, mark, msg, handle); err == nil {
-					mark.Sequence = msg.Sequence
-					err = saveBookmark(ctx, position, mark)
-				}
+		c := &courier{Queue: q, position: position, notifications: notifications, handle: handle}
+		for {
+			if err := c.round(ctx); err != nil {
+				return err
 			}
 		}
-		return err
 	}}
 }
 
-// resume returns where the sink left off, checked against the stream. Where that
-// is not known it starts from the oldest notification, since a repeat is better than a loss.
-func (q *Queue) resume(ctx context.Context, position *Position) (bookmark, error) {
-	var mark bookmark
-	value, err := position.Load(ctx)
-	if err != nil {
-		return mark, err
-	}
-	info, err := q.bus.notifications.Info(ctx)
-	if err != nil {
-		return mark, err
-	}
-	if value != nil {
-		if err = parseJSON(value, &mark); err == nil {
-			err = mark.check(info)
-		}
-		if err == nil {
-			return mark, nil
-		}
-		if err := position.tolerate(ctx, err); err != nil {
-			return mark, err
-		}
-	}
-	mark = startOf(info)
-	return mark, saveBookmark(ctx, position, mark)
+// courier is one run of a queue's job.
+type courier struct {
+	*Queue
+	position      *Position
+	notifications *follower
+	handle        func(context.Context, model.Notification) error
+
+	mark bookmark
+	// mourned is the last notification that has been reported as lost.
+	mourned uint64
 }
 
-// deliver hands over the message that follows mark.
-func (q *Queue) deliver(ctx context.Context, position *Position, mark bookmark, msg *jetstream.RawStreamMsg, handle func(context.Context, model.Notification) error) error {
-	// A former owner must not repeat what its successor has long since followed up.
-	if err := position.verify(ctx); err != nil {
+// round checks the bookmark, and delivers until the stream has been quiet for a while.
+func (c *courier) round(ctx context.Context) error {
+	info, err := c.bus.notifications.Info(ctx)
+	if err != nil {
 		return err
 	}
-	if lost := msg.Sequence - mark.Sequence - 1; lost > 0 {
-		q.bus.metrics.expired.WithLabelValues(q.sink).Add(float64(lost))
-		q.bus.log.Error("notifications left the stream before a sink took them", "sink", q.sink, "count", lost)
-		mark.Sequence += lost
-		if err := saveBookmark(ctx, position, mark); err != nil {
+	if err := c.resume(ctx, info); err != nil {
+		return err
+	}
+	for {
+		msg, err := c.notifications.after(ctx, c.mark.Sequence)
+		if msg != nil {
+			err = c.deliver(ctx, msg)
+		} else if err == nil {
+			c.mourn(info.State.LastSeq)
+			if c.notifications.wait(ctx, patrolInterval) {
+				return nil
+			}
+		}
+		if err != nil {
 			return err
 		}
 	}
-	var n model.Notification
-	if err := unpack(msg.Data, &n); err != nil {
-		return position.tolerate(ctx, fmt.Errorf("notification %d: %w", msg.Sequence, err))
+}
+
+// resume finds where the sink left off. Where that is not known it starts from
+// the oldest notification, since a repeat is better than a loss.
+func (c *courier) resume(ctx context.Context, info *jetstream.StreamInfo) error {
+	value, err := c.position.Load(ctx)
+	if err != nil {
+		return err
 	}
-	return handle(ctx, n)
+	if value != nil {
+		if err = parseJSON(value, &c.mark); err == nil {
+			err = c.mark.check(info)
+		}
+		if err == nil {
+			return nil
+		}
+		if err := c.position.tolerate(ctx, err); err != nil {
+			return err
+		}
+	}
+	if c.mourned = 0; c.mark.Stream == identityOf(info) {
+		c.mark.Sequence = min(c.mark.Sequence, info.State.LastSeq)
+	} else {
+		c.mark = startOf(info)
+	}
+	return saveBookmark(ctx, c.position, c.mark)
+}
+
+func (c *courier) deliver(ctx context.Context, msg *jetstream.RawStreamMsg) error {
+	// A former owner must not repeat what its successor has long since followed up.
+	if err := c.position.verify(ctx); err != nil {
+		return err
+	}
+	c.mourn(msg.Sequence - 1)
+	var n model.Notification
+	err := unpack(msg.Data, &n)
+	if err == nil {
+		err = c.handle(ctx, n)
+	} else {
+		err = c.position.tolerate(ctx, fmt.Errorf("notification %d: %w", msg.Sequence, err))
+	}
+	if err != nil {
+		return err
+	}
+	c.mark.Sequence = msg.Sequence
+	return saveBookmark(ctx, c.position, c.mark)
+}
+
+// mourn reports that the undelivered notifications up to last are gone.
+func (c *courier) mourn(last uint64) {
+	if accounted := max(c.mark.Sequence, c.mourned); last > accounted {
+		c.mourned = last
+		c.bus.metrics.expired.WithLabelValues(c.sink).Add(float64(last - accounted))
+		c.bus.log.Error("notifications are gone before a sink took them: they outgrew their stream, or are damaged", "sink", c.sink, "count", last-accounted)
+	}
 }
 
 func saveBookmark(ctx context.Context, position *Position, mark bookmark) error {

@@ -57,10 +57,10 @@ func TestASinkThatIsDownLosesNothingAndHoldsUpNoOther(t *testing.T) {
 
 func TestNotificationsThatOutgrowTheStreamAreCounted(t *testing.T) {
 	t.Parallel()
-	r, in := open(t, Config{Partitions: 1, StorageBytes: 4 << 20}, t.TempDir()), make(inbox)
+	r, in := open(t, Config{Partitions: 1, StorageBytes: 8 << 20}, t.TempDir()), make(inbox)
 	q := r.queue("hook")
 	for i := range 5 { // the stream has room for two
-		r.notify(model.Notification{ID: strconv.Itoa(i), Operator: noise(uint64(i), 200_000)})
+		r.notify(model.Notification{ID: strconv.Itoa(i), Operator: noise(uint64(i), 800_000)})
 	}
 	awaitPending(t, q, 2)
 	r.run(tallies("v1"), q.Job(in.handle))

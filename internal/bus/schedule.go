@@ -22,12 +22,16 @@ const (
 	checkpointSpacing  = 100
 	minCheckpointPause = 20 * time.Second
 	maxCheckpointPause = 5 * time.Minute
+	purgeSpacing       = 30
 	urgentSpacing      = 4
 	maxUrgentPause     = 4 * time.Second
 	reportSpacing      = 50
 	minReportPause     = 500 * time.Millisecond
 	maxReportPause     = 8 * time.Second
 
+	// worthAPurge is small because NATS holds a stream's newest file in memory
+	// whole, and starts a new one when the stream is emptied.
+	worthAPurge = 640 << 10
 	// storedOverhead is about what JetStream adds to a message's size.
 	storedOverhead = 64
 	// never stands for a chore that is not due at all.
@@ -101,10 +105,12 @@ func (s *schedule) tickDue(wanted time.Duration, sequence uint64) time.Time {
 func (s *schedule) checkpointDue() time.Time {
 	wait := never
 	switch {
-	case s.capacity > 0 && s.unsavedBytes >= s.capacity/4:
+	case s.capacity > 0 && s.unsavedBytes >= s.capacity/2:
 		wait = 0
 	case s.unsaved == urgent:
 		wait = min(urgentSpacing*s.checkpointCost, maxUrgentPause)
+	case s.unsavedBytes >= worthAPurge:
+		wait = min(purgeSpacing*s.checkpointCost, maxCheckpointPause)
 	case s.unsaved == newLines:
 		wait = min(max(checkpointSpacing*s.checkpointCost, minCheckpointPause), maxCheckpointPause)
 	case s.unsaved == ticksOnly:

@@ -6,11 +6,18 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	controlStream      = "LOOPWATCH_CONTROL"
+	checkpointStream   = "LOOPWATCH_CHECKPOINTS"
+	logStreams         = "LOOPWATCH_LOGS_"
+	sinkStateStream    = "LOOPWATCH_SINK_STATE"
+	notificationStream = "LOOPWATCH_NOTIFICATIONS"
 )
 
 // The subjects. All but the last three are stored, each prefix in a stream of its own.
@@ -46,11 +53,6 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode)
 }
 
-// layout is what every process that shares the streams must agree on.
-type layout struct {
-	Partitions int `json:"partitions"`
-}
-
 // bind sets the streams up and keeps their handles.
 func (b *Bus) bind(ctx context.Context) error {
 	streams, err := b.provision(ctx)
@@ -68,30 +70,32 @@ func (b *Bus) bind(ctx context.Context) error {
 // streams and then the partitions', having created those that were missing.
 func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
 	control, err := b.ensureStream(ctx, jetstream.StreamConfig{
-		Name: "LOOPWATCH_CONTROL", Subjects: []string{controlSubjects + ">"}, MaxMsgsPerSubject: 1,
+		Name: controlStream, Subjects: []string{controlSubjects + ">"}, MaxMsgsPerSubject: 1,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := b.agreeOnLayout(ctx, control); err != nil {
+	if err := b.agreeOnLayout(ctx, control); unreadable(err) {
+		return nil, refusal{withRemedy(err)}
+	} else if err != nil {
 		return nil, err
 	}
 	wanted := []jetstream.StreamConfig{
-		{Name: "LOOPWATCH_CHECKPOINTS", Subjects: []string{checkpointSubjects + ">"}},
-		followed(jetstream.StreamConfig{
-			Name: "LOOPWATCH_NOTIFICATIONS", Subjects: []string{notificationsSubject},
-			MaxBytes: b.cfg.notificationBytes(), MaxAge: notificationAge, Duplicates: duplicateWindow,
-		}),
+		{Name: checkpointStream, Subjects: []string{checkpointSubjects + ">"}},
 		{
-			Name: "LOOPWATCH_SINK_STATE", Subjects: []string{sinkStateSubjects + ">"},
+			Name: notificationStream, Subjects: []string{notificationsSubject},
+			MaxBytes: b.cfg.notificationBytes(), MaxAge: notificationAge, Duplicates: duplicateWindow,
+		},
+		{
+			Name: sinkStateStream, Subjects: []string{sinkStateSubjects + ">"},
 			MaxMsgsPerSubject: 1, MaxBytes: b.cfg.sinkStateBytes(), MaxAge: sinkStateAge,
 		},
 	}
 	for number := range b.cfg.Partitions {
-		wanted = append(wanted, followed(jetstream.StreamConfig{
-			Name: "LOOPWATCH_LOGS_" + strconv.Itoa(number), Subjects: []string{logSubjects + strconv.Itoa(number)},
+		wanted = append(wanted, jetstream.StreamConfig{
+			Name: logStreams + strconv.Itoa(number), Subjects: []string{logSubjects + strconv.Itoa(number)},
 			MaxBytes: b.cfg.partitionBytes(), Discard: jetstream.DiscardNew,
-		}))
+		})
 	}
 	streams := []jetstream.Stream{control}
 	for _, want := range wanted {
@@ -102,46 +106,6 @@ func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
 		streams = append(streams, stream)
 	}
 	return streams, nil
-}
-
-// followed makes a stream announce each message that it stores, for a follower.
-func followed(cfg jetstream.StreamConfig) jetstream.StreamConfig {
-	cfg.RePublish = &jetstream.RePublish{Source: cfg.Subjects[0], Destination: noticeSubject(cfg.Subjects[0]), HeadersOnly: true}
-	return cfg
-}
-
-func noticeSubject(subject string) string {
-	return noticeSubjects + strings.TrimPrefix(subject, "loopwatch.")
-}
-
-func (b *Bus) agreeOnLayout(ctx context.Context, control jetstream.Stream) error {
-	const subject = controlSubjects + "layout"
-	want := layout{Partitions: b.cfg.Partitions}
-	msg, err := control.GetLastMsgForSubject(ctx, subject)
-	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
-		return err
-	}
-	var revision uint64
-	if err == nil {
-		var stored layout
-		switch err := unpack(msg.Data, &stored); {
-		case errors.Is(err, errDamaged) && b.cfg.DiscardDamagedState:
-			revision = msg.Sequence
-		case err != nil:
-			return refusal{withRemedy(fmt.Errorf("the record of the streams' layout: %w", err))}
-		case stored != want:
-			return refusal{fmt.Errorf("nats.partitions is %d, but the data was written with %d; set it back, "+
-				"or start anew on an empty data folder or NATS account", want.Partitions, stored.Partitions)}
-		default:
-			return nil
-		}
-	}
-	data, err := pack(want)
-	if err != nil {
-		return err
-	}
-	_, err = b.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(revision))
-	return err
 }
 
 func (b *Bus) streamReplicas() int {

@@ -1,0 +1,174 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// TestDamage breaks a folder whose checkpoint covers two lines of "old". The
+// partition must stop and say so, leave its neighbours alone, and recover by
+// the remedy that it names.
+func TestDamage(t *testing.T) {
+	t.Parallel()
+	number := partitionOf("old", 2)
+	position := controlSubjects + "job.partition-" + strconv.Itoa(number)
+	publish := func(ctx context.Context, r *replica, subject string, data []byte) error {
+		_, err := r.js.Publish(ctx, subject, data)
+		return err
+	}
+	for name, c := range map[string]struct {
+		harm     func(context.Context, *replica) error
+		says     string
+		survives int64
+	}{
+		"a checkpoint's chunk is gone": {func(ctx context.Context, r *replica) error {
+			return r.checkpoints.DeleteMsg(ctx, stateOf(t, r.checkpoints).LastSeq)
+		}, "the checkpoint", 0},
+		"the checkpoints are gone": {func(ctx context.Context, r *replica) error {
+			return r.js.DeleteStream(ctx, checkpointStream)
+		}, "a part of it is missing", 0},
+		"the head is garbled": {func(ctx context.Context, r *replica) error {
+			return publish(ctx, r, position, seal(nil, []byte("{")))
+		}, "the checkpoint", 0},
+		"the head is not sealed": {func(ctx context.Context, r *replica) error {
+			return publish(ctx, r, position, []byte{formatVersion, 9, 9})
+		}, "the stored position", 0},
+		"a checkpoint's file is spoilt": {func(_ context.Context, r *replica) error {
+			r.stop()
+			return spoil(r.folder.path, checkpointStream, noise(2, 700_000)[100_000:100_020])
+		}, "the checkpoint", 0},
+		"a log file is spoilt": {func(_ context.Context, r *replica) error {
+			r.send("old", "lost")
+			r.send("old", "kept")
+			r.stop()
+			return spoil(r.folder.path, logStreams+strconv.Itoa(number), "lost")
+		}, "are missing", 3},
+		"the head is gone": {func(ctx context.Context, r *replica) error {
+			return r.control.Purge(ctx, jetstream.WithPurgeSubject(position))
+		}, "no checkpoint covers them", 0},
+		"the log stream is gone": {func(ctx context.Context, r *replica) error {
+			return r.js.DeleteStream(ctx, logStreams+strconv.Itoa(number))
+		}, "lost and created anew", 2},
+		"an unread message is gone": {func(ctx context.Context, r *replica) error {
+			r.send("old", "lost")
+			return r.partitions[number].stream.Purge(ctx)
+		}, "are missing", 2},
+		"a message is garbled": {func(ctx context.Context, r *replica) error {
+			return publish(ctx, r, r.partitions[number].subject, seal(nil, []byte{frameBatch, 99}))
+		}, "malformed frame", 2},
+		"a line makes the detectors panic": {func(_ context.Context, r *replica) error {
+			r.send("old", "panic")
+			return nil
+		}, "a bug in loopwatch", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, cfg := t.TempDir(), smallConfig(2)
+			r := open(t, cfg, dir).run(tallies("v1"))
+			r.send("old", "keep "+noise(1, 700_000), "keep "+noise(2, 700_000))
+			r.awaitLines(map[string]int64{"old": 2})
+			r.stop()
+			r = open(t, cfg, dir)
+			must(t, c.harm(t.Context(), r))
+			r.stop()
+
+			r = open(t, cfg, dir).run(tallies("v1"))
+			r.output.await(t, "a job has stopped")
+			mustContain(t, fmt.Sprint(r.Ready(t.Context())), c.says, "LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true")
+			eventually(t, func() error {
+				if missing := r.View(t.Context()).Missing; len(missing) != 1 || missing[0] != number {
+					return fmt.Errorf("partitions %v are missing, want %d", missing, number)
+				}
+				return nil
+			})
+			r.send("old", "stored meanwhile")
+			r.stop()
+
+			want := map[string]int64{"old": c.survives + 1}
+			for _, cfg.DiscardDamagedState = range []bool{true, false} {
+				r = open(t, cfg, dir).run(tallies("v1"))
+				r.awaitLines(want)
+				r.awaitReady()
+				r.stop()
+			}
+		})
+	}
+}
+
+type fromTheFuture struct{ *tally }
+
+func (fromTheFuture) Restore(io.Reader) error { return fmt.Errorf("snapshot: %w", ErrNewerFormat) }
+
+func TestANewerSnapshotIsNeverDiscarded(t *testing.T) {
+	t.Parallel()
+	dir, cfg := t.TempDir(), smallConfig(1)
+	r := open(t, cfg, dir).run(tallies("v1"))
+	r.send("operator", "line")
+	r.awaitLines(map[string]int64{"operator": 1})
+	r.stop()
+
+	cfg.DiscardDamagedState = true
+	r = open(t, cfg, dir).run(func(int) (Machine, error) { return fromTheFuture{newTally("v0")}, nil })
+	r.output.await(t, "upgrade loopwatch")
+	r.stop()
+	open(t, cfg, dir).run(tallies("v1")).awaitLines(map[string]int64{"operator": 1})
+}
+
+// spoil flips a byte soon after the last occurrence of a text in a stream's files.
+func spoil(dir, stream, after string) error {
+	files, _ := filepath.Glob(filepath.Join(dir, "jetstream", "*", "streams", stream, "msgs", "*.blk"))
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		if at := bytes.LastIndex(content, []byte(after)); err == nil && at >= 0 {
+			content[at+len(after)+5] ^= 0xFF
+			return os.WriteFile(file, content, 0o600)
+		}
+	}
+	return fmt.Errorf("no file of %s holds %q", stream, after)
+}
+
+func TestASpoiltPositionCostsOnlyItsOwnPartition(t *testing.T) {
+	t.Parallel()
+	dir, cfg := t.TempDir(), smallConfig(2)
+	const even, odd = "a/b", "unknown"
+	r := open(t, cfg, dir).run(tallies("v1"))
+	r.send(even, "line")
+	r.send(odd, "line")
+	r.awaitLines(map[string]int64{even: 1, odd: 1})
+	r.stop()
+	must(t, spoil(dir, controlStream, "job.partition-0"))
+
+	mustContain(t, openError(t, cfg, dir), "partition-0 cannot be read", "LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true")
+	for _, cfg.DiscardDamagedState = range []bool{true, false} {
+		r = open(t, cfg, dir).run(tallies("v1"))
+		r.awaitLines(map[string]int64{odd: 1})
+		r.stop()
+	}
+}
+
+func TestASpoiltNotificationIsReported(t *testing.T) {
+	t.Parallel()
+	dir, in := t.TempDir(), make(inbox)
+	r := open(t, smallConfig(1), dir)
+	r.queue("hook")
+	r.notify(model.Notification{ID: "whole"}, model.Notification{ID: "spoilt"})
+	r.stop()
+	must(t, spoil(dir, notificationStream, "spoilt"))
+
+	r = open(t, smallConfig(1), dir)
+	r.run(tallies("v1"), r.queue("hook").Job(in.handle))
+	in.expect(t, "whole")
+	r.output.await(t, "notifications are gone")
+	r.notify(model.Notification{ID: "later"})
+	in.expect(t, "later")
+}
