@@ -1,0 +1,33 @@
+package detectors
+
+import "github.com/loopwatch/loopwatch/internal/history"
+
+// passesIn counts the passes of a failure's controller between two times, by the surest sign that shows any.
+func passesIn(o *history.Object, failures *history.Track, from, to int64) int64 {
+	var most [history.PassByMessage]int64
+	for _, t := range o.Tracks {
+		if t.Kind < history.PassByMessage && (t.Controller == failures.Controller || failures.Controller == "") {
+			most[t.Kind] = max(most[t.Kind], t.Sum(from, to))
+		}
+	}
+	return max(most[history.PassByID], most[history.PassByStart], most[history.PassByEnd])
+}
+
+// failsOften reports whether at least one in that many of a window's passes failed.
+// Where the passes of that time are forgotten, it has been judged before, and stays refused.
+func failsOften(o *history.Object, failures *history.Track, w history.Window, oneIn int64) bool {
+	if w.Start <= o.PassesLost && passesIn(o, failures, w.Start-60_000, w.Start+history.SlotMillis) == 0 {
+		return false
+	}
+	return w.Count*oneIn >= passesIn(o, failures, w.Start, w.Last)
+}
+
+// failuresIn counts an object's failures between two times, by the error or conflict that recurs most.
+func failuresIn(o *history.Object, from, to int64) (most int64) {
+	for _, t := range o.Tracks {
+		if t.Kind == history.Errors || t.Kind == history.Conflicts {
+			most = max(most, t.Sum(from, to))
+		}
+	}
+	return most
+}

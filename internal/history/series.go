@@ -1,0 +1,153 @@
+// Package history is what loopwatch remembers about an object: counts in
+// buckets of event time, which come out the same in whatever order they are
+// filled. Times are Unix milliseconds. Fields are exported so that they can be
+// stored, and are part of the checkpoint's format: add fields, but rename none.
+package history
+
+import (
+	"slices"
+	"sort"
+)
+
+// SlotMillis is the width of a bucket.
+const SlotMillis = 10_000
+
+// Bucket counts the occurrences in one slot.
+type Bucket struct {
+	Slot, Count uint32
+	// From and To are the first and last occurrence, within the slot.
+	From, To uint16
+	// Seconds has a bit for each second of the slot that saw an occurrence.
+	Seconds uint16
+}
+
+// First is the time of the bucket's first occurrence.
+func (b Bucket) First() int64 { return int64(b.Slot)*SlotMillis + int64(b.From) }
+
+// Last is the time of its last.
+func (b Bucket) Last() int64 { return int64(b.Slot)*SlotMillis + int64(b.To) }
+
+// Stretch is a count between two times, both included.
+type Stretch struct {
+	Start, Last, Count int64
+}
+
+// Period is the mean time between occurrences.
+func (s Stretch) Period() int64 { return (s.Last - s.Start) / max(s.Count-1, 1) }
+
+// Overlaps reports whether the two share a moment.
+func (s Stretch) Overlaps(other Stretch) bool { return s.Start <= other.Last && other.Start <= s.Last }
+
+// Series counts occurrences over time.
+type Series struct {
+	// Buckets are in order of time.
+	Buckets []Bucket
+	// Folded sums the early part of a long episode, whose buckets are gone.
+	Folded Stretch
+}
+
+// Add counts n occurrences at a time.
+func (s *Series) Add(at, n int64) {
+	if s.Folded.Count > 0 && at >= s.Folded.Start && at <= s.Folded.Last {
+		s.Folded.Count += n
+		return
+	}
+	slot, offset := uint32(at/SlotMillis), uint16(at%SlotMillis)
+	i := len(s.Buckets)
+	if i > 0 && s.Buckets[i-1].Slot == slot {
+		i--
+	} else if i > 0 && s.Buckets[i-1].Slot > slot {
+		i = sort.Search(i, func(i int) bool { return s.Buckets[i].Slot >= slot })
+	}
+	if i == len(s.Buckets) || s.Buckets[i].Slot != slot {
+		if len(s.Buckets) == cap(s.Buckets) { // grow by a quarter: doubling would waste most of an object's memory
+			s.Buckets = append(make([]Bucket, 0, len(s.Buckets)*5/4+2), s.Buckets...)
+		}
+		s.Buckets = slices.Insert(s.Buckets, i, Bucket{Slot: slot, From: offset, To: offset})
+	}
+	b := &s.Buckets[i]
+	b.Count = uint32(min(int64(b.Count)+n, 1<<32-1))
+	b.From, b.To, b.Seconds = min(b.From, offset), max(b.To, offset), b.Seconds|1<<(offset/1000)
+}
+
+// Between returns the buckets that overlap the time from from to to.
+func (s *Series) Between(from, to int64) []Bucket {
+	start := sort.Search(len(s.Buckets), func(i int) bool { return s.Buckets[i].Last() >= from })
+	end := sort.Search(len(s.Buckets), func(i int) bool { return s.Buckets[i].First() > to })
+	return s.Buckets[start:max(start, end)]
+}
+
+// Sum counts the occurrences in the buckets that overlap the time from from to to.
+func (s *Series) Sum(from, to int64) (sum int64) {
+	if s.Folded.Overlaps(Stretch{Start: from, Last: to}) {
+		sum = s.Folded.Count
+	}
+	for _, b := range s.Between(from, to) {
+		sum += int64(b.Count)
+	}
+	return sum
+}
+
+// All is everything that the series holds.
+func (s *Series) All() Stretch {
+	all := s.Folded
+	for _, b := range s.Buckets {
+		if all.Count == 0 {
+			all.Start = b.First()
+		}
+		all = Stretch{min(all.Start, b.First()), max(all.Last, b.Last()), all.Count + int64(b.Count)}
+	}
+	return all
+}
+
+// Latest is the time of the last occurrence, or 0.
+func (s *Series) Latest() int64 {
+	if len(s.Buckets) == 0 {
+		return s.Folded.Last
+	}
+	return max(s.Folded.Last, s.Buckets[len(s.Buckets)-1].Last())
+}
+
+// Around counts the occurrences in bucket i and the slots on either side of it.
+func (s *Series) Around(i int) int64 {
+	b := s.Buckets
+	sum := int64(b[i].Count)
+	if i > 0 && b[i-1].Slot+1 == b[i].Slot {
+		sum += int64(b[i-1].Count)
+	}
+	if i+1 < len(b) && b[i+1].Slot-1 == b[i].Slot {
+		sum += int64(b[i+1].Count)
+	}
+	return sum
+}
+
+// Trim keeps the newest buckets. Older ones are folded where they lie within
+// episode, and otherwise dropped. It returns the last time dropped, or 0.
+func (s *Series) Trim(keep int, episode Stretch) (dropped int64) {
+	if len(s.Buckets) <= keep {
+		return 0
+	}
+	old := s.Buckets[:len(s.Buckets)-keep]
+	for _, b := range old {
+		switch {
+		case !episode.Overlaps(Stretch{Start: b.First(), Last: b.Last()}):
+			dropped = b.Last()
+		case s.Folded.Count == 0:
+			s.Folded = Stretch{b.First(), b.Last(), int64(b.Count)}
+		default:
+			s.Folded = Stretch{min(s.Folded.Start, b.First()), max(s.Folded.Last, b.Last()), s.Folded.Count + int64(b.Count)}
+		}
+	}
+	if s.Buckets = slices.Delete(s.Buckets, 0, len(old)); cap(s.Buckets) > 2*keep {
+		s.Buckets = slices.Clone(s.Buckets)
+	}
+	return dropped
+}
+
+// Forget drops what happened up to a time.
+func (s *Series) Forget(until int64) {
+	if s.Folded.Start <= until {
+		s.Folded = Stretch{}
+	}
+	s.Buckets = slices.DeleteFunc(s.Buckets, func(b Bucket) bool { return b.Last() <= until })
+}

@@ -1,0 +1,129 @@
+// Package layout takes log lines apart. It removes what transports wrap around
+// a line, joins records that span lines, and splits a record into time, level,
+// message and fields. It knows nothing of what they mean.
+package layout
+
+import (
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// The layouts that Parse tells apart.
+const (
+	JSON     = "json"
+	Event    = "event"
+	Console  = "console"
+	Klog     = "klog"
+	Logfmt   = "logfmt"
+	Logrus   = "logrus"
+	Capnslog = "capnslog"
+	Log4j    = "log4j"
+	Python   = "python"
+	Tracing  = "tracing"
+	// Text has a time or a level, and nothing else that is known.
+	Text  = "text"
+	Panic = "panic"
+	Plain = "plain"
+)
+
+// maxFields bounds the fields kept of one line; later ones are passed over.
+const maxFields = 96
+
+// Field is one key and its value.
+type Field struct {
+	Key, Value string
+	// Nested is set where Value is the unparsed text of an object or a list.
+	Nested bool
+}
+
+// Line is a record taken apart. Its strings share memory with the record.
+type Line struct {
+	Layout  string
+	Stamp   model.Stamp
+	Level   model.Level
+	Logger  string
+	Message string
+	// Tags are the bracketed parts of a text line's head, such as a thread or an object.
+	Tags []string
+	// Fields are in the order logged, with repeated keys kept.
+	Fields []Field
+}
+
+// Parse takes record apart into l, whose slices it reuses. Text of no known
+// layout becomes the message of a Plain line.
+func (l *Line) Parse(record string) {
+	*l = Line{Tags: l.Tags[:0], Fields: l.Fields[:0]}
+	s := trimLeft(record)
+	switch {
+	case strings.HasPrefix(s, "{") && l.parseJSON(s):
+	case isKlog(s):
+		l.parseKlog(s)
+	case isPanic(record):
+		l.Layout, l.Level, l.Message = Panic, model.LevelFatal, record
+	case isLogfmt(s) && l.parseLogfmt(s):
+	case l.parseText(s):
+	default:
+		l.Layout, l.Message = Plain, s
+	}
+}
+
+// Get returns the value of the first field with that key.
+func (l *Line) Get(key string) string {
+	for i := range l.Fields {
+		if l.Fields[i].Key == key {
+			return l.Fields[i].Value
+		}
+	}
+	return ""
+}
+
+// add takes a key for the line's time, level, logger or message, if it is the
+// first of its kind, and otherwise keeps it as a field.
+func (l *Line) add(key, value string, nested bool) {
+	if (nested || !l.lift(key, value)) && len(l.Fields) < maxFields {
+		l.Fields = append(l.Fields, Field{key, value, nested})
+	}
+}
+
+func (l *Line) lift(key, value string) bool {
+	switch key {
+	case "ts", "time", "timestamp", "@timestamp", "t", "T", "Time", "Timestamp", "@t", "date", "datetime", "asctime", "timeMillis", "eventTime":
+		if l.Stamp.Nanos == 0 {
+			l.Stamp = ParseStamp(value)
+			return l.Stamp.Nanos != 0
+		}
+	case "level", "lvl", "severity", "log.level", "L", "Level", "@level", "@l", "levelname", "loglevel", "logLevel", "LogLevel":
+		if l.Level == model.LevelUnknown {
+			l.Level = parseLevel(value)
+			return l.Level != model.LevelUnknown
+		}
+	case "msg", "message", "M", "Message", "@message", "@m", "_msg":
+		if l.Message == "" {
+			l.Message = value
+			return true
+		}
+	case "logger", "log.logger", "N", "loggerName", "logger_name", "@module":
+		if l.Logger == "" {
+			l.Logger = value
+			return true
+		}
+	}
+	return false
+}
+
+func isPanic(s string) bool {
+	return strings.HasPrefix(s, "panic: ") || strings.HasPrefix(s, "fatal error: ") ||
+		strings.HasPrefix(s, `Exception in thread "main"`) || strings.HasPrefix(s, "thread 'main' panicked")
+}
+
+func trimLeft(s string) string {
+	for s != "" && (s[0] == ' ' || s[0] == '\t') {
+		s = s[1:]
+	}
+	return s
+}
+
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }

@@ -1,0 +1,178 @@
+package layout
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// isLogfmt reports whether s starts with a key and an equals sign.
+func isLogfmt(s string) bool {
+	end := keyEnd(s)
+	return end > 0 && end < len(s) && s[end] == '='
+}
+
+func keyEnd(s string) int {
+	end := 0
+	for end < len(s) && (isLetter(s[end]) || s[end] == '_' || s[end] == '@' ||
+		end > 0 && (isDigit(s[end]) || s[end] == '.' || s[end] == '-' || s[end] == '/')) {
+		end++
+	}
+	return end
+}
+
+func (l *Line) parseLogfmt(s string) bool {
+	l.addPairs(s, false)
+	if l.Stamp.Nanos == 0 && l.Level == model.LevelUnknown && l.Message == "" {
+		l.Fields = l.Fields[:0]
+		return false
+	}
+	l.Layout = Logfmt
+	return true
+}
+
+// addPairs adds the key=value pairs of s. klog allows a space in a key;
+// elsewhere, loose words before a key are passed over.
+func (l *Line) addPairs(s string, spacedKeys bool) {
+	for s = trimLeft(s); s != ""; s = trimLeft(s) {
+		var key string
+		if s[0] == '"' {
+			if key, s = cutQuoted(s); !strings.HasPrefix(s, "=") {
+				continue
+			}
+			s = s[1:]
+		} else {
+			at := strings.IndexByte(s, '=')
+			if at < 0 {
+				return
+			}
+			if key, s = s[:at], s[at+1:]; !spacedKeys {
+				key = key[strings.LastIndexByte(key, ' ')+1:]
+			}
+		}
+		value, rest, nested := cutValue(s)
+		l.add(key, value, nested)
+		s = rest
+	}
+}
+
+func cutValue(s string) (value, rest string, nested bool) {
+	if s == "" {
+		return "", "", false
+	}
+	switch s[0] {
+	case '"':
+		value, rest = cutQuoted(s)
+		return value, rest, false
+	case '{', '[':
+		if end := closing(s); end > 0 && (end == len(s) || s[end] == ' ') {
+			return s[:end], s[end:], true
+		}
+	}
+	if end := strings.IndexByte(s, ' '); end >= 0 {
+		return s[:end], s[end:], false
+	}
+	return s, "", false
+}
+
+// cutQuoted reads the quoted string that s starts with. One that is never closed runs to the end.
+func cutQuoted(s string) (value, rest string) {
+	end := quoteEnd(s)
+	if end < 0 {
+		return s[1:], ""
+	}
+	value = s[1 : end-1]
+	if strings.IndexByte(value, '\\') >= 0 {
+		if plain, err := strconv.Unquote(s[:end]); err == nil {
+			value = plain
+		}
+	}
+	return value, s[end:]
+}
+
+// quoteEnd returns the index after the quote that closes the one at s[0], or -1.
+func quoteEnd(s string) int {
+	for at := 1; ; at++ {
+		next := strings.IndexByte(s[at:], '"')
+		if next < 0 {
+			return -1
+		}
+		at += next
+		slashes := 0
+		for s[at-1-slashes] == '\\' {
+			slashes++
+		}
+		if slashes%2 == 0 {
+			return at + 1
+		}
+	}
+}
+
+// closing returns the index after the bracket that closes the one at s[0], or -1.
+func closing(s string) int {
+	depth := 0
+	for at := 0; at < len(s); at++ {
+		switch s[at] {
+		case '"':
+			end := quoteEnd(s[at:])
+			if end < 0 {
+				return -1
+			}
+			at += end - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth == 0 {
+				return at + 1
+			}
+		}
+	}
+	return -1
+}
+
+// onlyPairs reports whether s is key=value pairs and nothing else.
+func onlyPairs(s string) bool {
+	for s = trimLeft(s); s != ""; s = trimLeft(s) {
+		if !isLogfmt(s) {
+			return false
+		}
+		_, s, _ = cutValue(s[keyEnd(s)+1:])
+	}
+	return true
+}
+
+// setMessage takes s as a message that may end in fields: a JSON object, key=value pairs, or both.
+func (l *Line) setMessage(s string) {
+	const mostTries = 6 // keeps the work linear in the line's length
+	end := len(s)
+	for at, tries := 0, 0; at < len(s) && tries < mostTries; at++ {
+		next := strings.IndexAny(s[at:], "{=")
+		if next < 0 {
+			break
+		}
+		at += next
+		tries++
+		if s[at] == '=' {
+			if start := strings.LastIndexAny(s[:at], " \t") + 1; start > 0 && onlyPairs(s[start:]) {
+				end = start
+				break
+			}
+		} else if strings.HasPrefix(s[at:], `{"`) && (at == 0 || s[at-1] == ' ' || s[at-1] == '\t') {
+			if size := closing(s[at:]); size < 0 || onlyPairs(s[at+size:]) {
+				end = at
+				break
+			}
+		}
+	}
+	l.Message = strings.TrimRight(s[:end], " \t")
+	tail := s[end:]
+	if strings.HasPrefix(tail, "{") {
+		l.addJSON(tail, false)
+		if strings.HasSuffix(tail, "}") || closing(tail) < 0 {
+			return
+		}
+		tail = tail[closing(tail):]
+	}
+	l.addPairs(tail, false)
+}

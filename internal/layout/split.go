@@ -1,0 +1,78 @@
+package layout
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// mostSources bounds the processes whose lines a Splitter keeps apart at a time.
+const mostSources = 4096
+
+// Splitter makes records of lines in which those of several processes may be
+// mixed, told apart by their prefixes.
+type Splitter struct {
+	// Base is the source of lines that say nothing of their own.
+	Base model.Source
+	// Bare is set where lines are known to have no wrapping.
+	Bare bool
+
+	unwrapper Unwrapper
+	lines     int
+	index     map[model.Source]*process
+	processes []*process
+	// latest is the process of the previous line, and prefix what that line said of its source.
+	latest *process
+	prefix model.Source
+}
+
+type process struct {
+	source model.Source
+	joiner Joiner
+}
+
+// Push adds the next line, with its envelope's time or 0, and appends to out
+// the records that it completes. Records of one process share a Source pointer.
+func (s *Splitter) Push(out []Entry, line string, at int64) []Entry {
+	s.lines++
+	var w Unwrapped
+	if s.Bare {
+		w.Text = Clean(line)
+	} else {
+		w = s.unwrapper.Unwrap(line)
+	}
+	if s.latest == nil || w.Source != s.prefix {
+		if len(s.processes) >= mostSources {
+			out, s.index, s.processes = s.Flush(out), nil, nil
+		}
+		s.switchTo(w.Source)
+	}
+	return s.latest.joiner.Push(out, Entry{Source: &s.latest.source, Line: s.lines, Time: cmp.Or(w.Time, at), Text: w.Text}, w.Partial)
+}
+
+func (s *Splitter) switchTo(prefix model.Source) {
+	if s.prefix, s.latest = prefix, s.index[prefix]; s.latest != nil {
+		return
+	}
+	prefix = model.Source{Namespace: strings.Clone(prefix.Namespace), Pod: strings.Clone(prefix.Pod), Container: strings.Clone(prefix.Container)}
+	s.latest = &process{source: s.Base}
+	if prefix.Pod != "" {
+		s.latest.source = model.Source{
+			Cluster: s.Base.Cluster, Namespace: cmp.Or(prefix.Namespace, s.Base.Namespace), Workload: s.Base.Workload,
+			Pod: prefix.Pod, Container: prefix.Container,
+		}
+	}
+	if s.index == nil {
+		s.index = map[model.Source]*process{}
+	}
+	s.index[prefix], s.processes = s.latest, append(s.processes, s.latest)
+}
+
+// Flush appends what is still held, as no more lines will follow.
+func (s *Splitter) Flush(out []Entry) []Entry {
+	for _, p := range s.processes {
+		out = p.joiner.Flush(out)
+	}
+	return out
+}

@@ -1,0 +1,152 @@
+package meaning
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+// dialect reads lines by one vocabulary.
+type dialect struct {
+	*ruleset.Vocabulary
+	conflicts []string
+
+	keys        memo[key]
+	phrases     memo[phrase]
+	controllers memo[controller]
+	words       []word // scratch
+}
+
+func newDialect(v *ruleset.Vocabulary) *dialect {
+	d := &dialect{Vocabulary: v}
+	for _, rule := range v.Lines {
+		if rule.Means == ruleset.MeansConflict && rule.Match == nil {
+			d.conflicts = append(d.conflicts, rule.Contains...)
+		}
+	}
+	return d
+}
+
+// memo remembers what was worked out for recent texts. Operators repeat a few
+// keys and messages without end, so most lines cost a few look-ups.
+type memo[T any] map[string]*T
+
+func (m *memo[T]) get(text string, d *dialect, work func(*dialect, string) *T) *T {
+	const mostTexts, longestText = 2048, 400
+	if known := (*m)[text]; known != nil {
+		return known
+	}
+	if len(text) > longestText {
+		return work(d, text)
+	}
+	if *m == nil || len(*m) >= mostTexts {
+		*m = memo[T]{}
+	}
+	text = strings.Clone(text)
+	result := work(d, text)
+	(*m)[text] = result
+	return result
+}
+
+// read fills in an event's meaning. cause is the exception in its stack trace, if any.
+func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
+	d.gather(f, l)
+	if f.message != "" {
+		e.Message = f.message
+	}
+	p := d.phrases.get(e.Message, d, (*dialect).readPhrase)
+	e.Template, e.Signature = p.template, p.signature
+	if p.nothing {
+		e.Background = true
+		return
+	}
+	e.Controller, e.Echo = f.controller.name, f.echo
+	e.PassID, e.Requeue = cmp.Or(p.passID, f.passID), cmp.Or(f.requeue, p.requeue)
+	e.Life, e.Background, e.Operative = p.life, p.background, p.operative
+
+	d.readFailure(e, p, cmp.Or(p.err, f.err, cause), f)
+	readLife(e, p, d.readObject(e, p, l, f) > rankOwner)
+	if e.Background {
+		return
+	}
+	d.readMark(e, p, f)
+	if e.Failure == "" {
+		d.readAction(e, p, l, f)
+	}
+	names := d.childNames(l, f)
+	e.Signature = mix(e.Signature, names)
+	if e.Failure == "" && !e.Echo {
+		d.readValues(e, p, l, f, names)
+	}
+}
+
+func (d *dialect) readFailure(e *model.Event, p *phrase, err string, f *facts) {
+	switch {
+	case p.conflict || f.conflict || err != "" && d.isConflict(err):
+		e.Failure = model.FailureConflict
+	case p.isError || e.Level >= model.LevelError || f.warning:
+		e.Failure = model.FailureError
+	case p.harmless || e.Level == model.LevelDebug && err == "":
+		return
+	case err != "" && (e.Level == model.LevelWarn || p.fails || p.doubts),
+		p.fails && e.Level == model.LevelWarn,
+		p.reportsFailure:
+		e.Failure = model.FailureError
+	default:
+		return
+	}
+	if e.Error = err; err == "" || p.conflict {
+		e.Error = e.Message
+	}
+}
+
+func (d *dialect) isConflict(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(d.conflicts, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+// readLife parts lines about the process from lines about an object, which may
+// use the same words. owned is set where more than prose names the object.
+func readLife(e *model.Event, p *phrase, owned bool) {
+	if e.Level == model.LevelFatal && p.life != model.LifeDeposed {
+		e.Life, e.Error = model.LifeDeath, cmp.Or(e.Error, e.Message)
+	} else if owned && e.Life != model.LifeTrouble {
+		e.Life = ""
+	}
+	if e.Background = e.Life != "" || e.Background && !owned; e.Background && !owned {
+		e.Object, e.Claim = model.Object{}, model.ClaimNone
+	}
+}
+
+// readMark keeps a start or end only if it is the whole pass's: "Reconciling
+// statefulset" is a step, unless the object is that StatefulSet.
+func (d *dialect) readMark(e *model.Event, p *phrase, f *facts) {
+	if p.mark == "" || e.Echo {
+		return
+	}
+	switch named := p.noun != "" && (equalNormal(e.Object.Kind, p.noun) || strings.Contains(f.controller.normal, p.noun)); {
+	case p.noun == "", named, p.stepKind != "" && p.stepKind == e.Object.Kind:
+	case p.nounKind != "" && p.stepKind == "" && (e.Object.Kind == "" || e.Object.Name == p.object.Name):
+	default:
+		return
+	}
+	e.Mark = p.mark
+	if e.Claim != model.ClaimNone && p.nounKind != "" && e.Object.Kind == strings.ToLower(e.Object.Kind) {
+		e.Object.Kind = p.nounKind
+	}
+}
+
+func equalNormal(s, normal string) bool {
+	return strings.EqualFold(s, normal) || len(s) > len(normal) && ruleset.Normal(s) == normal
+}
+
+func hash(s string) uint64 { return xxhash.Sum64String(s) }
+
+// mix combines two hashes; the order matters.
+func mix(a, b uint64) uint64 { return (a<<29|a>>35)*0x9E3779B97F4A7C15 + b }

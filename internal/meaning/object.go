@@ -1,0 +1,267 @@
+package meaning
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+// How surely a field names the reconciled object. The surest wins, and among
+// equals the first, because a logger's own fields come before a line's.
+const (
+	rankLone     = 30 // a name with no namespace, which may be anything's
+	rankChild    = 40 // of a kind that operators own rather than serve
+	rankOwner    = 50 // from here on, the line is about its owner
+	rankBeside   = 55 // an unknown key straight after the namespace
+	rankLoose    = 60 // some X_name, and a namespace elsewhere
+	rankDeclared = 65 // a key listed as an owner's
+	rankFull     = 70 // a namespace and a name that belong together
+	rankRequest  = 80 // the same under a key that means "the request"
+	rankKind     = 90 // under the controller's own kind
+)
+
+type candidate struct {
+	model.Object
+	rank, field   int
+	clusterScoped bool
+}
+
+// readObject finds the line's object, and returns the rank of what named it.
+func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts) int {
+	best := candidate{field: -1}
+	for i := 0; i < len(f.keys) && best.rank < rankKind; i++ {
+		if c := d.candidate(l, f, i); c.rank > best.rank {
+			best = c
+		}
+	}
+	if best.rank < rankFull {
+		if head, ok := objectInHead(l); ok {
+			best = candidate{Object: head, rank: rankRequest, field: -1}
+		}
+	}
+	if p.rank > best.rank {
+		best = candidate{Object: p.object, rank: p.rank, field: -1}
+	}
+	if best.rank == 0 && e.Failure == model.FailureConflict {
+		best = candidate{Object: model.Object{Name: conflictName(e.Error)}, rank: rankChild, field: -1}
+	}
+	if best.Name == "" {
+		return 0
+	}
+	if best.field < 0 && best.Namespace == "" && f.namespace >= 0 && layout.IsName(l.Fields[f.namespace].Value) {
+		best.Namespace = l.Fields[f.namespace].Value
+	}
+	e.Object, e.ClusterScoped, e.Claim, f.owner = best.Object, best.clusterScoped, model.ClaimMention, best.field
+	if best.rank >= rankOwner {
+		e.Claim = model.ClaimOwner
+		if e.Object.Kind = cmp.Or(f.ownerKind, e.Object.Kind); e.Object.Kind == "" || strings.EqualFold(e.Object.Kind, f.controller.kind) {
+			e.Object.Kind = f.controller.kind
+		}
+	}
+	// A kind field describes the object only if no child is named after it.
+	if e.Object.Kind == "" && f.kind != "" && d.childIn(p, l, f).Name == "" {
+		e.Object.Kind = f.kind
+		if d.isCommonKind(f.kind) && p.action != "" && best.rank == rankFull && !equalNormal(f.kind, f.controller.short) {
+			e.Claim = model.ClaimMention
+		}
+	}
+	return best.rank
+}
+
+// candidate judges whether field i names the reconciled object.
+func (d *dialect) candidate(l *layout.Line, f *facts, i int) candidate {
+	k, field := f.keys[i], &l.Fields[i]
+	switch k.role {
+	case ruleset.RoleNone, ruleset.RoleName, ruleset.RoleObject, ruleset.RoleOwner, ruleset.RoleChild:
+	default:
+		return candidate{}
+	}
+	if k.part == ruleset.RoleNamespace || k.part == ruleset.RoleKind {
+		return candidate{}
+	}
+	own := k.stem == f.controller.short || strings.EqualFold(k.stem, f.ownerKind)
+	if !own && k.role == ruleset.RoleNone && (k.plural || k.side != 0 || k.first&ruleset.WordForeign != 0 || k.last&(ruleset.WordVolatile|ruleset.WordState) != 0) {
+		return candidate{}
+	}
+	c, whole := d.reference(l, f, i)
+	if c.Name == "" {
+		return candidate{}
+	}
+	named := k.role == ruleset.RoleName || k.part == ruleset.RoleName
+	placed := whole
+	if !whole && f.namespace >= 0 {
+		if namespace := l.Fields[f.namespace].Value; namespace == "" || layout.IsName(namespace) {
+			c.Namespace, c.clusterScoped, placed = namespace, namespace == "", true
+		}
+	}
+	beside := placed && i == f.namespace+1
+	switch {
+	case own:
+		c.rank = rankKind
+	case whole && k.generic && (k.role != ruleset.RoleChild || named), whole && k.role == ruleset.RoleObject:
+		c.rank = rankRequest
+	case k.role == ruleset.RoleOwner && !whole:
+		c.rank = rankDeclared
+	case placed && (k.kind != "" || k.role == ruleset.RoleChild):
+		c.rank = rankChild
+	case whole, placed && k.role == ruleset.RoleName, beside && named:
+		c.rank = rankFull
+	case placed && (named || k.role == ruleset.RoleObject || k.last&ruleset.WordSubject != 0):
+		c.rank = rankLoose
+	case beside && !field.Nested && c.Name != "true" && c.Name != "false" && c.Name[0] > '9':
+		c.rank = rankBeside
+	case k.kind == "" && (named || k.role == ruleset.RoleObject):
+		c.rank = rankLone
+	}
+	if c.Kind == "" && k.role == ruleset.RoleNone && !k.generic && k.any&(ruleset.WordSubject|ruleset.WordPass) == 0 && (own || whole || !named) {
+		c.Kind = cmp.Or(k.kind, k.label)
+	}
+	return c
+}
+
+// reference reads field i as an object. whole reports that the field, or its
+// sibling with the same stem, also settles the namespace.
+func (d *dialect) reference(l *layout.Line, f *facts, i int) (c candidate, whole bool) {
+	k, value := f.keys[i], l.Fields[i].Value
+	c.field = i
+	if l.Fields[i].Nested {
+		c.Object = nestedObject(value)
+		c.clusterScoped = c.Namespace == "" && f.namespace < 0
+		return c, c.Namespace != "" || c.clusterScoped
+	}
+	if strings.IndexByte(value, '/') >= 0 {
+		c.Object, whole = splitReference(value)
+		c.clusterScoped = c.Namespace == ""
+		return c, whole && (c.Kind == "" || c.Namespace != "")
+	}
+	if !isLooseName(value) {
+		return c, false
+	}
+	c.Name = value
+	for j, sibling := range f.keys {
+		switch {
+		case sibling.stem != k.stem:
+		case sibling.part == ruleset.RoleNamespace && !whole:
+			c.Namespace, c.clusterScoped, whole = l.Fields[j].Value, l.Fields[j].Value == "", true
+		case sibling.part == ruleset.RoleKind:
+			c.Kind = kindOf(l.Fields[j].Value)
+		}
+	}
+	return c, whole
+}
+
+// isLooseName also allows what the names of roles hold, and letters beyond ASCII.
+func isLooseName(s string) bool {
+	if layout.IsName(s) {
+		return true
+	}
+	return len(s) <= 253 && s != "" && s[0]-'a' < 26 && !strings.ContainsFunc(s, func(r rune) bool {
+		return r < 0x80 && (r < 'a' || r > 'z') && (r < '0' || r > ':') && r != '-' && r != '.'
+	}) && strings.ContainsFunc(s, func(r rune) bool { return r >= 0x80 || r == ':' }) && s[len(s)-1] > '9'
+}
+
+// splitReference reads ns/name, /name, Kind/name, Kind/ns/name, Kind/name.ns and Kind.v1.group/name.ns.
+func splitReference(s string) (o model.Object, ok bool) {
+	head, rest, _ := strings.Cut(s, "/")
+	if kind, _, _ := strings.Cut(head, "."); isCapitalised(kind) {
+		o.Kind, o.Name = kind, rest
+		if namespace, name, found := strings.Cut(rest, "/"); found {
+			o.Namespace, o.Name = namespace, name
+		} else if at := strings.LastIndexByte(rest, '.'); at > 0 {
+			o.Namespace, o.Name = rest[at+1:], rest[:at]
+		}
+	} else {
+		o.Namespace, o.Name = head, rest
+	}
+	if !isLooseName(o.Name) || isVersion(o.Name) || o.Namespace != "" && (!layout.IsName(o.Namespace) ||
+		strings.IndexByte(o.Namespace, '.') >= 0 || isVersion(o.Namespace) || strings.Trim(o.Namespace, "0123456789") == "") {
+		return model.Object{}, false
+	}
+	return o, true
+}
+
+func isVersion(s string) bool {
+	return len(s) >= 2 && s[0] == 'v' && s[1]-'0' < 10 && !strings.Contains(s, "-")
+}
+
+// nestedObject reads {"name":…,"namespace":…}, a whole object with metadata, or Go's {Namespace:a Name:b}.
+func nestedObject(s string) (o model.Object) {
+	if !strings.HasPrefix(s, "{") {
+		return o
+	}
+	if !strings.Contains(s[:min(len(s), 3)], `"`) {
+		for part := range strings.FieldsSeq(strings.Trim(s, "{}")) {
+			name, value, _ := strings.Cut(part, ":")
+			setPart(&o, name, value)
+		}
+	} else {
+		gjson.Result{Type: gjson.JSON, Raw: s}.ForEach(func(name, value gjson.Result) bool {
+			if name.Str == "metadata" {
+				o.Namespace, o.Name = value.Get("namespace").Str, value.Get("name").Str
+			}
+			setPart(&o, name.Str, value.Str)
+			return true
+		})
+	}
+	if !isLooseName(o.Name) {
+		return model.Object{}
+	}
+	return o
+}
+
+func setPart(o *model.Object, name, value string) {
+	switch name {
+	case "name", "Name":
+		o.Name = value
+	case "namespace", "Namespace":
+		o.Namespace = value
+	case "kind", "Kind":
+		o.Kind = value
+	}
+}
+
+func member(object, name string) string { return gjson.Get(object, name).Str }
+
+// objectInHead finds an object in a line's tags, as in [ns/name], or in its
+// logger's name, as in Kind/name.ns and manager.ns/name.
+func objectInHead(l *layout.Line) (model.Object, bool) {
+	for _, tag := range l.Tags {
+		if o, ok := splitReference(tag); ok && o.Namespace != "" && !strings.HasSuffix(o.Name, ".go") {
+			return o, true
+		}
+		if l.Layout == layout.Python && layout.IsName(tag) { // kopf's cluster-scoped objects
+			return model.Object{Name: tag}, true
+		}
+	}
+	slash := strings.IndexByte(l.Logger, '/')
+	if slash < 0 {
+		return model.Object{}, false
+	}
+	if o, ok := splitReference(l.Logger); ok && o.Kind != "" {
+		return o, true
+	}
+	if dot := strings.LastIndexByte(l.Logger[:slash], '.'); dot > 0 && !strings.Contains(l.Logger[slash:], ".") {
+		switch l.Logger[dot+1 : slash] {
+		case "io", "com", "dev", "org", "sh", "net":
+		default:
+			return splitReference(l.Logger[dot+1:])
+		}
+	}
+	return model.Object{}, false
+}
+
+// conflictName is the quoted name in the API server's words: … fulfilled on widgets "name": ….
+func conflictName(err string) string {
+	_, rest, _ := strings.Cut(err, "fulfilled on ")
+	_, rest, _ = strings.Cut(rest, `"`)
+	name, _, _ := strings.Cut(rest, `"`)
+	if name = strings.TrimRight(name, `\`); isLooseName(name) {
+		return name
+	}
+	return ""
+}

@@ -1,0 +1,125 @@
+// Package meaning says what a log line is about: which object, which pass, what
+// failed, what was done to a child, and whether the process started or died.
+//
+// A Reader understands each record alone, so that several can work at once. A
+// Stream then adds what only the neighbouring lines of one process can tell.
+package meaning
+
+import (
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+// Reader turns records into events. It is not safe for concurrent use. Its
+// caches only save work: they never change a result.
+type Reader struct {
+	set      *ruleset.Set
+	dialects map[string]*dialect
+	// The dialect of the source that was read last.
+	source  model.Source
+	dialect *dialect
+	// operator, if set, names every source's operator.
+	operator string
+
+	line, next layout.Line
+	facts      facts
+}
+
+// NewReader returns a Reader for those rules. If operator is not empty, all
+// lines are read as that operator's.
+func NewReader(set *ruleset.Set, operator string) *Reader {
+	return &Reader{set: set, operator: operator, dialects: map[string]*dialect{}}
+}
+
+// Read appends to out an event for each entry, except that the lines of a stack
+// trace belong to the entry before them. The events' times are not resolved yet.
+func (r *Reader) Read(out []model.Event, entries []layout.Entry) []model.Event {
+	for len(entries) > 0 {
+		entry := &entries[0]
+		r.line.Parse(entry.Text)
+		taken, cause := r.trace(entries)
+		entries = entries[taken:]
+		if r.line.Layout == layout.Plain && layout.IsFrame(entry.Text) {
+			continue
+		}
+		out = append(out, model.Event{
+			Source: entry.Source, Line: entry.Line, Raw: entry.Text, Envelope: entry.Time,
+			Layout: r.line.Layout, Stamp: r.line.Stamp, Level: r.line.Level, Message: r.line.Message,
+		})
+		event, d := &out[len(out)-1], r.dialectOf(entry.Source)
+		if r.line.Layout != layout.Event || !d.readKubeEvent(event) {
+			d.read(event, &r.line, &r.facts, cause)
+		}
+		r.matchAlerts(event)
+	}
+	return out
+}
+
+// trace counts the entries that make up the first record, and finds the exception in its stack trace.
+func (r *Reader) trace(entries []layout.Entry) (taken int, cause string) {
+	for taken = 1; taken < len(entries); taken++ {
+		text := entries[taken].Text
+		if entries[taken].Source != entries[0].Source || layout.Opens(text) {
+			break
+		}
+		if r.next.Parse(text); r.next.Layout != layout.Plain || r.line.Level < model.LevelWarn && !layout.IsFrame(text) {
+			break
+		}
+		exception := layout.Exception(text)
+		if exception == "" && cause == "" && strings.HasSuffix(entries[0].Text, "=<") { // klog's value of several lines
+			exception = strings.TrimSpace(text)
+		}
+		// An exception's body, on the lines after it, may be all that says it was a conflict.
+		if exception != "" && cause == "" || r.dialectOf(entries[0].Source).isConflict(text) {
+			cause = strings.TrimSpace(text)
+		}
+	}
+	return taken, cause
+}
+
+func (r *Reader) dialectOf(source *model.Source) *dialect {
+	if r.dialect != nil && r.source == *source {
+		return r.dialect
+	}
+	operator := r.operator
+	if operator == "" {
+		operator = source.Operator()
+	}
+	key := r.set.ProfileKey(operator)
+	if r.dialects[key] == nil {
+		r.dialects[key] = newDialect(r.set.Vocabulary(operator))
+	}
+	r.source, r.dialect = *source, r.dialects[key]
+	return r.dialect
+}
+
+// matchAlerts notes the users' own alerts that count the line.
+func (r *Reader) matchAlerts(e *model.Event) {
+	for _, rule := range r.set.Rules {
+		if rule.Match != nil && r.matches(rule.Match, e) {
+			e.Matches = append(e.Matches, rule.Name)
+		}
+	}
+}
+
+func (r *Reader) matches(m *ruleset.Match, e *model.Event) bool {
+	holds := func(s string) bool {
+		return (m.Contains == "" || strings.Contains(strings.ToLower(s), m.Contains)) && (m.Message == nil || m.Message.MatchString(s))
+	}
+	if e.Level < m.Level || !holds(e.Message) && (e.Error == "" || !holds(e.Error)) {
+		return false
+	}
+	for key, pattern := range m.Fields {
+		value := r.line.Get(key)
+		if key == "logger" {
+			value = r.line.Logger
+		}
+		if value == "" || !pattern.MatchString(value) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,68 @@
+package meaning
+
+import (
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// Template masks what changes from one pass to the next: numbers, durations,
+// times and ids. Names stay, because they tell the steps of a pass apart.
+func Template(message string) string {
+	return maskTokens(message, func(token string) bool { return token[0]-'0' < 10 || isGenerated(token) })
+}
+
+// ErrorKey is equal for errors that differ only in numbers, ids, generated
+// names and the failing object's own name.
+func ErrorKey(err string, object model.Object) uint64 {
+	const longest = 1024
+	return hash(maskTokens(err[:min(len(err), longest)], func(token string) bool {
+		return strings.ContainsAny(token, "0123456789") || isGenerated(token) || model.WorkloadOf(token) != token ||
+			token == object.Namespace || object.Name != "" && strings.Contains("-"+token+"-", "-"+object.Name+"-")
+	}))
+}
+
+// isGenerated reports whether a token is an id: a long run of hexadecimal digits, or of mixed letters and digits.
+func isGenerated(token string) bool {
+	const shortestHex, shortestMixed = 8, 16
+	if len(token) < shortestHex {
+		return false
+	}
+	hex, digits, capitals := true, 0, 0
+	for i := range len(token) {
+		switch c := token[i]; {
+		case c-'0' < 10:
+			digits++
+		case c-'A' < 26:
+			capitals++
+			hex = hex && c <= 'F'
+		default:
+			hex = hex && (c-'a' < 6 || c == '-')
+		}
+	}
+	return hex && digits > 0 || len(token) >= shortestMixed && (digits >= 2 && capitals >= 3 || capitals*3 > len(token) && capitals < len(token)-4)
+}
+
+// maskTokens replaces by # each token that varies. Masks with only punctuation
+// between them become one, so that an address or a time is a single mask.
+func maskTokens(s string, varies func(token string) bool) string {
+	var masked []byte
+	copied, lastMask := 0, -1
+	for at := 0; at < len(s); at++ {
+		start := at
+		for at < len(s) && ((s[at]|0x20)-'a' < 26 || s[at]-'0' < 10 || s[at] >= 0x80 || at > start && (s[at] == '-' || s[at] == '_')) {
+			at++
+		}
+		if start == at || !varies(s[start:at]) {
+			continue
+		}
+		if lastMask < 0 || start-lastMask > 2 || strings.Trim(s[lastMask:start], ".:/+=,") != "" {
+			masked = append(append(masked, s[copied:start]...), '#')
+		}
+		copied, lastMask = at, at
+	}
+	if masked == nil {
+		return s
+	}
+	return string(append(masked, s[copied:]...))
+}

@@ -1,0 +1,164 @@
+package model
+
+import "time"
+
+// Level is a line's severity, on one scale for all layouts.
+type Level uint8
+
+// The levels, in rising order.
+const (
+	LevelUnknown Level = iota
+	LevelDebug
+	LevelInfo
+	LevelWarn
+	LevelError
+	LevelFatal
+)
+
+func (l Level) String() string {
+	return [...]string{"", "debug", "info", "warn", "error", "fatal"}[l]
+}
+
+// Stamp is a time as a line spells it.
+type Stamp struct {
+	// Nanos is Unix time, or 0 for none. A missing year is read as StampYear, and a missing zone as UTC.
+	Nanos          int64
+	NoYear, NoZone bool
+}
+
+// StampYear stands in for a missing year. It is a leap year, so that every date exists.
+const StampYear = 2000
+
+// Claim says how firmly a line is tied to its object.
+type Claim uint8
+
+// The claims, from weakest to firmest.
+const (
+	ClaimNone Claim = iota
+	// ClaimContext is an object taken from an earlier line of the same process.
+	ClaimContext
+	// ClaimMention is an object that the line names, but that may be a child of the one being reconciled.
+	ClaimMention
+	// ClaimOwner is the object being reconciled.
+	ClaimOwner
+)
+
+// Mark is a line's place in a pass.
+type Mark string
+
+// The marks. A line in the middle of a pass has none.
+const (
+	MarkStart Mark = "start"
+	MarkEnd   Mark = "end"
+)
+
+// Failure is the kind of failure that a line reports.
+type Failure string
+
+// The kinds of failure.
+const (
+	FailureConflict Failure = "conflict"
+	FailureError    Failure = "error"
+)
+
+// Action is what a line says was done to a child.
+type Action string
+
+// The actions.
+const (
+	ActionCreate Action = "create"
+	ActionDelete Action = "delete"
+	ActionUpdate Action = "update"
+	// ActionEnsure is a step that handles a child without saying whether it changed.
+	ActionEnsure Action = "ensure"
+)
+
+// Life is what a line says about the process itself.
+type Life string
+
+// The signs of a process's life.
+const (
+	LifeStart Life = "start"
+	// LifeStop is a step of an orderly shutdown.
+	LifeStop  Life = "stop"
+	LifeDeath Life = "death"
+	// LifeDeposed is a loss of leadership: a death, unless a shutdown had begun.
+	LifeDeposed Life = "deposed"
+	// LifeBackOff is the kubelet's wait before it starts a crashed container again.
+	LifeBackOff Life = "back-off"
+	// LifeTrouble is no death, but may explain one that follows.
+	LifeTrouble Life = "trouble"
+)
+
+// Value is a logged field whose changes are followed.
+type Value struct {
+	// Key tells the field from others of the same object.
+	Key         uint64
+	Field, Text string
+	// From is the value before, where the line reports a change.
+	From string
+}
+
+// Tally is the running count of a Kubernetes Event.
+type Tally struct {
+	// ID is 0 for a line that is no Event.
+	ID    uint64
+	Count int64
+	// Since is the time of the first occurrence in Unix nanoseconds, or 0.
+	Since int64
+}
+
+// Event is one record, understood. Its strings share memory with the input, so
+// whoever keeps one must clone it.
+type Event struct {
+	Source *Source
+	// Line is where the record starts in its file, from 1.
+	Line int
+	Raw  string
+	// Stamp is the line's own time and Envelope the shipper's. Time is the one
+	// that counts, or 0 if there is none. Both are Unix nanoseconds.
+	Stamp          Stamp
+	Envelope, Time int64
+
+	Layout  string
+	Level   Level
+	Message string
+	// Template is Message with what changes from pass to pass masked, and
+	// Signature is equal for lines with the same template and child names.
+	Template  string
+	Signature uint64
+
+	Controller string
+	Object     Object
+	Claim      Claim
+	// ClusterScoped is set where the line shows that Object has no namespace, rather than not saying.
+	ClusterScoped bool
+	// Echo is set for a Kubernetes Event, or a line that repeats one: it is no sign of a pass.
+	Echo bool
+	// Background is set for a line of the client libraries that belongs to no pass.
+	Background bool
+	// Operative is set for a message that speaks of reconciling, or of a watch that reconciling needs.
+	Operative bool
+
+	PassID string
+	Mark   Mark
+	// Requeue is the pause before the next pass, where the line announces one.
+	Requeue time.Duration
+
+	Failure Failure
+	Error   string
+
+	Action Action
+	// Done is set where the wording reports Action as carried out, not merely attempted or ensured.
+	Done   bool
+	Target Object
+
+	Values []Value
+	Life   Life
+	Tally  Tally
+	// Matches names the users' own alerts that count this line.
+	Matches []string
+}
+
+// Millis is Time in Unix milliseconds, the unit that detectors count in.
+func (e *Event) Millis() int64 { return e.Time / int64(time.Millisecond) }

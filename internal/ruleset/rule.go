@@ -1,0 +1,79 @@
+package ruleset
+
+import (
+	"cmp"
+	"regexp"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// The detectors. A built-in rule has its detector's name.
+const (
+	ReconcileLoop    = "reconcile-loop"
+	ConflictStorm    = "conflict-storm"
+	CreateDelete     = "create-delete"
+	StuckError       = "stuck-error"
+	OperatorRestarts = "operator-restarts"
+	ValueFlap        = "value-flap"
+	Custom           = "custom"
+)
+
+// Rule says when a detector's counts make an alert.
+type Rule struct {
+	Name, Detector string
+	Severity       model.Severity
+	// When lists conditions, any of which fires the rule.
+	When []Condition
+	// Quiet is how long the symptom must be absent for its episode to end.
+	Quiet time.Duration
+
+	// The rest belongs to a user's own alert.
+	Scope
+	Match             *Match
+	Summary, NextStep string
+	Origin            string
+}
+
+// With returns a copy of the rule, changed by an override.
+func (r *Rule) With(o *Override) *Rule {
+	changed := *r
+	changed.Severity, changed.Quiet = cmp.Or(o.Severity, r.Severity), cmp.Or(o.Quiet, r.Quiet)
+	if len(o.When) > 0 {
+		changed.When = o.When
+	}
+	return &changed
+}
+
+// Condition is met by Count occurrences that take at least For and at most
+// Within, with no gap longer than Pause. For and Pause may be zero.
+type Condition struct {
+	Count              int64
+	Within, For, Pause time.Duration
+}
+
+// PerMinute is the least rate that meets the condition.
+func (c Condition) PerMinute() float64 { return float64(c.Count) / c.Within.Minutes() }
+
+// Describe words the condition for occurrences of that unit.
+func (c Condition) Describe(unit string) string {
+	words := text.Count(c.Count, unit) + " within " + text.Duration(c.Within)
+	if c.For > 0 {
+		words += ", lasting at least " + text.Duration(c.For)
+	}
+	if c.Pause > 0 {
+		words += ", never pausing over " + text.Duration(c.Pause)
+	}
+	return words
+}
+
+// Match selects the lines that a user's own alert counts. Every part that is set must hold.
+type Match struct {
+	// Level is the least level.
+	Level model.Level
+	// Contains is lower-case text, and Message a pattern, in the message or its error.
+	Contains string
+	Message  *regexp.Regexp
+	Fields   map[string]*regexp.Regexp
+}

@@ -1,0 +1,130 @@
+// Package ruleset is the compiled form of the rules: what lines mean, and when
+// to alert. Package rules builds it from YAML. Nothing here changes once built.
+package ruleset
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// Set is all rules, built-in and the user's.
+type Set struct {
+	// Rules has the built-in detectors first, then the users' own alerts.
+	Rules     []*Rule
+	Overrides []Override
+	Ignores   []Ignore
+	Profiles  []*Profile
+	Admission Admission
+	Tests     []Test
+}
+
+// Admission tells operators from the other workloads of a cluster.
+type Admission struct {
+	// Names are words in an operator's name.
+	Names []string
+	// Phrases each list texts that, together in one line, only a controller logs.
+	Phrases [][]string
+	// Sidecars are containers whose starts and deaths are not the operator's.
+	Sidecars []string
+}
+
+// Scope selects objects by patterns in which * is any text. An empty pattern selects all.
+type Scope struct {
+	Operator, Kind, Namespace, Name string
+}
+
+// Covers reports whether the scope selects that object of that operator.
+func (s *Scope) Covers(operator string, object model.Object) bool {
+	return MatchOperator(s.Operator, operator) && glob(s.Namespace, object.Namespace) && glob(s.Name, object.Name) &&
+		(s.Kind == "" || glob(strings.ToLower(s.Kind), strings.ToLower(object.Kind)))
+}
+
+// MatchOperator matches a pattern against an operator's name, with or without its cluster and namespace.
+func MatchOperator(pattern, operator string) bool {
+	for more := true; more; _, operator, more = strings.Cut(operator, "/") {
+		if glob(pattern, operator) {
+			return true
+		}
+	}
+	return false
+}
+
+func glob(pattern, s string) bool {
+	if pattern == "" {
+		return true
+	}
+	head, pattern, starred := strings.Cut(pattern, "*")
+	s, ok := strings.CutPrefix(s, head)
+	if !ok || !starred {
+		return ok && s == ""
+	}
+	for {
+		var part string
+		if part, pattern, starred = strings.Cut(pattern, "*"); !starred {
+			return strings.HasSuffix(s, part)
+		}
+		if _, s, ok = strings.Cut(s, part); !ok {
+			return false
+		}
+	}
+}
+
+// Override changes a rule for the objects in its scope. Zero values change nothing.
+type Override struct {
+	Scope
+	// Rule is empty for all rules.
+	Rule     string
+	Severity model.Severity
+	When     []Condition
+	Quiet    time.Duration
+	Origin   string
+}
+
+// Ignore silences a rule for the objects in its scope.
+type Ignore struct {
+	Scope
+	// Rule is empty for all rules.
+	Rule string
+	// Until is zero for ever.
+	Until          time.Time
+	Reason, Origin string
+}
+
+// RuleFor returns rule as the overrides leave it for one object. Later overrides win.
+func (s *Set) RuleFor(rule *Rule, operator string, object model.Object) *Rule {
+	for i := range s.Overrides {
+		if o := &s.Overrides[i]; (o.Rule == "" || o.Rule == rule.Name) && o.Covers(operator, object) {
+			rule = rule.With(o)
+		}
+	}
+	return rule
+}
+
+// Ignored reports whether a rule is silenced for one object at that event time.
+func (s *Set) Ignored(rule, operator string, object model.Object, at time.Time) bool {
+	return slices.ContainsFunc(s.Ignores, func(i Ignore) bool {
+		return (i.Rule == "" || i.Rule == rule) && (i.Until.IsZero() || at.Before(i.Until)) && i.Covers(operator, object)
+	})
+}
+
+// Test is a log and the alerts that it must raise, no more and no fewer.
+type Test struct {
+	Name, Origin, Operator string
+	// File is the log's path, unless Log holds its text.
+	File, Log string
+	// The log is played Times times, each one Every later than the one before.
+	Times  int
+	Every  time.Duration
+	Expect []Expectation
+}
+
+// Expectation describes one alert. Empty parts match anything.
+type Expectation struct {
+	Scope
+	Rule     string
+	Severity model.Severity
+	Status   model.Status
+}

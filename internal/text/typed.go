@@ -1,0 +1,61 @@
+package text
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ParseDuration reads Go's durations, and also days, capitals and spaces.
+func ParseDuration(s string) (time.Duration, error) {
+	rest := strings.ToLower(strings.ReplaceAll(s, " ", ""))
+	var days time.Duration
+	if count, after, ok := strings.Cut(rest, "d"); ok {
+		if hours, err := time.ParseDuration(count + "h"); err == nil && hours.Abs() < math.MaxInt64/48 && strings.Trim(count, "0123456789.") == "" {
+			days, rest = 24*hours, "0s"+after
+		}
+	}
+	if d, err := time.ParseDuration(rest); err == nil {
+		return days + d, nil
+	}
+	if _, err := strconv.ParseFloat(s, 64); err == nil {
+		return 0, fmt.Errorf("%q needs a unit; try %q or %q", s, s+"m", s+"s")
+	}
+	return 0, fmt.Errorf(`%q is not a duration; write it as in "30s", "5m", "1h30m" or "7d"`, s)
+}
+
+// Closest returns the candidate that word most likely misspells, or "".
+func Closest(word string, candidates []string) string {
+	bare := strings.NewReplacer("_", "", "-", "", ".", "")
+	word = strings.ToLower(bare.Replace(word))
+	best, least := "", min(len(word)/3, 2)+1
+	for _, candidate := range candidates {
+		if d := editDistance(word, strings.ToLower(bare.Replace(candidate))); d < least {
+			best, least = candidate, d
+		}
+	}
+	return best
+}
+
+// editDistance counts insertions, deletions, replacements and swaps of neighbours.
+func editDistance(a, b string) int {
+	cost := make([][]int, len(a)+1)
+	for i := range cost {
+		cost[i] = make([]int, len(b)+1)
+		for j := range cost[i] {
+			switch {
+			case i == 0 || j == 0:
+				cost[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				cost[i][j] = cost[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				cost[i][j] = 1 + min(cost[i-1][j], cost[i][j-1], cost[i-2][j-2])
+			default:
+				cost[i][j] = 1 + min(cost[i-1][j], cost[i][j-1], cost[i-1][j-1])
+			}
+		}
+	}
+	return cost[len(a)][len(b)]
+}

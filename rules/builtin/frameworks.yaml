@@ -1,0 +1,75 @@
+# What the frameworks that operators are built on add to the conventions.
+profiles:
+  - name: client-go
+    lines:
+      - means: start
+        contains: [attempting to acquire leader lease, trying to become the leader]
+      - means: deposed
+        contains: [leader election lost, leaderelection lost, leader lost, lost leadership]
+      - means: trouble
+        contains: [error retrieving resource lock, failed to renew lease, failed to update lock, failed to update lease,
+                   error retrieving lease lock]
+      - means: watch-error
+        contains: [failed to watch, failed to list]
+        match: '(?i)^\S*:? ?failed to (watch|list)( \*\S+: .*(forbidden|could not find the requested resource|no matches for kind|cannot unmarshal))'
+      - means: background
+        contains: [acquired lease, acquire lease, renewed lease, client-side throttling, throttling request,
+                   'failed to watch *', 'failed to list *', watch ended with, ended with:, tls handshake error,
+                   resource list for, starting eventsource, starting controller, starting workers, starting server,
+                   server rejected event, unable to write event]
+
+  - name: knative
+    keys:
+      object: [knative.dev/key]
+      owner_kind: [knative.dev/kind]
+      controller: [knative.dev/controller]
+      pass_id: [knative.dev/traceid]
+      ignore: [knative.dev/pod]
+
+  - name: java-operator-sdk
+    lines:
+      - contains: ['resourceid{']
+        match: "ResourceID\\{name='(?P<name>[^']+)', namespace='(?P<namespace>[^']*)'"
+      - contains: [' at: http']
+        match: 'at: http\S*?/namespaces/(?P<namespace>[a-z0-9-]+)/[a-z]+/(?P<name>[a-z0-9.-]*[a-z0-9])'
+      - means: start
+        contains: [powered by quarkus, ' is starting', operator sdk]
+        match: '(?i)powered by quarkus.* started in|^\w*operator \S+ is starting|^operator sdk .* starting'
+      - means: stop
+        contains: [' stopped in ']
+
+  - name: strimzi
+    lines:
+      - contains: ['reconciliation #']
+        match: '^Reconciliation #(?P<pass_id>\d+)\(.*?\) (?P<kind>\w+)\((?P<namespace>[^/)]+)/(?P<name>[^)]+)\): ?(?P<rest>.*)'
+
+  - name: kopf
+    lines:
+      - means: start
+        contains: [initial authentication has been initiated]
+
+  - name: kube-rs
+    lines:
+      - contains: ['objectref {']
+        match: 'ObjectRef \{.*?\bname: "(?P<name>[^"]+)", namespace: (?:Some\("(?P<namespace>[^"]+)"\)|None)'
+
+# Which workloads `serve` takes for operators.
+admission:
+  names: [operator, controller, controllers, reconciler, provisioner, provider, cainjector, karpenter, crossplane, kyverno,
+          velero, rancher, cert-manager, external-secrets, external-dns, longhorn-manager]
+  phrases:
+    - [reconcileID]
+    - [Reconciler error]
+    - [econcil, ontroller]
+    - [econcil, amespace]
+    - ['Reconciliation #']
+    - [controller-runtime]
+    - [Starting EventSource]
+    - [the object has been modified]
+    - [rror syncing]
+    - [kopf.]
+    - [javaoperatorsdk]
+    - [knative.dev/key]
+    - [kube_runtime]
+  sidecars: [kube-rbac-proxy, istio-proxy, istio-init, linkerd-proxy, linkerd-init, oauth-proxy, oauth2-proxy, envoy,
+             config-reloader, vault-agent, cloud-sql-proxy, fluent-bit, otc-container]

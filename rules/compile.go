@@ -1,0 +1,236 @@
+package rules
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+// mostCount bounds a condition's count, and the times that a test repeats its log.
+const mostCount = 1_000_000
+
+type compiler struct {
+	set  *ruleset.Set
+	errs []error
+	// references are uses of rule names, which may be defined in a later file.
+	references []node
+}
+
+func newCompiler() *compiler {
+	c := &compiler{set: &ruleset.Set{}}
+	for _, name := range []string{
+		ruleset.ReconcileLoop, ruleset.ConflictStorm, ruleset.CreateDelete,
+		ruleset.StuckError, ruleset.OperatorRestarts, ruleset.ValueFlap,
+	} {
+		c.set.Rules = append(c.set.Rules, &ruleset.Rule{Name: name, Detector: name})
+	}
+	return c
+}
+
+// adoptDefaults makes the overrides read so far, the built-in ones, the rules' own values.
+func (c *compiler) adoptDefaults() {
+	for i, rule := range c.set.Rules {
+		c.set.Rules[i] = c.set.RuleFor(rule, "", model.Object{})
+	}
+	c.set.Overrides = nil
+}
+
+func (c *compiler) compileFile(name string, content []byte) {
+	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); err != nil {
+			if !errors.Is(err, io.EOF) {
+				cause := strings.TrimPrefix(err.Error(), "yaml: ")
+				if at, ok := strings.CutPrefix(cause, "line "); ok {
+					cause = at
+				} else {
+					cause = " " + cause
+				}
+				c.errs = append(c.errs, fmt.Errorf("%s:%s (not valid YAML)", name, cause))
+			}
+			return
+		}
+		node{document.Content[0], "a rule file", name, &c.errs}.read(fields{
+			"overrides": func(n node) { n.each(c.override) },
+			"ignore":    func(n node) { n.each(c.ignore) },
+			"alerts":    func(n node) { n.each(c.alert) },
+			"profiles":  func(n node) { n.each(c.profile) },
+			"tests":     func(n node) { n.each(c.test) },
+			"admission": c.admission,
+		})
+	}
+}
+
+// scoped adds the keys of a scope to known.
+func scoped(scope *ruleset.Scope, known fields) fields {
+	all := fields{"operator": into(&scope.Operator), "kind": into(&scope.Kind), "namespace": into(&scope.Namespace), "name": into(&scope.Name)}
+	maps.Copy(all, known)
+	return all
+}
+
+func (c *compiler) ruleName(target *string) func(node) {
+	return func(n node) {
+		*target = strings.ToLower(n.text())
+		c.references = append(c.references, n)
+	}
+}
+
+func (c *compiler) checkReferences() {
+	var names []string
+	for _, rule := range c.set.Rules {
+		names = append(names, rule.Name)
+	}
+	for _, n := range c.references {
+		n.oneOf(names...)
+	}
+}
+
+func severity(target *model.Severity) func(node) {
+	return func(n node) {
+		*target = model.Severity(n.oneOf(string(model.Info), string(model.Warning), string(model.Critical)))
+	}
+}
+
+func duration(target *time.Duration) func(node) {
+	return func(n node) { *target = n.duration() }
+}
+
+func conditions(target *[]ruleset.Condition) func(node) {
+	return func(list node) {
+		list.each(func(n node) {
+			var c ruleset.Condition
+			n.read(fields{
+				"count":  func(n node) { c.Count = int64(n.count(mostCount)) },
+				"within": duration(&c.Within), "for": duration(&c.For), "pause": duration(&c.Pause),
+			}, "count", "within")
+			if c.Within > 0 && c.For >= c.Within {
+				n.fail(`"for" must be shorter than "within", or the condition is never met`)
+			}
+			*target = append(*target, c)
+		})
+	}
+}
+
+func (c *compiler) override(n node) {
+	o, before := ruleset.Override{Origin: n.origin()}, len(c.errs)
+	n.read(scoped(&o.Scope, fields{
+		"rule": c.ruleName(&o.Rule), "severity": severity(&o.Severity), "when": conditions(&o.When), "quiet": duration(&o.Quiet),
+	}))
+	switch {
+	case len(c.errs) > before:
+	case o.Severity == "" && o.When == nil && o.Quiet == 0:
+		n.fail(`this override changes nothing; give "severity", "when" or "quiet"`)
+	case o.Rule == "" && (o.When != nil || o.Quiet != 0):
+		n.fail(`an override of "when" or "quiet" needs "rule"`)
+	}
+	c.set.Overrides = append(c.set.Overrides, o)
+}
+
+func (c *compiler) ignore(n node) {
+	i, before := ruleset.Ignore{Origin: n.origin()}, len(c.errs)
+	n.read(scoped(&i.Scope, fields{
+		"rule": c.ruleName(&i.Rule), "reason": into(&i.Reason), "until": func(n node) { i.Until = n.instant() },
+	}))
+	if len(c.errs) == before && i.Rule == "" && i.Scope == (ruleset.Scope{}) {
+		n.fail(`this would ignore every alert; give "rule", "operator", "kind", "namespace" or "name"`)
+	}
+	c.set.Ignores = append(c.set.Ignores, i)
+}
+
+func (c *compiler) alert(n node) {
+	rule := &ruleset.Rule{Detector: ruleset.Custom, Severity: model.Warning, Origin: n.origin()}
+	n.read(scoped(&rule.Scope, fields{
+		"rule": func(n node) {
+			rule.Name = strings.ToLower(n.text())
+			if len(rule.Name) > 63 || strings.Trim(rule.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+				n.fail("the name %q must be at most 63 letters, digits, dashes and underscores", n.Value)
+			}
+			if slices.ContainsFunc(c.set.Rules, func(r *ruleset.Rule) bool { return r.Name == rule.Name }) {
+				n.fail("there is a rule %q already; choose another name, or change it under overrides", rule.Name)
+			}
+		},
+		"match":    func(n node) { rule.Match = match(n) },
+		"severity": severity(&rule.Severity), "when": conditions(&rule.When), "quiet": duration(&rule.Quiet),
+		"summary": into(&rule.Summary), "next_step": into(&rule.NextStep),
+	}), "rule", "match", "when")
+	if rule.Quiet == 0 {
+		for _, condition := range rule.When {
+			rule.Quiet = max(rule.Quiet, condition.Within)
+		}
+	}
+	c.set.Rules = append(c.set.Rules, rule)
+}
+
+func match(n node) *ruleset.Match {
+	m := &ruleset.Match{Fields: map[string]*regexp.Regexp{}}
+	n.read(fields{
+		"contains": func(n node) { m.Contains = strings.ToLower(n.text()) },
+		"message":  func(n node) { m.Message = n.pattern() },
+		"fields":   func(n node) { n.pairs(func(key, value node) { m.Fields[key.Value] = value.pattern() }) },
+		"level": func(n node) {
+			levels := []string{"debug", "info", "warn", "error", "fatal"}
+			m.Level = model.LevelDebug + model.Level(max(slices.Index(levels, n.oneOf(levels...)), 0))
+		},
+	})
+	if n.Kind == yaml.MappingNode && len(n.Content) == 0 {
+		n.fail(`match needs "contains", "message", "fields" or "level"`)
+	}
+	return m
+}
+
+func (c *compiler) test(n node) {
+	t := ruleset.Test{Origin: n.origin(), Operator: "operator", Times: 1}
+	n.read(fields{
+		"name": into(&t.Name), "operator": into(&t.Operator), "log": into(&t.Log),
+		"file": func(n node) {
+			if t.File = n.text(); !filepath.IsAbs(t.File) {
+				t.File = filepath.Join(filepath.Dir(n.file), t.File)
+			}
+		},
+		"repeat": func(n node) {
+			n.read(fields{"times": func(n node) { t.Times = n.count(mostCount) }, "every": duration(&t.Every)}, "times", "every")
+		},
+		"expect": func(list node) {
+			list.each(func(n node) {
+				var e ruleset.Expectation
+				n.read(scoped(&e.Scope, fields{
+					"rule": c.ruleName(&e.Rule), "severity": severity(&e.Severity),
+					"status": func(n node) { e.Status = model.Status(n.oneOf(string(model.Firing), string(model.Resolved))) },
+				}), "rule")
+				t.Expect = append(t.Expect, e)
+			})
+		},
+	}, "name", "expect")
+	if (t.File == "") == (t.Log == "") {
+		n.fail(`a test needs either "log", the lines themselves, or "file"`)
+	}
+	c.set.Tests = append(c.set.Tests, t)
+}
+
+func (c *compiler) admission(n node) {
+	a := &c.set.Admission
+	n.read(fields{
+		"names":    func(n node) { a.Names = append(a.Names, n.texts()...) },
+		"sidecars": func(n node) { a.Sidecars = append(a.Sidecars, n.texts()...) },
+		"phrases": func(n node) {
+			n.each(func(n node) {
+				if phrase := n.texts(); len(phrase) > 0 {
+					a.Phrases = append(a.Phrases, phrase)
+				}
+			})
+		},
+	})
+}

@@ -1,0 +1,80 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+func (c *compiler) profile(n node) {
+	p := &ruleset.Profile{Origin: n.origin()}
+	p.Keys, p.Words, p.Kinds = map[string]ruleset.Role{}, map[string]ruleset.Class{}, map[string]string{}
+
+	keys, words := fields{}, fields{}
+	for name, role := range ruleset.RoleNames() {
+		keys[name] = func(n node) {
+			for _, key := range n.texts() {
+				p.Keys[ruleset.Normal(key)] = role
+			}
+		}
+	}
+	for name, class := range ruleset.ClassNames() {
+		words[name] = func(n node) {
+			for _, word := range n.texts() {
+				p.Words[strings.ToLower(word)] |= class
+			}
+		}
+	}
+	n.read(fields{
+		"name": into(&p.Name), "operator": into(&p.Operator),
+		"keys":  func(n node) { n.read(keys) },
+		"words": func(n node) { n.read(words) },
+		"kinds": func(n node) {
+			n.pairs(func(kind, short node) {
+				for _, spelling := range append(short.texts(), kind.Value) {
+					p.Kinds[ruleset.Normal(spelling)] = kind.Value
+				}
+			})
+		},
+		"lines": func(n node) { n.each(func(n node) { p.Lines = append(p.Lines, lineRule(n)) }) },
+	}, "name")
+	c.set.Profiles = append(c.set.Profiles, p)
+}
+
+func lineRule(n node) (rule ruleset.LineRule) {
+	groups := []string{"kind", "namespace", "name", "pass_id", "target_kind", "target", "error", "field", "value", "rest"}
+	before, captures := len(*n.errs), false
+	n.read(fields{
+		"contains": func(n node) {
+			for _, phrase := range n.texts() {
+				rule.Contains = append(rule.Contains, strings.ToLower(phrase))
+			}
+		},
+		"match": func(n node) {
+			if rule.Match = n.pattern(); rule.Match == nil {
+				return
+			}
+			for _, group := range rule.Match.SubexpNames() {
+				if captures = captures || group != ""; group != "" && !slices.Contains(groups, group) {
+					n.fail("unknown group %q in match; %s", group, suggest(group, groups))
+				}
+			}
+		},
+		"means": func(n node) {
+			rule.Means = n.oneOf(
+				ruleset.MeansPassStart, ruleset.MeansPassEnd, ruleset.MeansCreate, ruleset.MeansDelete, ruleset.MeansUpdate,
+				ruleset.MeansNoChange, ruleset.MeansError, ruleset.MeansConflict, ruleset.MeansWatchError, ruleset.MeansStart,
+				ruleset.MeansStop, ruleset.MeansDeath, ruleset.MeansDeposed, ruleset.MeansTrouble, ruleset.MeansBackground,
+				ruleset.MeansNothing)
+		},
+	})
+	switch {
+	case len(*n.errs) > before:
+	case rule.Contains == nil && rule.Match == nil:
+		n.fail(`this entry of lines needs "contains" or "match"`)
+	case rule.Means == "" && !captures:
+		n.fail(`this entry of lines says nothing; give "means", or a named group such as (?P<name>…) in "match"`)
+	}
+	return rule
+}

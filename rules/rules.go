@@ -1,0 +1,96 @@
+// Package rules loads rules as data: profiles, which say what a line means, and
+// thresholds, which say when to alert. The built-in rules are YAML files in the
+// format that users write.
+package rules
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+//go:embed builtin/*.yaml
+var builtin embed.FS
+
+// maxFileSize bounds a rule file, in bytes.
+const maxFileSize = 8 << 20
+
+// Set is loaded rules. It never changes, and may be shared.
+type Set = ruleset.Set
+
+// Load returns the built-in rules with those of the given files laid over them,
+// in order. A folder stands for its .yaml and .yml files. The error lists every
+// mistake, each with its file and line.
+func Load(paths ...string) (*Set, error) {
+	c := newCompiler()
+	entries, err := fs.Glob(builtin, "builtin/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range entries {
+		content, err := builtin.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		c.compileFile(name, content)
+	}
+	c.adoptDefaults()
+
+	for _, path := range paths {
+		files, err := ruleFiles(path)
+		c.errs = append(c.errs, err)
+		for _, name := range files {
+			content, err := readText(name)
+			c.errs = append(c.errs, err)
+			c.compileFile(name, content)
+		}
+	}
+	c.checkReferences()
+	if err := errors.Join(c.errs...); err != nil {
+		return nil, err
+	}
+	return c.set, nil
+}
+
+func ruleFiles(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fmt.Errorf("rules: %w", err)
+	}
+	if !info.IsDir() {
+		return []string{path}, nil
+	}
+	entries, err := os.ReadDir(path)
+	var files []string
+	for _, entry := range entries {
+		// A mounted ConfigMap keeps its real files under names that start with a dot.
+		if ext := strings.ToLower(filepath.Ext(entry.Name())); (ext == ".yaml" || ext == ".yml") && entry.Name()[0] != '.' {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
+	}
+	return files, err
+}
+
+func readText(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("rules: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	content, err := io.ReadAll(io.LimitReader(text.Decode(file), maxFileSize+1))
+	if err == nil && len(content) > maxFileSize {
+		err = fmt.Errorf("it is larger than %d MiB; split it", maxFileSize>>20)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return content, nil
+}
