@@ -1,0 +1,36 @@
+{{/* Short enough for the labels that a StatefulSet derives from it. */}}
+{{- define "loopwatch.name" -}}
+{{- ternary .Release.Name (printf "%s-loopwatch" .Release.Name) (contains "loopwatch" .Release.Name) | trunc 52 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "loopwatch.selector" -}}
+app.kubernetes.io/name: loopwatch
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* Ends in the labels, so that a caller can add more. */}}
+{{- define "loopwatch.metadata" -}}
+name: {{ include "loopwatch.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "loopwatch.selector" . | nindent 2 }}
+  app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+  app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Not empty when the state is kept in an external NATS. */}}
+{{- define "loopwatch.externalNATS" -}}
+{{- if or (dig "nats" "url" "" .Values.settings) (dig "nats" "url_file" "" .Values.settings) }}true{{ end }}
+{{- end }}
+
+{{- define "loopwatch.scheme" -}}
+{{- if dig "http" "tls" "cert_file" "" .Values.settings }}https{{ else }}http{{ end }}
+{{- end }}
+
+{{/* Nine tenths of the memory limit, for GOMEMLIMIT. */}}
+{{- define "loopwatch.memoryTarget" -}}
+{{- $limit := dig "limits" "memory" "" .Values.resources | toString }}
+{{- if regexMatch "^[0-9.]+[MG]i$" $limit }}
+{{- mulf (regexFind "^[0-9.]+" $limit) (ternary 1024 1 (hasSuffix "Gi" $limit)) 0.9 | int }}MiB
+{{- end }}
+{{- end }}
