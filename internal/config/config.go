@@ -17,6 +17,7 @@ import (
 	"github.com/loopwatch/loopwatch/ingest/lokipull"
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/bus"
+	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/notify"
 	"github.com/loopwatch/loopwatch/internal/notify/delivery"
 )
@@ -34,6 +35,7 @@ type Config struct {
 	Limits   ingest.Limits   `mapstructure:"limits"`
 	LokiPull lokipull.Config `mapstructure:"loki_pull"`
 	NATS     bus.Config      `mapstructure:"nats"`
+	Engine   engine.Config   `mapstructure:",squash"`
 	Notify   notify.Config   `mapstructure:"notify"`
 	// Sinks, once loaded, includes those that the shorthands give.
 	Sinks      delivery.Config `mapstructure:"sinks"`
@@ -74,6 +76,7 @@ func Default() Config {
 		Limits:    ingest.DefaultLimits(),
 		LokiPull:  lokipull.DefaultConfig(),
 		NATS:      bus.DefaultConfig(),
+		Engine:    engine.DefaultConfig(),
 		Notify:    notify.DefaultConfig(),
 		Sinks:     delivery.DefaultConfig(),
 	}
@@ -104,7 +107,7 @@ func (c Config) Validate() error {
 		c.HTTP.IngestAuth.Validate("http.ingest_auth"),
 		c.HTTP.UIAuth.Validate("http.ui_auth"),
 		c.Forward.Validate(), c.Limits.Validate(), c.LokiPull.Validate(),
-		c.NATS.Validate(), c.Notify.Validate(), c.Sinks.Validate(),
+		c.NATS.Validate(), c.Engine.Validate(), c.Notify.Validate(), c.Sinks.Validate(),
 	}
 	if c.DataDir == "" {
 		errs = append(errs, fmt.Errorf("data_dir is empty; name a folder, such as %q", Default().DataDir))

@@ -131,8 +131,13 @@ func (d *decoder) table(key string, node *yaml.Node, out reflect.Value) {
 	}
 	out.Set(reflect.MakeMap(out.Type()))
 	for _, e := range d.entries(key, node, 0) {
+		entryKey := joinKey(key, keyText.FindString(e.name.Value))
+		if isNull(e.value) {
+			d.fail(e.name, entryKey, "it has no value; write \"name: value\", with a space after the colon")
+			continue
+		}
 		value := reflect.New(out.Type().Elem()).Elem()
-		d.decode(joinKey(key, keyText.FindString(e.name.Value)), e.value, value)
+		d.decode(entryKey, e.value, value)
 		out.SetMapIndex(reflect.ValueOf(e.name.Value), value)
 	}
 }

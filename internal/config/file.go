@@ -29,23 +29,32 @@ func readFile(path string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the settings: %w", err)
 	}
-	var root *yaml.Node
-	for documents := yaml.NewDecoder(bytes.NewReader(content)); ; {
+	switch documents, err := parseYAML(content); {
+	case err != nil:
+		return nil, explainSyntax(path, content, err)
+	case len(documents) == 0:
+		return nil, nil
+	case documents[0].Kind != yaml.MappingNode:
+		return nil, problem{origin{path, documents[0].Line, 0}, errors.New(`expected settings, each written as "key: value"; start any other line with #`)}
+	case len(documents) > 1:
+		return nil, problem{origin{path, documents[1].Line, 0}, errors.New(`a second YAML document starts here; remove the "---" above it`)}
+	default:
+		return documents[0], nil
+	}
+}
+
+// parseYAML returns the documents that are not empty. Unlike yaml.Unmarshal, it reads to the end.
+func parseYAML(content []byte) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	for stream := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
-		switch err := documents.Decode(&document); {
+		switch err := stream.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return documents, nil
 		case err != nil:
-			return nil, explainSyntax(path, content, err)
-		}
-		switch node := document.Content[0]; {
-		case isNull(node):
-		case root != nil:
-			return nil, problem{origin{path, node.Line, 0}, errors.New(`a second YAML document starts here; remove the "---" above it`)}
-		case node.Kind != yaml.MappingNode:
-			return nil, problem{origin{path, node.Line, 0}, errors.New(`expected settings, each written as "key: value"; start any other line with #`)}
-		default:
-			root = node
+			return nil, err
+		case !isNull(document.Content[0]):
+			documents = append(documents, document.Content[0])
 		}
 	}
 }
@@ -75,11 +84,13 @@ func explainSyntax(path string, content []byte, err error) error {
 	case strings.Contains(cause, "anchor"):
 		// The anchor's name is not repeated: it may be a password that starts with *.
 		cause, remedy = "an alias has no anchor", "put a value that starts with * in quotes"
-	case strings.Contains(cause, "UTF-8"):
-		remedy = "save the file as UTF-8"
+	case strings.Contains(cause, "UTF-8"), strings.Contains(cause, "control characters"):
+		remedy = "save the file as plain text in UTF-8"
 	case tab != nil:
 		at.line = 1 + bytes.Count(content[:tab[0]], []byte("\n"))
 		cause, remedy = "a tab indents this line", "indent with spaces"
+	default:
+		at.line = max(at.line, 1) // the parser leaves the first line unnamed
 	}
 	return problem{at, fmt.Errorf("not valid YAML: %s; %s", cause, remedy)}
 }

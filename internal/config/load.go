@@ -132,17 +132,16 @@ func (d *decoder) readText(setting field, value string) {
 	kind := setting.value.Kind()
 	switch {
 	case kind != reflect.Slice && kind != reflect.Map:
+	case holdsPatterns(setting.key) && !strings.HasPrefix(value, `["`):
 	case setting.value.Type() == reflect.TypeFor[[]string]() && !strings.HasPrefix(value, "["):
-		if !holdsPatterns(setting.key) {
-			node = listNode(strings.Split(value, ","))
-		}
+		node = listNode(strings.Split(value, ","))
 	default:
-		var document yaml.Node
-		if yaml.Unmarshal([]byte(value), &document) != nil || len(document.Content) == 0 {
+		documents, err := parseYAML([]byte(value))
+		if err != nil || len(documents) != 1 {
 			d.fail(node, setting.key, `not valid YAML or JSON; write a list as in '["a", "b"]' or '[{"key": "value"}]'`)
 			return
 		}
-		node = document.Content[0]
+		node = documents[0]
 	}
 	d.decode(setting.key, node, setting.value)
 }

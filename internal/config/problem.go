@@ -55,7 +55,7 @@ func report(problems []problem) error {
 		errs[i] = p
 	}
 	if len(errs) > 1 {
-		return fmt.Errorf("the settings have %d mistakes:\n%w", len(errs), errors.Join(errs...))
+		return fmt.Errorf("%d problems with the settings:\n%w", len(errs), errors.Join(errs...))
 	}
 	return errors.Join(errs...)
 }

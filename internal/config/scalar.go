@@ -9,29 +9,28 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-var (
-	daysPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
-	sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?$`)
-)
+var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?$`)
 
-// setScalar reads text as the type of out, and stores it there.
-func setScalar(key, text string, out reflect.Value) error {
+// setScalar reads s as the type of out, and stores it there.
+func setScalar(key, s string, out reflect.Value) error {
 	var value any
 	var err error
 	switch {
 	case out.Kind() == reflect.String:
-		value = text
+		value = s
 	case out.Type() == reflect.TypeFor[time.Duration]():
-		value, err = parseDuration(text)
+		value, err = text.ParseDuration(s)
 	case out.Kind() == reflect.Bool:
-		value, err = parseBool(text)
+		value, err = parseBool(s)
 	case strings.HasSuffix(key, "_bytes"):
-		value, err = parseSize(text)
+		value, err = parseSize(s)
 	case out.CanInt():
-		if value, err = strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, out.Type().Bits()); err != nil {
-			err = fmt.Errorf("%q is not a whole number; write digits only, as in 1000", text)
+		if value, err = strconv.ParseInt(strings.ReplaceAll(s, "_", ""), 10, out.Type().Bits()); err != nil {
+			err = fmt.Errorf("%q is not a whole number; write digits only, as in 1000", s)
 		}
 	default:
 		err = fmt.Errorf("a setting of type %s cannot be read", out.Type())
@@ -42,29 +41,11 @@ func setScalar(key, text string, out reflect.Value) error {
 	return err
 }
 
-// parseDuration reads Go's durations, and also days, capitals and spaces.
-func parseDuration(text string) (time.Duration, error) {
-	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	var days time.Duration
-	if parts := daysPattern.FindStringSubmatch(rest); parts != nil {
-		if hours, err := time.ParseDuration(parts[1] + "h"); err == nil && hours < math.MaxInt64/48 {
-			days, rest = 24*hours, "0s"+parts[2]
-		}
-	}
-	if d, err := time.ParseDuration(rest); err == nil {
-		return days + d, nil
-	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		return 0, fmt.Errorf("%q needs a unit; try %q or %q", text, text+"m", text+"s")
-	}
-	return 0, fmt.Errorf(`%q is not a duration; write it as in "30s", "5m", "1h30m" or "7d"`, text)
-}
-
 // parseSize reads a number of bytes with an optional unit: KiB or Ki is 1024, kB or k is 1000.
-func parseSize(text string) (int64, error) {
-	parts := sizePattern.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(text, "_", "")))
+func parseSize(s string) (int64, error) {
+	parts := sizePattern.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(s, "_", "")))
 	if parts == nil {
-		return 0, fmt.Errorf(`%q is not a size; write it as in "512KiB", "16MiB" or "1GB"`, text)
+		return 0, fmt.Errorf(`%q is not a size; write it as in "512KiB", "16MiB" or "1GB"`, s)
 	}
 	size, _ := strconv.ParseFloat(parts[1], 64) // digits; too many give infinity, which is refused below
 	if parts[2] != "" {
@@ -80,12 +61,12 @@ func parseSize(text string) (int64, error) {
 	return int64(size), nil
 }
 
-func parseBool(text string) (bool, error) {
-	switch strings.ToLower(text) {
+func parseBool(s string) (bool, error) {
+	switch strings.ToLower(s) {
 	case "true", "yes", "on", "1":
 		return true, nil
 	case "false", "no", "off", "0":
 		return false, nil
 	}
-	return false, fmt.Errorf("%q is neither true nor false; write one of those", text)
+	return false, fmt.Errorf("%q is neither true nor false; write one of those", s)
 }

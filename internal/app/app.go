@@ -1,0 +1,165 @@
+// Package app joins the inputs, the bus, the engine, the sinks and the page
+// into one running process.
+package app
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/loopwatch/loopwatch/ingest"
+	"github.com/loopwatch/loopwatch/ingest/forward"
+	"github.com/loopwatch/loopwatch/ingest/lokipull"
+	"github.com/loopwatch/loopwatch/internal/bus"
+	"github.com/loopwatch/loopwatch/internal/config"
+)
+
+// Options are what an App takes from the process around it. Every field must be set.
+type Options struct {
+	// Stdout takes the alerts when no sink is set.
+	Stdout  io.Writer
+	Logger  *slog.Logger
+	Version string
+}
+
+// App is one replica of loopwatch.
+type App struct {
+	cfg      config.Config
+	opts     Options
+	log      *slog.Logger
+	registry *prometheus.Registry
+
+	rules    *ruleBook
+	machines *machines
+	gate     *ingest.Gate
+	guards   guards
+	forward  *forward.Server    // nil when that input is off
+	follower *lokipull.Follower // likewise
+
+	httpListener, forwardListener net.Listener
+	// backend is nil until the bus is open, which can take long with an external NATS.
+	backend atomic.Pointer[backend]
+}
+
+// Check reads every file that the settings name, and reports all that would
+// keep New from working. It opens no port and no data folder.
+func Check(cfg config.Config, opts Options) error {
+	_, err := prepare(cfg, opts)
+	return err
+}
+
+// New does what Check does, and opens the ports. Run closes them.
+func New(cfg config.Config, opts Options) (*App, error) {
+	a, err := prepare(cfg, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.listen(); err != nil {
+		return nil, cfg.Locate(err)
+	}
+	return a, nil
+}
+
+func prepare(cfg config.Config, opts Options) (*App, error) {
+	a := &App{cfg: cfg, opts: opts, log: opts.Logger, registry: newRegistry(opts.Version)}
+	a.gate = ingest.NewGate(cfg.Limits, a.registry, a.log)
+
+	var rulesErr, guardsErr, forwardErr, followerErr error
+	a.rules, rulesErr = newRuleBook(cfg.Rules, a.registry)
+	a.machines = newMachines(cfg, a.rules, a.registry)
+	a.guards, guardsErr = loadGuards(cfg.HTTP)
+	if cfg.Forward.Addr != "" {
+		a.forward, forwardErr = forward.NewServer(cfg.Forward, store{a}, a.gate, a.log)
+	}
+	if cfg.LokiPull.Enabled() {
+		a.follower, followerErr = lokipull.NewFollower(cfg.LokiPull, a.gate, a.registry, a.log)
+	}
+	return a, errors.Join(cfg.Locate(errors.Join(guardsErr, forwardErr, followerErr, a.checkSinks())), rulesErr)
+}
+
+// Run serves until ctx ends. It then drains: the inputs finish what they have
+// begun, and the detectors' state is saved. It is called once.
+func (a *App) Run(ctx context.Context) error {
+	defer a.closeListeners()
+	inputs, serving := errgroup.WithContext(ctx)
+	serving, stopInputs := context.WithCancel(serving)
+	defer stopInputs()
+	inputs.Go(func() error { return a.serveHTTP(serving) })
+
+	b, err := a.openBackend(serving)
+	if err != nil {
+		if serving.Err() != nil {
+			err = nil // stopped while waiting for NATS
+		}
+		stopInputs()
+		return errors.Join(err, inputs.Wait())
+	}
+	a.backend.Store(b)
+	if a.forward != nil {
+		inputs.Go(func() error { return a.forward.Serve(serving, a.forwardListener) })
+	}
+	a.announce(b)
+	defer context.AfterFunc(ctx, func() { a.log.Info("stopping: finishing requests and saving state") })()
+
+	// The bus outlasts the inputs, so that they can store what they have read.
+	judging, stopJudging := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopJudging()
+	var judges errgroup.Group
+	judges.Go(func() error {
+		b.bus.Run(judging, a.machines.open, a.jobs(b)...)
+		stopInputs()
+		if judging.Err() == nil {
+			return errors.New("the bus has stopped; the log above says why")
+		}
+		return nil
+	})
+	err = inputs.Wait()
+	stopJudging()
+	return errors.Join(err, judges.Wait(), b.bus.Close())
+}
+
+// jobs lists the work, other than partitions, that one replica at a time does.
+func (a *App) jobs(b *backend) []bus.Job {
+	var jobs []bus.Job
+	for _, o := range b.outlets {
+		jobs = append(jobs, o.job())
+	}
+	if a.follower != nil {
+		jobs = append(jobs, bus.Job{Name: "loki-pull", Run: func(ctx context.Context, position *bus.Position) error {
+			return a.follower.Run(ctx, store{a}, position)
+		}})
+	}
+	return jobs
+}
+
+// announce tells whoever started the process where to send logs and where to look.
+func (a *App) announce(b *backend) {
+	nats := "embedded"
+	if a.cfg.NATS.URL != "" || a.cfg.NATS.URLFile != "" {
+		nats = "external"
+	}
+	dataDir, err := filepath.Abs(a.cfg.DataDir)
+	if err != nil {
+		dataDir = a.cfg.DataDir
+	}
+	a.log.Info("loopwatch has started", "version", a.opts.Version, "data_dir", dataDir, "nats", nats)
+	a.log.Info("serving the page, the API and the HTTP inputs", "url", a.URL())
+	if a.forward != nil {
+		a.log.Info("taking logs from Fluent Bit's forward output", "addr", a.ForwardAddr())
+	}
+	if a.follower != nil {
+		a.log.Info("pulling logs from Loki", "query", a.cfg.LokiPull.Query)
+	}
+	if names := b.sinkNames(); names != consoleSink {
+		a.log.Info("sending alerts", "sinks", names)
+	} else {
+		a.log.Info("no sink is set, so alerts are printed; --slack-url, --webhook-url, --loki-url or --alertmanager-url sends them on")
+	}
+}

@@ -1,0 +1,148 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/loopwatch/loopwatch/internal/bus"
+	"github.com/loopwatch/loopwatch/internal/engine"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/notify/delivery"
+	"github.com/loopwatch/loopwatch/sinks"
+)
+
+// consoleSink is the name of the route that stands in when no sink is set.
+const consoleSink = "console"
+
+var errStarting = errors.New("loopwatch is starting, and is not yet connected to NATS")
+
+// backend is the parts that need NATS.
+type backend struct {
+	bus     *bus.Bus
+	outlets []outlet
+}
+
+// outlet is one sink with the notifications that wait for it.
+type outlet struct {
+	route *delivery.Route
+	queue *bus.Queue
+}
+
+func (a *App) openBackend(ctx context.Context) (_ *backend, err error) {
+	b := &backend{}
+	if b.bus, err = bus.Open(ctx, a.cfg.NATS, a.cfg.DataDir, a.registry, a.log); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, b.bus.Close())
+		}
+	}()
+	routes, err := a.newRoutes(a.registry, func(sink string) sinks.Store { return b.bus.Store(sink) })
+	if err != nil {
+		return nil, err
+	}
+	for _, route := range routes {
+		queue, err := b.bus.Queue(ctx, route.Name())
+		if err != nil {
+			return nil, err
+		}
+		b.outlets = append(b.outlets, outlet{route, queue})
+	}
+	return b, nil
+}
+
+func (a *App) newRoutes(reg prometheus.Registerer, stores func(sink string) sinks.Store) ([]*delivery.Route, error) {
+	return delivery.New(a.cfg.Sinks, delivery.Environment{
+		Links: a.cfg.Notify.Links(), Store: stores, Firing: picture{a}.Alerts,
+		Stdout: a.opts.Stdout, Registerer: reg, Logger: a.log,
+	})
+}
+
+// checkSinks makes routes that are never used, to read their files before there is a bus.
+func (a *App) checkSinks() error {
+	_, err := a.newRoutes(prometheus.NewRegistry(), func(string) sinks.Store { return nil })
+	return err
+}
+
+func (b *backend) sinkNames() string {
+	var names []string
+	for _, o := range b.outlets {
+		names = append(names, o.route.Name())
+	}
+	return strings.Join(names, ",")
+}
+
+// job keeps a sink's deliveries and its repeats of firing alerts on one replica.
+func (o outlet) job() bus.Job {
+	deliveries := o.queue.Job(o.route.Handle)
+	return bus.Job{Name: deliveries.Name, Run: func(ctx context.Context, position *bus.Position) error {
+		var repeats sync.WaitGroup
+		defer repeats.Wait()
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		repeats.Go(func() { o.route.Run(ctx) })
+		return deliveries.Run(ctx, position)
+	}}
+}
+
+// store is where the inputs write.
+type store struct{ app *App }
+
+// Append routes each line to the operator that it concerns, which decides its partition.
+func (s store) Append(ctx context.Context, batches []model.Batch) error {
+	b := s.app.backend.Load()
+	if b == nil {
+		return errStarting
+	}
+	routed := make([]model.Batch, 0, len(batches))
+	for _, batch := range batches {
+		routed = append(routed, engine.Route(batch)...)
+	}
+	return b.bus.Append(ctx, routed)
+}
+
+// picture is what the page, the API and the sinks read: the state of every replica.
+type picture struct{ app *App }
+
+func (p picture) view(ctx context.Context) (bus.View, error) {
+	b := p.app.backend.Load()
+	if b == nil {
+		return bus.View{}, errStarting
+	}
+	return b.bus.View(ctx), nil
+}
+
+func (p picture) Alerts(ctx context.Context) ([]model.Alert, error) {
+	view, err := p.view(ctx)
+	return view.Alerts, err
+}
+
+func (p picture) Operators(ctx context.Context) ([]model.Operator, error) {
+	view, err := p.view(ctx)
+	return view.Operators, err
+}
+
+func (p picture) Sinks(ctx context.Context) ([]model.SinkHealth, error) {
+	b := p.app.backend.Load()
+	if b == nil {
+		return nil, errStarting
+	}
+	var all []model.SinkHealth
+	for _, o := range b.outlets {
+		health, err := o.route.Health(ctx)
+		if err == nil {
+			health.Pending, err = o.queue.Pending(ctx)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("sink %s: %w", o.route.Name(), err)
+		}
+		all = append(all, health)
+	}
+	return all, nil
+}

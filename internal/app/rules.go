@@ -1,0 +1,61 @@
+package app
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/loopwatch/loopwatch/rules"
+)
+
+// ruleBook holds the rules in force, which every partition follows.
+type ruleBook struct {
+	paths   []string
+	current atomic.Pointer[rules.Set]
+
+	reloading sync.Mutex
+	reloads   *prometheus.CounterVec
+	succeeded prometheus.Gauge
+}
+
+func newRuleBook(paths []string, reg prometheus.Registerer) (*ruleBook, error) {
+	set, err := rules.Load(paths...)
+	if err != nil {
+		return nil, err
+	}
+	book := &ruleBook{
+		paths: paths,
+		reloads: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
+			Name: "loopwatch_rule_reloads_total", Help: "Attempts to read the rules again, by result: ok or failed.",
+		}, []string{"result"}),
+		succeeded: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
+			Name: "loopwatch_rules_last_reload_successful", Help: "0 while older rules are in force because the files have mistakes, else 1.",
+		}),
+	}
+	book.reloads.WithLabelValues("ok")
+	book.reloads.WithLabelValues("failed")
+	book.succeeded.Set(1)
+	book.current.Store(set)
+	return book, nil
+}
+
+// ReloadRules reads the rule files again, and logs the outcome. If they have
+// mistakes, the old rules stay in force.
+func (a *App) ReloadRules() {
+	book := a.rules
+	book.reloading.Lock()
+	defer book.reloading.Unlock()
+	set, err := rules.Load(book.paths...)
+	if err != nil {
+		book.reloads.WithLabelValues("failed").Inc()
+		book.succeeded.Set(0)
+		a.log.Error("the rules have mistakes, so the old ones stay in force", "error", err)
+		return
+	}
+	book.current.Store(set)
+	book.reloads.WithLabelValues("ok").Inc()
+	book.succeeded.Set(1)
+	a.log.Info("the rules have been reloaded", "paths", book.paths)
+}
