@@ -25,7 +25,7 @@ func WithRivals(alerts, firing []model.Alert) []model.Alert {
 		}
 		for _, mine := range claims(a) {
 			for _, theirs := range index[mine.address()] {
-				if len(a.Rivals) < maxRivals && mine.contests(theirs) {
+				if mine.contests(theirs) {
 					a.Rivals = addRival(a.Rivals, mine, theirs)
 				}
 			}
@@ -47,15 +47,15 @@ func (c claim) address() address {
 	return address{c.alert.Cluster, c.object.Namespace, c.object.Name}
 }
 
+// claims begins with the alert's own object: whoever writes that is the likeliest cause.
 func claims(a *model.Alert) []claim {
-	var all []claim
+	all := []claim{{a, a.Object, false}}
 	for _, target := range a.Targets {
 		if target.Namespace == "" && !clusterScoped(target.Kind) {
 			target.Namespace = a.Object.Namespace
 		}
 		all = append(all, claim{a, target, true})
 	}
-	all = append(all, claim{a, a.Object, false})
 	return slices.DeleteFunc(all, func(c claim) bool { return c.object.Name == "" })
 }
 
@@ -102,12 +102,14 @@ func (c claim) contests(other claim) bool {
 	})
 }
 
-// addRival names each controller and object once, however many symptoms it has.
+// addRival names each object of an operator once, however many symptoms it has.
 func addRival(rivals []model.Rival, mine, theirs claim) []model.Rival {
 	b, target := theirs.alert, mine.object
-	if slices.ContainsFunc(rivals, func(r model.Rival) bool {
-		return r.Operator == b.Operator && r.Controller == b.Controller && r.Object.Path() == b.Object.Path()
-	}) {
+	if at := slices.IndexFunc(rivals, func(r model.Rival) bool { return r.Operator == b.Operator && r.Object.Path() == b.Object.Path() }); at >= 0 {
+		rivals[at].Controller = cmp.Or(rivals[at].Controller, b.Controller)
+		return rivals
+	}
+	if len(rivals) == maxRivals {
 		return rivals
 	}
 	target.Kind = cmp.Or(target.Kind, theirs.object.Kind)

@@ -59,13 +59,15 @@ func TestRivalsAreNamedOnceAndBounded(t *testing.T) {
 	shared := []model.Object{{Kind: "ConfigMap", Name: "shared"}}
 	mine := alert("reconcile-loop", "mine")
 	mine.Operator, mine.Targets = "ops/other", shared
+	unnamed := alert("value-flap", "a")
+	unnamed.Controller = ""
 	for want, firing := range map[int][]model.Alert{
-		1: {alert("reconcile-loop", "a"), alert("value-flap", "a")}, maxRivals: crowd("reconcile-loop", 0, 100),
+		1: {alert("reconcile-loop", "a"), unnamed}, maxRivals: crowd("reconcile-loop", 0, 100),
 	} {
 		for i := range firing {
 			firing[i].Targets = shared
 		}
-		if got := WithRivals([]model.Alert{mine}, firing)[0].Rivals; len(got) != want {
+		if got := WithRivals([]model.Alert{mine}, firing)[0].Rivals; len(got) != want || got[0].Controller != "widget" {
 			t.Errorf("got %+v, want %d", got, want)
 		}
 	}

@@ -96,7 +96,7 @@ func Fights(alerts []model.Alert, quote func(string) string) []string {
 			} else if r.Controller != "" {
 				who += " (controller " + quote(r.Controller) + ")"
 			}
-			sentence := quote(r.Target.String()) + " also keeps " + who + " busy."
+			sentence := quote(r.Target.String()) + " is written here, and " + who + " has an alert on it too."
 			if r.Object.Name != "" && r.Object.Path() != r.Target.Path() {
 				sentence = quote(r.Target.String()) + " is also written by " + who + ", for " + quote(r.Object.String()) + "."
 			}
@@ -119,7 +119,11 @@ func Exhibits(a model.Alert) []Exhibit {
 	e := a.Evidence
 	var all []Exhibit
 	if e.Error != "" && !strings.Contains(a.Summary, e.Error) {
-		all = append(all, Exhibit{"Error", []string{e.Error}})
+		caption := "Error"
+		if a.Detector == "operator-restarts" {
+			caption = "Logged cause"
+		}
+		all = append(all, Exhibit{caption, []string{e.Error}})
 	}
 	if len(e.Values) > 0 && !strings.Contains(a.Summary, cmp.Or(e.Field, "\x00")) {
 		all = append(all, Exhibit{"Values", []string{e.Field + ": " + strings.Join(e.Values, " → ")}})
@@ -129,19 +133,32 @@ func Exhibits(a model.Alert) []Exhibit {
 		for _, target := range a.Targets {
 			targets = append(targets, target.String())
 		}
-		all = append(all, Exhibit{"Keeps writing", head(targets)})
+		all = append(all, Exhibit{"Keeps writing", abridge(targets, nil)})
 	}
 	if len(e.Cycle) > 0 && e.Error == "" {
-		all = append(all, Exhibit{"What repeats", head(e.Cycle)})
+		all = append(all, Exhibit{"What repeats", abridge(e.Cycle, a.Targets)})
 	}
 	return all
 }
 
-// head keeps as many lines as suit a small screen.
-func head(lines []string) []string {
-	const most = 6
-	if len(lines) <= most {
+// abridge keeps as many lines as suit a small screen, in their order: the
+// first, then those that name a target, then the earliest of the rest.
+func abridge(lines []string, targets []model.Object) []string {
+	const most = 5
+	if len(lines) <= most+1 {
 		return lines
 	}
-	return append(slices.Clone(lines[:most-1]), "… and "+text.Count(int64(len(lines)-most+1), "more lines"))
+	var telling, rest []int
+	for i, line := range lines {
+		if i == 0 || slices.ContainsFunc(targets, func(t model.Object) bool { return t.Name != "" && strings.Contains(line, t.Name) }) {
+			telling = append(telling, i)
+		} else {
+			rest = append(rest, i)
+		}
+	}
+	var kept []string
+	for _, i := range slices.Sorted(slices.Values(append(telling, rest...)[:most])) {
+		kept = append(kept, lines[i])
+	}
+	return append(kept, "("+text.Count(int64(len(lines)-most), "lines")+" left out)")
 }
