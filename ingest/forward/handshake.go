@@ -38,8 +38,8 @@ func (c *connection) handshake() error {
 		userSalt = nil
 	}
 	helo := msgp.AppendMapHeader(msgp.AppendString(msgp.AppendArrayHeader(nil, 2), "HELO"), 3)
-	helo = msgp.AppendStringFromBytes(msgp.AppendString(helo, "nonce"), nonce)
-	helo = msgp.AppendStringFromBytes(msgp.AppendString(helo, "auth"), userSalt)
+	helo = msgp.AppendBytes(msgp.AppendString(helo, "nonce"), nonce)
+	helo = msgp.AppendBytes(msgp.AppendString(helo, "auth"), userSalt)
 	helo = msgp.AppendBool(msgp.AppendString(helo, "keepalive"), true)
 	if err := c.write(helo); err != nil {
 		return err

@@ -209,7 +209,9 @@ func (r *run) write(job *intake.Job, entries []loki.Entry) error {
 	for _, e := range entries {
 		job.Records.Line(e.Source, e.Time, e.Line)
 	}
-	if err := job.Records.Err(); err != nil {
+	if err := job.Records.Err(); intake.ReasonOf(err) == intake.TooLarge {
+		r.input.Refuse(r.client.address.Host, err) // it would never fit, so the position moves on with the part that does
+	} else if err != nil {
 		return err
 	}
 	return job.Store(r.store)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/tinylib/msgp/msgp"
@@ -55,10 +56,35 @@ func (c *Collector) appendValue(dst []byte, f Field) ([]byte, error) {
 	case Text:
 		return c.AppendString(dst, f.Value), nil
 	case JSON:
-		return append(dst, oneLine(f.Value)...), nil
+		return c.appendJSON(dst, f.Value), nil
 	}
 	dst, _, err := c.appendPacked(dst, msgp.UnsafeBytes(f.Value), 2)
 	return dst, err
+}
+
+// appendJSON copies JSON whose nesting has been checked, undoing the \u escapes
+// in which Fluent Bit writes all that is not ASCII.
+func (c *Collector) appendJSON(dst []byte, raw string) []byte {
+	if !strings.Contains(raw, `\u`) {
+		return append(dst, oneLine(raw)...)
+	}
+	value := gjson.Parse(raw)
+	if value.Type == gjson.String {
+		return c.AppendString(dst, value.Str)
+	}
+	dst = append(dst, raw[0])
+	start := len(dst)
+	value.ForEach(func(key, member gjson.Result) bool {
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		if key.Type == gjson.String {
+			dst = append(c.AppendString(dst, key.Str), ':')
+		}
+		dst = c.appendJSON(dst, member.Raw)
+		return len(dst) <= c.MaxLine
+	})
+	return append(dst, raw[len(raw)-1])
 }
 
 // AppendString writes s as a JSON string, or as much as a line has room for.
