@@ -138,6 +138,10 @@ func TestQueriesUseWhatARunningServerGives(t *testing.T) {
 		_ = serve.Wait() // Reports the kill.
 	})
 	ship(t, forwardAddr, "databases")
+	// Refusals are counted by reason, so their metric appears with the first.
+	response, err := http.Post("http://"+httpAddr+"/loki/api/v1/push", "application/json", strings.NewReader("not JSON"))
+	must(t, err)
+	must(t, response.Body.Close())
 
 	forPrometheus, forLoki := append(dashboardQueries(t, "prometheus"), ruleQueries(t)...), dashboardQueries(t, "loki")
 	eventually(t, func() error {

@@ -17,35 +17,35 @@ type incident struct {
 }
 
 // incidents groups alerts as notifications do. The live ones come first, the most severe at the top.
-func incidents(alerts []model.Alert) []incident {
-	var all []incident
+func incidents(alerts []model.Alert) []*incident {
+	var all []*incident
 	for _, in := range notify.Incidents(alerts) {
-		all = append(all, incident{in, in.Alerts[max(0, slices.IndexFunc(in.Alerts, live))]})
+		all = append(all, &incident{in, in.Alerts[max(0, slices.IndexFunc(in.Alerts, live))]})
 	}
-	urgency := func(in incident) int {
+	urgency := func(in *incident) int {
 		if !in.Live() {
 			return -1
 		}
 		return in.Severity.Rank()
 	}
-	slices.SortStableFunc(all, func(a, b incident) int { return cmp.Compare(urgency(b), urgency(a)) })
+	slices.SortStableFunc(all, func(a, b *incident) int { return cmp.Compare(urgency(b), urgency(a)) })
 	return all
 }
 
 // Live reports whether the incident goes on now.
-func (in incident) Live() bool { return slices.ContainsFunc(in.Alerts, live) }
+func (in *incident) Live() bool { return slices.ContainsFunc(in.Alerts, live) }
 
 // Tone is the style sheet's class for the incident's colour.
-func (in incident) Tone() string { return toneOf(in.Live(), in.Severity) }
+func (in *incident) Tone() string { return toneOf(in.Live(), in.Severity) }
 
 // Fight reports whether another controller contends for one of the incident's children.
-func (in incident) Fight() bool {
+func (in *incident) Fight() bool {
 	return slices.ContainsFunc(in.Alerts, func(a model.Alert) bool { return len(a.Rivals) > 0 })
 }
 
 // find returns the incidents that match search, each led by an alert that does.
-func find(all []incident, search string) []incident {
-	var found []incident
+func find(all []*incident, search string) []*incident {
+	var found []*incident
 	for _, in := range all {
 		match := func(a model.Alert) bool {
 			return matches(search, in.Title, a.Operator, a.Controller, a.Object.String(), a.Rule, string(a.Severity), a.Summary, a.Evidence.Error)
@@ -53,7 +53,7 @@ func find(all []incident, search string) []incident {
 		if match(in.Lead) {
 			found = append(found, in)
 		} else if at := slices.IndexFunc(in.Alerts, match); at >= 0 {
-			found = append(found, incident{in.Incident, in.Alerts[at]})
+			found = append(found, &incident{in.Incident, in.Alerts[at]})
 		}
 	}
 	return found
@@ -61,7 +61,7 @@ func find(all []incident, search string) []incident {
 
 // detail is an incident with one of its objects in full.
 type detail struct {
-	Incident incident
+	Incident *incident
 	// Shown are the alerts on the object that was asked for.
 	Shown []model.Alert
 	// Objects has one alert for each of the incident's objects.

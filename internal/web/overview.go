@@ -16,7 +16,7 @@ const staleAfter = time.Hour
 
 type overview struct {
 	Verdict        verdict
-	Firing, Lately portion[incident]
+	Firing, Lately portion[*incident]
 	// Setup is set until the first operator is seen.
 	Setup *setup
 }
@@ -26,7 +26,7 @@ type verdict struct{ Tone, Headline, Detail string }
 
 func overviewPage(st state, r *http.Request) page {
 	found := find(st.Incidents, search(r))
-	firingNow := filter(found, incident.Live)
+	firingNow := filter(found, (*incident).Live)
 	body := overview{
 		Verdict: judge(st),
 		Firing:  paginate(firingNow, r.URL.Query(), "firing"),

@@ -16,7 +16,7 @@ type state struct {
 	Options
 	At time.Time
 	// Incidents are in the order of urgency.
-	Incidents []incident
+	Incidents []*incident
 	Operators []model.Operator
 	Sinks     []model.SinkHealth
 }
@@ -38,7 +38,7 @@ func (s *server) read(ctx context.Context) (state, error) {
 }
 
 // Live returns the incidents that go on now.
-func (st state) Live() []incident { return filter(st.Incidents, incident.Live) }
+func (st state) Live() []*incident { return filter(st.Incidents, (*incident).Live) }
 
 // Unseen returns the operators whose log hides some or all of what they do.
 func (st state) Unseen() []model.Operator {
