@@ -60,7 +60,7 @@ func newEngineMetrics(reg prometheus.Registerer) *engineMetrics {
 		evictedOperators: evictions.WithLabelValues("operator"),
 
 		operators: describe("loopwatch_operators", "Operators that are tracked."),
-		objects:   describe("loopwatch_tracked_objects", "Objects that are tracked."),
+		objects:   describe("loopwatch_tracked_objects", "Objects that are tracked. An operator's lines that name none count as one."),
 		firing:    describe("loopwatch_alerts_firing", "Alerts that are firing.", "detector", "severity"),
 		alert: describe("loopwatch_alert_firing", "1 for each firing alert, up to the 500 oldest.",
 			"operator", "rule", "detector", "severity", "kind", "object_namespace", "name"),

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -51,7 +52,9 @@ func (a *App) ReloadRules() {
 	if err != nil {
 		book.reloads.WithLabelValues("failed").Inc()
 		book.succeeded.Set(0)
-		a.log.Error("the rules have mistakes, so the old ones stay in force", "error", err)
+		for mistake := range strings.SplitSeq(err.Error(), "\n") {
+			a.log.Error("the old rules stay in force", "mistake", mistake)
+		}
 		return
 	}
 	book.current.Store(set)

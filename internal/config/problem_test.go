@@ -55,14 +55,14 @@ func TestMistakesNameTheirPlaceAndRemedy(t *testing.T) {
 
 func TestMistakesAreReportedTogether(t *testing.T) {
 	_, err := Load(input{
-		file:      "log_format: xml\nlimits:\n  idle_timeout: 5\nfoward: {}\n",
+		file:      "log_format: xml\nlimits:\n  idle_timeout: 5\nforwerd: {}\n",
 		variables: map[string]string{"LOOPWATCH_NATS_PARTITIONS": "many"},
 	}.prepare(t))
 	if err == nil {
 		t.Fatal("no error")
 	}
 	lines := strings.Split(err.Error(), "\n")
-	starts := []string{"4 problems with the settings", "loopwatch.yaml:1:13: log_format", "loopwatch.yaml:3:17: limits.idle_timeout", "loopwatch.yaml:4:1: foward", "LOOPWATCH_NATS_PARTITIONS: "}
+	starts := []string{"4 problems with the settings", "loopwatch.yaml:1:13: log_format", "loopwatch.yaml:3:17: limits.idle_timeout", "loopwatch.yaml:4:1: forwerd", "LOOPWATCH_NATS_PARTITIONS: "}
 	for i, start := range starts {
 		if len(lines) != len(starts) || !strings.HasPrefix(lines[i], start) {
 			t.Fatalf("got\n%v\nwant lines that start with %q", err, starts)
