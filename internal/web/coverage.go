@@ -22,6 +22,7 @@ func operatorsPage(st state, r *http.Request) page {
 	return page{Name: "operators", Tab: "operators", Title: "Operators", Body: paginate(found, r.URL.Query(), "operators")}
 }
 
-func sinksPage(state, *http.Request) page {
-	return page{Name: "sinks", Tab: "sinks", Title: "Sinks"}
+func sinksPage(st state, _ *http.Request) page {
+	onlyPrinted := !slices.ContainsFunc(st.Sinks, func(s model.SinkHealth) bool { return s.Type != "console" })
+	return page{Name: "sinks", Tab: "sinks", Title: "Sinks", Body: struct{ OnlyPrinted bool }{onlyPrinted}}
 }

@@ -74,7 +74,7 @@ func TestABacklogIsNotShownAsLive(t *testing.T) {
 	source.alerts = failingAlike(1)
 	source.alerts[0].Historic = true
 	expect(t, getPage(t, source, "/"), "No incident is firing", "long over", "!1 incident firing")
-	expect(t, getPage(t, source, "/alerts/cert-0000"), "From a backlog", "!Firing since")
+	expect(t, getPage(t, source, "/alerts/cert-0000"), "From a backlog", "!Going on since")
 }
 
 func TestAnyAlertLeadsToItsWholeIncident(t *testing.T) {
@@ -91,8 +91,8 @@ func TestAnyAlertLeadsToItsWholeIncident(t *testing.T) {
 func TestOperatorsAndSinks(t *testing.T) {
 	expect(t, getPage(t, troubled(), "/operators"), "partly seen", "<code>--zap-log-level=5</code>", "nothing found", "7,412", "97%")
 	expect(t, getPage(t, troubled(), "/operators?q=dns"), "dns/dns-controller", "!db-operator")
-	expect(t, getPage(t, troubled(), "/sinks"), ">delivering<", ">failing<", "upstream connect error", "20s ago")
-	expect(t, getPage(t, &fakeSource{}, "/sinks"), "No sink is set")
+	expect(t, getPage(t, troubled(), "/sinks"), ">delivering<", ">failing<", "upstream connect error", "20s ago", "!No sink is set")
+	expect(t, getPage(t, &fakeSource{sinks: []model.SinkHealth{{Name: "console", Type: "console"}}}, "/sinks"), "No sink is set")
 }
 
 // crowded has n incidents of one alert each, and one incident of n alerts.

@@ -24,9 +24,9 @@ type plot struct {
 
 type bar struct {
 	X, Y, Width, Height percentage
-	// Under is set where the rate is below the threshold.
-	Under bool
-	Label string
+	// Unfinished marks a span that is still being counted, whose low bar does not mean that the rate has fallen.
+	Unfinished bool
+	Label      string
 }
 
 // mark is a labelled height.
@@ -39,8 +39,11 @@ type percentage float64
 
 func (p percentage) String() string { return strconv.FormatFloat(float64(p), 'f', 2, 64) + "%" }
 
+// countDelay is how far an alert's counts may be behind the clock.
+const countDelay = 15 * time.Second
+
 // newPlot returns nil where there is nothing to draw.
-func newPlot(e model.Evidence) *plot {
+func newPlot(e model.Evidence, now time.Time) *plot {
 	spans := filter(e.History, func(s model.Span) bool { return s.Seconds > 0 })
 	perMinute := func(s model.Span) float64 { return float64(s.Count) * 60 / s.Seconds }
 	peak := 0.0
@@ -75,8 +78,8 @@ func newPlot(e model.Evidence) *plot {
 		h := max(height(perMinute(span)), leastHeight)
 		p.Bars = append(p.Bars, bar{
 			X: slot * (percentage(i) + gap/2), Y: 100 - h, Width: slot * (1 - gap), Height: h,
-			Under: perMinute(span) < e.ThresholdPerMinute,
-			Label: span.Start.UTC().Format(layout) + " UTC: " + amount(perMinute(span)*minutes) + " per " + per,
+			Unfinished: i == len(spans)-1 && now.Sub(end) < countDelay,
+			Label:      span.Start.UTC().Format(layout) + " UTC: " + amount(perMinute(span)*minutes) + " per " + per,
 		})
 	}
 	return p

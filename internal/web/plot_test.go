@@ -17,14 +17,14 @@ func history(seconds float64, counts ...int64) []model.Span {
 }
 
 func TestPlotDrawsRatesAndThresholdToOneScale(t *testing.T) {
-	p := newPlot(model.Evidence{History: history(30, 10, 0, 100, 175), ThresholdPerMinute: 40})
+	p := newPlot(model.Evidence{History: history(30, 10, 0, 100, 175), ThresholdPerMinute: 40}, testNow().Add(2*time.Minute))
 	if p.Per != "minute" || p.Levels[0].Label != "400" || p.Peak != "350" || *p.Threshold != (mark{90, "40"}) {
 		t.Errorf("plot = %+v, threshold %+v", p, p.Threshold)
 	}
 	want := []bar{
-		{X: 2, Y: 95, Width: 21, Height: 5, Under: true, Label: "10:30:00 UTC: 20 per minute"},
+		{X: 2, Y: 95, Width: 21, Height: 5, Label: "10:30:00 UTC: 20 per minute"},
 		{X: 52, Y: 50, Width: 21, Height: 50, Label: "10:31:00 UTC: 200 per minute"},
-		{X: 77, Y: 12.5, Width: 21, Height: 87.5, Label: "10:31:30 UTC: 350 per minute"},
+		{X: 77, Y: 12.5, Width: 21, Height: 87.5, Unfinished: true, Label: "10:31:30 UTC: 350 per minute"},
 	}
 	if !reflect.DeepEqual(p.Bars, want) {
 		t.Errorf("bars = %+v", p.Bars)
@@ -32,21 +32,21 @@ func TestPlotDrawsRatesAndThresholdToOneScale(t *testing.T) {
 }
 
 func TestPlotKeepsAHighThresholdInView(t *testing.T) {
-	if p := newPlot(model.Evidence{History: history(60, 1), ThresholdPerMinute: 30}); p.Threshold.Y != 0 {
+	if p := newPlot(model.Evidence{History: history(60, 1), ThresholdPerMinute: 30}, testNow()); p.Threshold.Y != 0 {
 		t.Errorf("the threshold is at %v, want the top", p.Threshold.Y)
 	}
 }
 
 func TestPlotOfRareEventsCountsByTheDay(t *testing.T) {
-	p := newPlot(model.Evidence{History: history(8*3600, 1, 1, 1)})
-	if p.Per != "day" || p.Peak != "3" || p.Threshold != nil || p.End != "5 Mar 10:30" {
+	p := newPlot(model.Evidence{History: history(8*3600, 1, 1, 1)}, testNow().Add(25*time.Hour))
+	if p.Per != "day" || p.Peak != "3" || p.Threshold != nil || p.End != "5 Mar 10:30" || p.Bars[2].Unfinished {
 		t.Errorf("plot = %+v", p)
 	}
 }
 
 func TestNoPlotWithoutData(t *testing.T) {
 	for _, spans := range [][]model.Span{nil, history(10, 0, 0), history(0, 5)} {
-		if p := newPlot(model.Evidence{History: spans, ThresholdPerMinute: 1}); p != nil {
+		if p := newPlot(model.Evidence{History: spans, ThresholdPerMinute: 1}, testNow()); p != nil {
 			t.Errorf("plot of %v = %+v", spans, p)
 		}
 	}

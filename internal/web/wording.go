@@ -31,7 +31,7 @@ func wording(now func() time.Time) template.FuncMap {
 		"segment": url.PathEscape,
 		"subject": subject,
 		"tone":    func(a model.Alert) string { return toneOf(live(a), a.Severity) },
-		"plot":    newPlot,
+		"plot":    func(e model.Evidence) *plot { return newPlot(e, now()) },
 	}
 }
 
