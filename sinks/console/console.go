@@ -5,22 +5,26 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 	"github.com/loopwatch/loopwatch/sinks"
 	"github.com/loopwatch/loopwatch/sinks/internal/wording"
 )
+
+// captionWidth fits the longest name of a detector.
+const captionWidth = 17
 
 type sink struct {
 	out   io.Writer
 	links sinks.Links
 }
 
-// New returns a sink that gives out each notification in one write.
+// New returns a sink that gives out each notification in one write. On a
+// terminal it wraps and colours; elsewhere each row is one plain line.
 func New(out io.Writer, links sinks.Links) sinks.Sink {
 	return &sink{out: out, links: links}
 }
@@ -28,51 +32,74 @@ func New(out io.Writer, links sinks.Links) sinks.Sink {
 func (s *sink) Wants(n model.Notification) bool { return !n.Quiet }
 
 func (s *sink) Send(_ context.Context, n model.Notification) error {
-	var b strings.Builder
-	row := func(caption string, lines ...string) {
-		for _, line := range lines {
-			if line != "" {
-				fmt.Fprintf(&b, "  %-15s %s\n", caption, text.Printable(line))
-				caption = ""
-			}
-		}
+	if _, err := io.WriteString(s.out, render(n, s.links, terminal.StyleOf(s.out))); err != nil {
+		return fmt.Errorf("print the alert: %w", err)
 	}
-	state := strings.ToUpper(string(n.Status()))
-	if n.Status() == model.Firing {
-		state += " (" + string(model.WorstSeverity(n.Alerts)) + ")"
-	}
-	fmt.Fprintf(&b, "%s %s  %s\n", n.At.UTC().Format(time.RFC3339), state, text.Printable(strings.TrimPrefix(wording.Headline(n), "Resolved: ")))
-	row("Operator", n.Operator)
-	row("Since", n.Since.UTC().Format(time.RFC3339))
+	return nil
+}
+
+func render(n model.Notification, links sinks.Links, style terminal.Style) string {
+	p := &page{Style: style}
+	p.headline(n)
+	p.row("Operator", n.Operator)
+	p.row("Since", n.Since.UTC().Format(time.DateTime+" UTC"))
 	names, more := wording.Objects(n)
 	if more != "" {
 		names = append(names, "and "+more)
 	}
-	row("Objects", strings.Join(names, ", "))
+	p.row("Objects", strings.Join(names, ", "))
 
 	subjects := wording.Subjects(n)
-	var shown []string
-	for _, a := range subjects {
-		if n.Reason != model.ReasonResolved {
-			row(a.Detector, a.Summary)
-		}
-		for _, e := range wording.Exhibits(a) {
-			if n.Status() == model.Firing && !slices.Contains(shown, e.Caption) {
-				shown = append(shown, e.Caption)
-				row(e.Caption, e.Lines...)
-			}
+	if n.Reason != model.ReasonResolved {
+		for _, a := range subjects {
+			p.row(a.Detector, a.Summary)
 		}
 	}
 	if n.Status() == model.Firing {
-		row("Possible fight", wording.Fights(n.Alerts, func(name string) string { return name })...)
-		row("Next step", subjects[0].NextStep)
+		for _, e := range wording.Exhibits(subjects) {
+			p.row(e.Caption, e.Lines...)
+		}
+		p.row("Possible fight", wording.Fights(n.Alerts, func(name string) string { return name })...)
+		p.row("Next step", subjects[0].NextStep)
 	} else {
-		row("Ending", wording.Ending(n))
+		p.row("Ending", wording.Ending(n))
 	}
-	row("Page", s.links.Page(subjects[0].ID))
-	row("Logs", s.links.Logs(subjects[0]))
-	if _, err := io.WriteString(s.out, b.String()+"\n"); err != nil {
-		return fmt.Errorf("print the alert: %w", err)
+	p.row("Page", links.Page(subjects[0].ID))
+	p.row("Logs", links.Logs(subjects[0]))
+	return p.String() + "\n"
+}
+
+type page struct {
+	terminal.Style
+	strings.Builder
+}
+
+func (p *page) headline(n model.Notification) {
+	state, colour := "RESOLVED", terminal.Green
+	if n.Status() == model.Firing {
+		severity := model.WorstSeverity(n.Alerts)
+		state, colour = "FIRING ("+string(severity)+")", terminal.Yellow
+		if severity == model.Critical {
+			colour = terminal.Red
+		}
 	}
-	return nil
+	// Output that is kept needs the date; a terminal needs the room.
+	at := n.At.UTC().Format(time.RFC3339)
+	if p.Width > 0 {
+		at = n.At.UTC().Format(time.TimeOnly)
+	}
+	indent := len(at) + len(state) + 3
+	lines := p.Wrap(text.Printable(strings.TrimPrefix(wording.Headline(n), "Resolved: ")), indent)
+	title := strings.Join(lines, "\n"+strings.Repeat(" ", indent))
+	fmt.Fprintf(p, "%s %s  %s\n", p.Paint(terminal.Faint, at), p.Paint(colour, state), p.Paint(terminal.Bold, title))
+}
+
+// row writes paragraphs under a caption, or nothing if they are empty.
+func (p *page) row(caption string, paragraphs ...string) {
+	for _, paragraph := range paragraphs {
+		for _, line := range p.Wrap(text.Printable(paragraph), captionWidth+3) {
+			fmt.Fprintf(p, "  %s %s\n", p.Paint(terminal.Faint, fmt.Sprintf("%-*s", captionWidth, caption)), line)
+			caption = ""
+		}
+	}
 }

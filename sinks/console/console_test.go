@@ -3,11 +3,13 @@ package console
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 	"unicode"
 
+	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/sinks"
 	"github.com/loopwatch/loopwatch/sinks/internal/sinktest"
 )
@@ -18,21 +20,35 @@ func TestPrintsAStartAndAnEnd(t *testing.T) {
 	opened.At = opened.Since.Add(5 * time.Minute)
 	sinktest.Send(t, New(&out, sinks.Links{}), opened, sinktest.Resolved(opened))
 	want := `2026-01-15T10:05:00Z FIRING (warning)  Reconcile loop on Widget shop/a
-  Operator        widget-system/widget-operator
-  Since           2026-01-15T10:00:00Z
-  reconcile-loop  Widget shop/a was reconciled 1,500 times in 5m.
-  What repeats    reconciling
-                  updating Deployment <name>
-  Next step       Run ` + "`kubectl get widget a -n shop`" + `.
+  Operator          widget-system/widget-operator
+  Since             2026-01-15 10:00:00 UTC
+  reconcile-loop    Widget shop/a was reconciled 1,500 times in 5m.
+  What repeats      reconciling
+                    updating Deployment <name>
+  Next step         Run ` + "`kubectl get widget a -n shop`" + `.
 
 2026-01-15T10:05:00Z RESOLVED  Reconcile loop on Widget shop/a
-  Operator        widget-system/widget-operator
-  Since           2026-01-15T10:00:00Z
-  Ending          It lasted 5m. The operator kept logging and the symptom stopped.
+  Operator          widget-system/widget-operator
+  Since             2026-01-15 10:00:00 UTC
+  Ending            It lasted 5m. The operator kept logging and the symptom stopped.
 
 `
 	if out.String() != want {
 		t.Errorf("got:\n%swant:\n%s", &out, want)
+	}
+}
+
+func TestFitsATerminal(t *testing.T) {
+	n := sinktest.Opened(sinktest.Alert("a"))
+	plain := render(n, sinks.Links{}, terminal.Style{Width: 52})
+	for line := range strings.Lines(plain) {
+		if len(line) > 52+len("\n") {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+	coloured := render(n, sinks.Links{}, terminal.Style{Width: 52, Colour: true})
+	if coloured == plain || regexp.MustCompile(`\x1b\[[\d;]+m`).ReplaceAllString(coloured, "") != plain {
+		t.Errorf("with colour it is %q", coloured)
 	}
 }
 

@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/slack-go/slack"
@@ -55,8 +54,8 @@ func render(n model.Notification, links sinks.Links) message {
 	default:
 		m.section(summaries(n, subjects))
 		m.section(fights(n))
-		for _, exhibit := range exhibits(subjects) {
-			m.section(exhibit)
+		for _, e := range wording.Exhibits(subjects) {
+			m.section(exhibit(e))
 		}
 		if step := subjects[0].NextStep; step != "" {
 			m.section("*Next step*\n" + prose(step, proseBytes))
@@ -145,23 +144,12 @@ func fights(n model.Notification) string {
 	return join(append([]string{"*Possible fight*"}, sentences...), "\n")
 }
 
-// exhibits shows each kind of evidence once: the symptoms of one object mostly share a cycle.
-func exhibits(subjects []model.Alert) []string {
-	const most = 2
-	var shown, blocks []string
-	for _, a := range subjects {
-		for _, e := range wording.Exhibits(a) {
-			if len(shown) == most || slices.Contains(shown, e.Caption) {
-				continue
-			}
-			lines := make([]string, len(e.Lines))
-			for i, line := range e.Lines {
-				lines[i] = literal(line, proseBytes/len(lines))
-			}
-			shown, blocks = append(shown, e.Caption), append(blocks, "*"+e.Caption+"*\n```"+strings.Join(lines, "\n")+"```")
-		}
+func exhibit(e wording.Exhibit) string {
+	lines := make([]string, len(e.Lines))
+	for i, line := range e.Lines {
+		lines[i] = literal(line, proseBytes/len(lines))
 	}
-	return blocks
+	return "*" + e.Caption + "*\n```" + strings.Join(lines, "\n") + "```"
 }
 
 func footer(a model.Alert, links sinks.Links) string {

@@ -3,7 +3,6 @@
 package wording
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -114,8 +113,22 @@ type Exhibit struct {
 	Lines   []string
 }
 
-// Exhibits returns what the alert's summary does not already say.
-func Exhibits(a model.Alert) []Exhibit {
+// Exhibits returns the first two kinds of evidence that the alerts' summaries
+// do not already give. Each kind comes once: one object's symptoms share a cycle.
+func Exhibits(alerts []model.Alert) []Exhibit {
+	const most = 2
+	var shown []Exhibit
+	for _, a := range alerts {
+		for _, e := range exhibitsOf(a) {
+			if len(shown) < most && !slices.ContainsFunc(shown, func(s Exhibit) bool { return s.Caption == e.Caption }) {
+				shown = append(shown, e)
+			}
+		}
+	}
+	return shown
+}
+
+func exhibitsOf(a model.Alert) []Exhibit {
 	e := a.Evidence
 	var all []Exhibit
 	if e.Error != "" && !strings.Contains(a.Summary, e.Error) {
@@ -125,7 +138,7 @@ func Exhibits(a model.Alert) []Exhibit {
 		}
 		all = append(all, Exhibit{caption, []string{e.Error}})
 	}
-	if len(e.Values) > 0 && !strings.Contains(a.Summary, cmp.Or(e.Field, "\x00")) {
+	if len(e.Values) > 0 && !strings.Contains(a.Summary, e.Field) {
 		all = append(all, Exhibit{"Values", []string{e.Field + ": " + strings.Join(e.Values, " → ")}})
 	}
 	if len(a.Targets) > 0 && len(e.Cycle) == 0 {

@@ -19,7 +19,7 @@ func TestExhibits(t *testing.T) {
 		"[{Values [size: 1 → 2]}]":                                 {Evidence: model.Evidence{Field: "size", Values: []string{"1", "2"}}},
 		"[]":                                                       {Summary: "size is denied", Evidence: model.Evidence{Error: "denied", Field: "size", Values: []string{"1"}}},
 	} {
-		if got := fmt.Sprint(Exhibits(a)); got != want {
+		if got := fmt.Sprint(Exhibits([]model.Alert{a, a})); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
