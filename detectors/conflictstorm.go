@@ -56,7 +56,7 @@ func (conflictStorm) Find(c *Case) []Finding {
 }
 
 func (conflictStorm) Explain(c *Case, f *Finding, a *model.Alert) {
-	a.Targets = written(describe(c, f, a, "conflicts"), a.Object)
+	a.Targets = written(describe(c, f, a, c.Rule.Unit()), a.Object)
 	quote(f.Parts[0].Track, a)
 	a.Summary = fmt.Sprintf("%s hit %s in %s, one every %s.", subject(a), text.Count(f.Count, "update conflicts"), span(f), period(f.Stretch))
 

@@ -38,7 +38,7 @@ func (d custom) Find(c *Case) []Finding {
 }
 
 func (custom) Explain(c *Case, f *Finding, a *model.Alert) {
-	describe(c, f, a, "lines")
+	describe(c, f, a, c.Rule.Unit())
 	quote(f.Parts[0].Track, a)
 	a.Summary = fmt.Sprintf("%s: %s (%s in %s).", subject(a), cmp.Or(c.Rule.Summary, c.Rule.Name), text.Count(f.Count, "lines"), span(f))
 	a.NextStep = cmp.Or(c.Rule.NextStep, "Read the lines that matched.")

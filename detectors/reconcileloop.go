@@ -152,7 +152,7 @@ func deliberate(o *history.Object, w history.Window) bool {
 }
 
 func (reconcileLoop) Explain(c *Case, f *Finding, a *model.Alert) {
-	cycle := describe(c, f, a, "passes")
+	cycle := describe(c, f, a, c.Rule.Unit())
 	a.Targets = written(cycle, a.Object)
 	a.Summary = fmt.Sprintf("%s was reconciled %s in %s, once every %s.", subject(a), text.Count(f.Count, "times"), span(f), period(f.Stretch))
 	changed := slices.IndexFunc(cycle, func(s history.Step) bool {

@@ -169,7 +169,7 @@ func (operatorRestarts) Find(c *Case) []Finding {
 func (operatorRestarts) Explain(c *Case, f *Finding, a *model.Alert) {
 	t := f.Parts[0].Track
 	counted := Finding{Run: f.Run, Parts: []Part{{Run: f.Run, Track: withRestarts(t)}}}
-	describe(c, &counted, a, "restarts")
+	describe(c, &counted, a, c.Rule.Unit())
 	a.Evidence.Cycle, a.Evidence.Lines = nil, nil
 	quote(t, a)
 	var latest history.Sign

@@ -73,7 +73,7 @@ func untilSettled(o *history.Object, failures *history.Track, run history.Stretc
 }
 
 func (stuckError) Explain(c *Case, f *Finding, a *model.Alert) {
-	describe(c, f, a, "failures")
+	describe(c, f, a, c.Rule.Unit())
 	// Of an episode's errors, the one to show is still going on, and most complete.
 	shown := slices.MaxFunc(f.Parts, func(a, b Part) int {
 		return cmp.Or(cmp.Compare(a.Last/60_000, b.Last/60_000), cmp.Compare(len(a.Track.Note.Text), len(b.Track.Note.Text)))

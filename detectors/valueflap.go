@@ -126,7 +126,7 @@ func (valueFlap) Find(c *Case) []Finding {
 
 func (valueFlap) Explain(c *Case, f *Finding, a *model.Alert) {
 	n := f.Parts[0].Track.Note
-	a.Targets = written(describe(c, f, a, "changes"), a.Object)
+	a.Targets = written(describe(c, f, a, c.Rule.Unit()), a.Object)
 	values := round(n)
 	values = values[:min(len(values), mostValues)]
 	a.Evidence.Field, a.Evidence.Values = n.Text, values

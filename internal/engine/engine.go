@@ -109,7 +109,7 @@ func NewOffline(set *ruleset.Set, cfg Config) (*Engine, error) {
 
 // SetRules replaces the rules. Counts are kept, and open alerts are judged anew at the next tick.
 func (e *Engine) SetRules(set *ruleset.Set) {
-	e.set, e.reader, e.observers = set, meaning.NewReader(set, ""), nil
+	e.set, e.reader, e.observers = set, meaning.NewReader(set), nil
 	for _, rule := range set.Rules {
 		if d := e.detectors[rule.Detector]; !slices.Contains(e.observers, d) {
 			e.observers = append(e.observers, d)

@@ -51,7 +51,7 @@ func (d *dialect) childIn(p *phrase, l *layout.Line, f *facts) (child model.Obje
 		rank := 0
 		switch {
 		case i == f.owner || k.part == ruleset.RoleNamespace || k.part == ruleset.RoleKind:
-		case k.role == ruleset.RoleName && (i != f.name || f.owner >= 0 && f.ownerKind == "" && f.keys[f.owner].role != ruleset.RoleName && !l.Fields[f.owner].Nested):
+		case k.role == ruleset.RoleName && (i != f.name || l.Fields[i].Value != f.ownerName):
 			rank = 3
 		case k.role == ruleset.RoleChild, k.role == ruleset.RoleObject && !f.echo && f.owner >= 0:
 			rank = 3

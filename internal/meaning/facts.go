@@ -17,8 +17,9 @@ type facts struct {
 	// kind is from a key that may describe the owner or a child.
 	kind            string
 	namespace, name int
-	// owner is the field that named the object.
-	owner int
+	// owner is the field that named the object, and ownerName that name.
+	owner     int
+	ownerName string
 
 	passID, err string
 	// message replaces the line's own, where that has none or only an Event's type.

@@ -56,7 +56,8 @@ func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts
 	if best.field < 0 && best.Namespace == "" && f.namespace >= 0 && layout.IsName(l.Fields[f.namespace].Value) {
 		best.Namespace = l.Fields[f.namespace].Value
 	}
-	e.Object, e.ClusterScoped, e.Claim, f.owner = best.Object, best.clusterScoped, model.ClaimMention, best.field
+	e.Object, e.ClusterScoped, e.Claim = best.Object, best.clusterScoped, model.ClaimMention
+	f.owner, f.ownerName = best.field, best.Name
 	if best.rank >= rankOwner {
 		e.Claim = model.ClaimOwner
 		if e.Object.Kind = cmp.Or(f.ownerKind, e.Object.Kind); e.Object.Kind == "" || strings.EqualFold(e.Object.Kind, f.controller.kind) {

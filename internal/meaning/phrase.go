@@ -223,7 +223,9 @@ func (d *dialect) findMark(p *phrase, words []word) {
 		return
 	}
 	if d.findNoun(p, words[at+1:]); p.noun == "" {
-		d.findNoun(p, words[:at])
+		if d.findNoun(p, words[:at]); at > 1 { // in a sentence, a capital is no sign of a kind
+			p.nounKind = ""
+		}
 	}
 }
 

@@ -21,17 +21,14 @@ type Reader struct {
 	// The dialect of the source that was read last.
 	source  model.Source
 	dialect *dialect
-	// operator, if set, names every source's operator.
-	operator string
 
 	line, next layout.Line
 	facts      facts
 }
 
-// NewReader returns a Reader for those rules. If operator is not empty, all
-// lines are read as that operator's.
-func NewReader(set *ruleset.Set, operator string) *Reader {
-	return &Reader{set: set, operator: operator, dialects: map[string]*dialect{}}
+// NewReader returns a Reader for those rules.
+func NewReader(set *ruleset.Set) *Reader {
+	return &Reader{set: set, dialects: map[string]*dialect{}}
 }
 
 // Read appends to out an event for each entry, except that the lines of a stack
@@ -84,10 +81,7 @@ func (r *Reader) dialectOf(source *model.Source) *dialect {
 	if r.dialect != nil && r.source == *source {
 		return r.dialect
 	}
-	operator := r.operator
-	if operator == "" {
-		operator = source.Operator()
-	}
+	operator := source.Operator()
 	key := r.set.ProfileKey(operator)
 	if r.dialects[key] == nil {
 		r.dialects[key] = newDialect(r.set.Vocabulary(operator))

@@ -36,6 +36,14 @@ type Rule struct {
 	Origin            string
 }
 
+// Unit is what the rule counts, in the plural.
+func (r *Rule) Unit() string {
+	return map[string]string{
+		ReconcileLoop: "passes", ConflictStorm: "conflicts", CreateDelete: "pairs", StuckError: "failures",
+		OperatorRestarts: "restarts", ValueFlap: "changes", Custom: "lines",
+	}[r.Detector]
+}
+
 // With returns a copy of the rule, changed by an override.
 func (r *Rule) With(o *Override) *Rule {
 	changed := *r

@@ -93,6 +93,9 @@ type Ignore struct {
 	Reason, Origin string
 }
 
+// Expired reports whether the ignore no longer holds at that time.
+func (i *Ignore) Expired(at time.Time) bool { return !i.Until.IsZero() && !at.Before(i.Until) }
+
 // RuleFor returns rule as the overrides leave it for one object. Later overrides win.
 func (s *Set) RuleFor(rule *Rule, operator string, object model.Object) *Rule {
 	for i := range s.Overrides {
@@ -106,7 +109,7 @@ func (s *Set) RuleFor(rule *Rule, operator string, object model.Object) *Rule {
 // Ignored reports whether a rule is silenced for one object at that event time.
 func (s *Set) Ignored(rule, operator string, object model.Object, at time.Time) bool {
 	return slices.ContainsFunc(s.Ignores, func(i Ignore) bool {
-		return (i.Rule == "" || i.Rule == rule) && (i.Until.IsZero() || at.Before(i.Until)) && i.Covers(operator, object)
+		return (i.Rule == "" || i.Rule == rule) && !i.Expired(at) && i.Covers(operator, object)
 	})
 }
 

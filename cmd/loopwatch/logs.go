@@ -1,0 +1,69 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loopwatch/loopwatch/internal/config"
+	"github.com/loopwatch/loopwatch/internal/scan"
+	"github.com/loopwatch/loopwatch/internal/text"
+	"github.com/loopwatch/loopwatch/rules"
+)
+
+// logFlags are the flags of the commands that read logs.
+type logFlags struct {
+	output, operator string
+}
+
+func (f *logFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.output, "output", "o", "text", "text or json")
+	cmd.Flags().StringVar(&f.operator, "operator", "", "the operator's name, as namespace/workload (default: from each line's prefix, or the file's name)")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("operator", cobra.NoFileCompletions)
+	addConfigFlags(cmd, config.FileFlag, "rules")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if f.output != "text" && f.output != "json" {
+			return fmt.Errorf("--output %q is not a format; use text or json", f.output)
+		}
+		return nil
+	}
+}
+
+func (f *logFlags) inputs(cmd *cobra.Command, paths []string) ([]scan.Input, error) {
+	if len(paths) == 0 {
+		if terminalWidth(cmd.InOrStdin()) > 0 {
+			return nil, fmt.Errorf("no log given; name a file, or pipe one in: kubectl logs deploy/my-operator | %s", cmd.CommandPath())
+		}
+		paths = []string{"-"}
+	}
+	inputs, err := scan.Inputs(paths, cmd.InOrStdin(), f.operator)
+	if err != nil {
+		return nil, errors.New(text.Printable(err.Error()))
+	}
+	return inputs, nil
+}
+
+// newScanner returns a scanner with the configured rules, and those of more files.
+func newScanner(cmd *cobra.Command, more ...string) (*scan.Scanner, config.Config, error) {
+	cfg, err := loadConfig(cmd)
+	if err != nil {
+		return nil, cfg, err
+	}
+	set, err := rules.Load(append(cfg.Rules, more...)...)
+	return &scan.Scanner{Rules: set, Config: cfg.Engine, Now: time.Now, Warn: func(err error) { warn(cmd, err.Error()) }}, cfg, err
+}
+
+func warn(cmd *cobra.Command, message string) {
+	cmd.PrintErrln("loopwatch: warning:", text.Printable(message))
+}
+
+func newEncoder(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}

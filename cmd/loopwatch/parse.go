@@ -1,0 +1,52 @@
+package main
+
+import (
+	"bufio"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loopwatch/loopwatch/internal/mask"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/scan"
+)
+
+func newParseCommand() *cobra.Command {
+	var f logFlags
+	cmd := &cobra.Command{
+		Use:   "parse [FILE|-]",
+		Short: "Show how each line of a log is understood",
+		Long: `parse shows what the detectors see in each record: its time, its object, its pass,
+and what failed or was done. Use it when something did not fire, and to try a profile.`,
+		Example: `  kubectl logs deploy/my-operator --tail=20 | loopwatch parse
+  loopwatch parse --rules my-rules.yaml --output json operator.log`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			scanner, cfg, err := newScanner(cmd)
+			if err != nil {
+				return err
+			}
+			masker, err := mask.New(cfg.Engine.Evidence.Mask)
+			if err != nil {
+				return err
+			}
+			inputs, err := f.inputs(cmd, paths)
+			if err != nil {
+				return err
+			}
+			out := bufio.NewWriter(cmd.OutOrStdout())
+			printer, encoder := newPrinter(out, cmd.OutOrStdout()), newEncoder(out)
+			return scanner.Events(cmd.Context(), inputs, func(events []model.Event) error {
+				for i := range events {
+					if record := scan.NewRecord(&events[i], masker); f.output == "text" {
+						printer.Record(&record)
+					} else if err := encoder.Encode(&record); err != nil {
+						return err
+					}
+				}
+				return out.Flush()
+			})
+		},
+	}
+	f.add(cmd)
+	return cmd
+}

@@ -1,0 +1,81 @@
+package scan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/engine"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+// Test runs a rule file's test through the engine, and returns how the alerts differ from those expected.
+func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, err error) {
+	inputs := []Input{FromReader(t.Name, strings.NewReader(t.Log), t.Operator)}
+	if t.File != "" {
+		if inputs, err = Inputs([]string{t.File}, nil, t.Operator); err != nil {
+			return nil, fmt.Errorf("%s: %w", t.Origin, err)
+		}
+	}
+	e, err := engine.NewOffline(s.Rules, s.Config)
+	if err != nil {
+		return nil, err
+	}
+	var log []model.Event
+	err = s.Events(ctx, inputs, func(events []model.Event) error {
+		if t.Times > 1 {
+			log = append(log, events...)
+		}
+		return observe(e, events)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", t.Origin, err)
+	}
+	for round := 1; round < t.Times && ctx.Err() == nil; round++ {
+		_ = observe(e, shifted(log, round, t.Every))
+	}
+	e.Finish()
+	found := result(e)
+	if !found.Understood() {
+		faults = append(faults, "no line of the log was understood, or none has a time")
+	}
+	return append(faults, differences(t.Expect, found.Alerts)...), ctx.Err()
+}
+
+// shifted returns the log as it would be that many rounds later: with later times and new ids.
+func shifted(log []model.Event, round int, every time.Duration) []model.Event {
+	later := slices.Clone(log)
+	for i := range later {
+		e := &later[i]
+		if e.Time != 0 {
+			e.Time += int64(round) * int64(every)
+		}
+		if e.PassID != "" {
+			e.PassID += "/" + strconv.Itoa(round)
+		}
+	}
+	return later
+}
+
+func differences(expected []ruleset.Expectation, alerts []model.Alert) (faults []string) {
+	for _, want := range expected {
+		at := slices.IndexFunc(alerts, func(a model.Alert) bool {
+			return a.Rule == want.Rule && want.Covers(a.Operator, a.Object) &&
+				(want.Severity == "" || want.Severity == a.Severity) && (want.Status == "" || want.Status == a.Status)
+		})
+		if at >= 0 {
+			alerts = slices.Delete(alerts, at, at+1)
+			continue
+		}
+		object := model.Object{Kind: want.Kind, Namespace: want.Namespace, Name: want.Name}
+		faults = append(faults, strings.Join(strings.Fields(fmt.Sprintf("missing: %s %s %s %s", want.Rule, want.Severity, want.Status, object)), " "))
+	}
+	for _, a := range alerts {
+		faults = append(faults, fmt.Sprintf("unexpected: %s %s %s: %s", a.Rule, a.Severity, a.Status, a.Summary))
+	}
+	return faults
+}
