@@ -12,6 +12,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/ingest/internal/intake"
 	"github.com/loopwatch/loopwatch/ingest/internal/pack"
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 const (
@@ -38,6 +39,8 @@ type connection struct {
 	unread  []byte // read from conn, and not yet part of a message that was handled
 	acks    []byte
 	first   [256]byte
+	tag     string // the last one, and what it says
+	source  model.Source
 }
 
 // serveConn reads until reading ends, and stores and answers until writing ends.

@@ -2,12 +2,14 @@ package forward
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/tinylib/msgp/msgp"
 
 	"github.com/loopwatch/loopwatch/ingest/internal/intake"
 	"github.com/loopwatch/loopwatch/ingest/internal/pack"
 	"github.com/loopwatch/loopwatch/ingest/internal/record"
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	heartbeat = 0xc0
 	// maxChunkID is far above the 25 to 32 bytes that shippers use.
 	maxChunkID = 1024
+	// maxTag is the part of a tag that is read. The longest of a container's is under 500 bytes.
+	maxTag = 1024
 )
 
 var errShape = errors.New("not a Forward message: expected [tag, entries, options] or [tag, time, record, options]")
@@ -43,7 +47,7 @@ func parse(b []byte) (m message, err error) {
 		return m, errShape
 	}
 	if entries, options, ok := pack.Text(b); ok {
-		m.entries, m.packed = msgp.UnsafeBytes(entries), true
+		m.entries, m.packed = pack.Bytes(entries), true
 		return m, m.readOptions(options)
 	}
 	payload, options, err := pack.Next(b)
@@ -84,8 +88,8 @@ func (m *message) readOptions(b []byte) error {
 }
 
 // collect adds the message's records to job. Metrics and traces have none.
-func (m *message) collect(job *intake.Job) (err error) {
-	source, records := record.FromTag(m.tag), &job.Records
+func (m *message) collect(job *intake.Job, source model.Source) (err error) {
+	records := &job.Records
 	if m.single {
 		records.Start(record.Singles)
 	} else {
@@ -111,6 +115,15 @@ func (m *message) collect(job *intake.Job) (err error) {
 	return records.Entries(source, m.entries)
 }
 
+// sourceOf reads a tag, which in Message mode comes again with every line.
+func (c *connection) sourceOf(tag string) model.Source {
+	if tag = tag[:min(len(tag), maxTag)]; tag != c.tag {
+		c.tag = strings.Clone(tag)
+		c.source = record.FromTag(c.tag)
+	}
+	return c.source
+}
+
 // handle collects one message and queues its acknowledgement. An error ends the
 // connection, which is the protocol's only way to say "send it again".
 func (c *connection) handle(job *intake.Job, b []byte) error {
@@ -119,7 +132,7 @@ func (c *connection) handle(job *intake.Job, b []byte) error {
 	}
 	m, err := parse(b)
 	if err == nil {
-		err = m.collect(job)
+		err = m.collect(job, c.sourceOf(m.tag))
 	}
 	if spendErr := job.Records.Err(); spendErr != nil {
 		err = spendErr

@@ -5,6 +5,7 @@ package otlp
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -102,9 +103,8 @@ func (d *decoder) add(log logRecord) {
 	labels, tailed, level := d.resource, false, log.level()
 	fields := append(d.fields[:0], record.Field{Key: "level", Value: level}, record.Field{Key: "msg", Value: log.body.Value})
 	for _, f := range d.attributes {
-		fromFile := strings.HasPrefix(f.Key, "log.file.") || f.Key == "log.iostream"
-		tailed = tailed || fromFile || f.Key == "kubernetes" || f.Key == "_p" || f.Key == "logtag"
-		if fromFile || strings.HasPrefix(f.Key, "k8s.") || f.Key == "container.id" {
+		tailed = tailed || slices.Contains([]string{"log.file.name", "log.file.path", "log.iostream", "kubernetes", "_p", "logtag"}, f.Key)
+		if f.Key == "log.file.path" || strings.HasPrefix(f.Key, "k8s.") || f.Key == "container.id" {
 			labels.Set(f.Key, f.Value)
 		} else {
 			fields = append(fields, f)

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"time"
+	"unsafe"
 
 	"github.com/tinylib/msgp/msgp"
 )
@@ -122,6 +123,9 @@ func Text(b []byte) (text string, rest []byte, ok bool) {
 	}
 	return "", b, false
 }
+
+// Bytes returns the memory of s, which must not be written to.
+func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 // Time reads the Forward protocol's time: seconds, or an EventTime.
 func Time(b []byte) (at time.Time, rest []byte, ok bool) {

@@ -37,7 +37,7 @@ type Field struct {
 
 func (f Field) isMap() bool {
 	if f.Encoding == packed {
-		return msgp.NextType(msgp.UnsafeBytes(f.Value)) == msgp.MapType
+		return msgp.NextType(pack.Bytes(f.Value)) == msgp.MapType
 	}
 	return f.Encoding == JSON && f.Value != "" && f.Value[0] == '{'
 }
@@ -58,7 +58,7 @@ func (c *Collector) appendValue(dst []byte, f Field) ([]byte, error) {
 	case JSON:
 		return c.appendJSON(dst, f.Value), nil
 	}
-	dst, _, err := c.appendPacked(dst, msgp.UnsafeBytes(f.Value), 2)
+	dst, _, err := c.appendPacked(dst, pack.Bytes(f.Value), 2)
 	return dst, err
 }
 

@@ -114,9 +114,10 @@ func (s *shape) identify(source model.Source, fields []Field, line string, whole
 		return source
 	}
 	// The key may be the name of a database cluster that the operator logged.
-	// If so it is in the line too, and merged keys come before the kubernetes map.
+	// If so it is in the line too, and among merged keys, which come before the kubernetes map.
 	key := fields[s.cluster-1]
-	if s.event || s.pod != 0 && s.cluster > s.pod || whole && gjson.Get(line, key.Key).Str != key.Value {
+	own, _ := s.own(fields)
+	if s.event || s.pod != 0 && s.cluster > s.pod || whole && (own <= 1 || gjson.Get(line, key.Key).Str != key.Value) {
 		source.Cluster = key.Value
 	} else {
 		s.cluster = 0
