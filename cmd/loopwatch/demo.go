@@ -73,6 +73,9 @@ func printDemoLog(out io.Writer, operator *demo.Operator) error {
 }
 
 func runDemo(cmd *cobra.Command, operator *demo.Operator) error {
+	// A closed terminal or pipe must also remove the folder.
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
 	cfg, err := demoConfig(cmd)
 	if err != nil {
 		return err
@@ -87,9 +90,6 @@ func runDemo(cmd *cobra.Command, operator *demo.Operator) error {
 	}
 	introduceDemo(cmd.ErrOrStderr(), operator, server)
 
-	// A closed terminal or pipe must also remove the folder.
-	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
-	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Run(ctx) })
 	group.Go(func() error { return feedDemo(ctx, operator, server.ForwardAddr()) })

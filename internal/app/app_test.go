@@ -121,3 +121,26 @@ func TestBadReloadKeepsTheOldRules(t *testing.T) {
 		t.Error("the metrics do not show the recovery")
 	}
 }
+
+func TestPartitionsThatNobodyRunsAreAGap(t *testing.T) {
+	t.Parallel()
+	a, err := prepare(testConfig(t), new(running).options())
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, err := a.openBackend(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.bus.Close()
+	a.backend.Store(b)
+	if _, err := (picture{a}).Alerts(t.Context()); err != nil || !strings.HasPrefix(picture{a}.Gap(), "No answer came from") {
+		t.Errorf("got %v and the gap %q", err, picture{a}.Gap())
+	}
+
+	whole := start(t, testConfig(t))
+	whole.get("/api/v1/alerts")
+	if gap := (picture{whole.App}).Gap(); gap != "" {
+		t.Errorf("a ready replica has the gap %q", gap)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -25,6 +26,8 @@ var errStarting = errors.New("loopwatch is starting, and is not yet connected to
 type backend struct {
 	bus     *bus.Bus
 	outlets []outlet
+	// missing counts the partitions that the latest view lacked.
+	missing atomic.Int64
 }
 
 // outlet is one sink with the notifications that wait for it.
@@ -115,7 +118,22 @@ func (p picture) view(ctx context.Context) (bus.View, error) {
 	if b == nil {
 		return bus.View{}, errStarting
 	}
-	return b.bus.View(ctx), nil
+	view := b.bus.View(ctx)
+	if ctx.Err() == nil {
+		b.missing.Store(int64(len(view.Missing)))
+	}
+	return view, ctx.Err()
+}
+
+// Gap says what the latest reading lacked, or nothing if it was whole.
+func (p picture) Gap() string {
+	if b := p.app.backend.Load(); b != nil {
+		if missing := b.missing.Load(); missing > 0 {
+			return fmt.Sprintf("No answer came from %d of %d partitions, so alerts and operators may be absent or out of date. "+
+				"A start or a takeover ends within 30 s; if this lasts, see /readyz and the log of each replica.", missing, p.app.cfg.NATS.Partitions)
+		}
+	}
+	return ""
 }
 
 func (p picture) Alerts(ctx context.Context) ([]model.Alert, error) {

@@ -181,40 +181,46 @@ func TestForwardInAndThreeSinksOut(t *testing.T) {
 
 func TestRestartKeepsAlertsAndTellsNothingTwice(t *testing.T) {
 	t.Parallel()
-	cfg, log := testConfig(t), demo.New(1, time.Now()).Until(time.Now())
-	counts := func(r *running) map[string]int64 {
-		byID := map[string]int64{}
-		for _, alert := range list[model.Alert](r, "/api/v1/alerts") {
-			byID[alert.ID] = alert.Count
+	cfg, now := testConfig(t), time.Now()
+	log := demo.New(1, now).Until(now)
+	counts := func(alerts []model.Alert) map[string]int64 {
+		bySymptom := map[string]int64{}
+		for _, alert := range alerts {
+			bySymptom[alert.Detector+" "+alert.Object.Path()] = alert.Count
 		}
-		return byID
+		return bySymptom
 	}
+	direct := newMachine(t)
+	direct.Ingest(model.Batch{Source: demo.Source(), Records: log}, now)
+	direct.Tick(now, 0)
+	want := counts(direct.Alerts())
+	alerts := func(r *running) []model.Alert { return list[model.Alert](r, "/api/v1/alerts") }
 	delivered := func(r *running) bool { return list[model.SinkHealth](r, "/api/v1/sinks")[0].Pending == 0 }
 
 	first := start(t, cfg)
 	first.send(demo.Source(), log)
+	first.await("the whole log to be judged", func() bool { return maps.Equal(counts(alerts(first)), want) })
 	for _, story := range demo.Stories() {
 		first.await(story.Object+" to be printed", func() bool { return strings.Contains(first.stdout.String(), story.Object) })
 	}
 	first.await("the queue to empty", func() bool { return delivered(first) })
+	before := alerts(first)
 	if err := first.stop(); err != nil {
 		t.Fatal(err)
 	}
 
 	second := start(t, cfg)
-	before := counts(second)
-	if len(before) < len(demo.Stories()) {
-		t.Errorf("after a restart the alerts are %v, want one for each story", before)
-	}
 	if replayed := second.metric("loopwatch_records_processed_total"); replayed != 0 {
 		t.Errorf("%v records were read again after a clean stop", replayed)
 	}
 	second.send(demo.Source(), log)
-	second.await("the repeats to be dropped", func() bool {
-		return second.metric("loopwatch_records_processed_total") == float64(len(log)) && second.metric("loopwatch_repeated_batches_total") > 0
-	})
-	if after := counts(second); !maps.Equal(before, after) {
-		t.Errorf("a repeated log changed the alerts from %v to %v", before, after)
+	second.send(demo.Source(), []model.Record{{Time: now, Line: "one new line"}})
+	second.await("only the new line to count", func() bool { return second.metric("loopwatch_operator_lines_total") == float64(len(log)+1) })
+	if second.metric("loopwatch_repeated_batches_total") == 0 {
+		t.Error("the repeats were not counted")
+	}
+	if after := alerts(second); !slices.EqualFunc(before, after, func(a, b model.Alert) bool { return a.ID == b.ID && a.Count == b.Count }) {
+		t.Errorf("the alerts changed from %+v\nto %+v", before, after)
 	}
 	if printed := second.stdout.String(); printed != "" || !delivered(second) {
 		t.Errorf("told again after a restart: %s", printed)
