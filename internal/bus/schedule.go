@@ -60,7 +60,8 @@ type schedule struct {
 }
 
 func (s *schedule) start(now time.Time) {
-	s.upSince, s.awake, s.ticked, s.checkpointed = now, now, now, now
+	s.upSince, s.awake, s.checkpointed = now, now, now
+	s.ticked = now.Add(-time.Hour) // so that a tick that is wanted comes at once
 }
 
 // noteAwake keeps a time for which the process was suspended from counting as uptime.
