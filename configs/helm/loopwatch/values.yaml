@@ -21,9 +21,10 @@ existingSecret: ""
 # Rule files, as file name (ending in .yaml) and contents.
 rules: {}
 
-# The embedded NATS server's volume. With an external NATS, none is claimed.
+# The embedded NATS server's volume; keep it above twice nats.storage_bytes.
+# With an external NATS, none is claimed.
 persistence:
-  size: 2Gi
+  size: 1Gi
   # Empty means the cluster's default.
   storageClass: ""
 
