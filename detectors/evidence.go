@@ -29,7 +29,11 @@ func Trace(o *history.Object, s *Sighting) {
 			Telling: s.Failure != "" || s.Action != "" && s.Action != model.ActionEnsure || len(s.Values) > 0,
 		}
 		if step.Target.Name != "" && !strings.Contains(step.Text, step.Target.Name) {
-			step.Text += " [" + step.Target.String() + "]"
+			child := model.Object{Kind: step.Target.Kind, Name: step.Target.Name}.String()
+			if s.Action != model.ActionEnsure {
+				child = string(s.Action) + " " + child
+			}
+			step.Text += " [" + child + "]"
 		}
 		if step.Telling || len(o.Trace.Steps) < mostLines {
 			step.Line = s.Excerpt(s.Event)

@@ -165,10 +165,9 @@ func (reconcileLoop) Explain(c *Case, f *Finding, a *model.Alert) {
 			"If it serves hundreds, these may be their polls."
 	case 2*failuresIn(c.Object, f.Start, f.Last) >= f.Count:
 		a.NextStep = "Most of these passes fail and are tried again at once, so start with the error. " + watchWriters(a.Object, a.Object)
-	case changed >= 0 && cycle[changed].Action == model.ActionUpdate:
-		a.NextStep = fmt.Sprintf("%s is rewritten again and again, and each write can start the next pass. %s", cycle[changed].Target, watchWriters(cycle[changed].Target, a.Object))
 	case changed >= 0:
-		a.NextStep = fmt.Sprintf("%s is %sd again and again, and each time can start the next pass. %s", cycle[changed].Target, cycle[changed].Action, watchWriters(cycle[changed].Target, a.Object))
+		step := cycle[changed]
+		a.NextStep = fmt.Sprintf("The log shows %s being %sd again and again, and each write can start the next pass. %s", step.Target, step.Action, watchWriters(step.Target, a.Object))
 	default:
 		a.NextStep = fmt.Sprintf("The log does not show what starts each pass. Run `%s --watch`: a field that changes every time, such as a "+
 			"timestamp in its status, is the trigger. If nothing changes, watch the objects that it owns.", kubectlGet(a.Object, a.Object))

@@ -40,7 +40,7 @@ func (valueFlap) Observe(o *history.Object, s *Sighting) {
 			continue
 		}
 		if t.Note == nil {
-			t.Note = &history.Note{Text: s.Clean(value.Field, longestName), Target: s.target(), Unchained: value.From != ""}
+			t.Note = &history.Note{Text: s.Clean(value.Field, longestName), Target: s.target(), Controller: s.Clean(s.Controller, longestName), Unchained: value.From != ""}
 		}
 		n := t.Note
 		t.Fresh, n.At = true, max(n.At, s.At)
@@ -98,14 +98,15 @@ func insertSample(n *history.Note, s *Sighting, value *model.Value) (changes int
 	return changes
 }
 
-// round returns the values of a field in the order in which it goes through them.
+// round returns the values of a field in the order in which it goes through them, from the greatest.
 func round(n *history.Note) (values []string) {
 	for _, sample := range n.Samples {
 		if !slices.Contains(values, sample.Text) {
 			values = append(values, sample.Text)
 		}
 	}
-	return values
+	first := slices.Index(values, slices.Max(values))
+	return slices.Concat(values[first:], values[:first])
 }
 
 func cycles(n *history.Note) bool {
@@ -129,7 +130,7 @@ func (valueFlap) Explain(c *Case, f *Finding, a *model.Alert) {
 	a.Targets = written(describe(c, f, a, c.Rule.Unit()), a.Object)
 	values := round(n)
 	values = values[:min(len(values), mostValues)]
-	a.Evidence.Field, a.Evidence.Values = n.Text, values
+	a.Controller, a.Evidence.Field, a.Evidence.Values = n.Controller, n.Text, values
 	holder := a.Object
 	if n.Target.Name != "" {
 		holder, a.Targets = n.Target, addTarget(a.Targets, n.Target, a.Object)

@@ -121,7 +121,8 @@ func (c *coverage) judgeSight(report *model.Operator) {
 	case report.Layouts[layout.Event] == c.Lines:
 		report.BlindSpot = "Only Events were seen. They show errors, churn and restarts, but not passes: send the operator's own log too."
 	case c.Tied == 0:
-		report.BlindSpot = "No line names an object, so only restarts and faults of the whole operator can be seen. If its lines do name one, add a profile that says how."
+		report.BlindSpot = "No line names an object, so only restarts and faults of the whole operator can be seen. " +
+			"Raise its log level or, if its lines do name objects, add a profile that says how."
 	case !report.PassesVisible:
 		report.BlindSpot = "Only failures are logged, so a loop of passes that succeed cannot be seen. controller-runtime logs every pass with `--zap-log-level=5`."
 	default:

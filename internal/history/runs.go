@@ -48,9 +48,11 @@ func (s *Series) Runs(shape *Shape) (runs []Run) {
 	points := s.points(shape)
 	for len(points) > 0 {
 		run, taken := shape.firstRun(points)
-		if points = points[taken:]; run.Fired != 0 {
+		if run.Fired != 0 {
+			run.dropPrelude(points[:taken])
 			runs = append(runs, run)
 		}
+		points = points[taken:]
 	}
 	return runs
 }
@@ -97,6 +99,22 @@ func (shape *Shape) firstRun(points []Stretch) (run Run, taken int) {
 	}
 	run.Expires = run.Last + shape.quiet(&run)
 	return run, taken
+}
+
+// dropPrelude leaves out the few occurrences that a long pause parts from the
+// rest, such as a healthy creation's: they would make the trouble look older than it is.
+func (r *Run) dropPrelude(points []Stretch) {
+	const shortestPause, periods, oneIn = 30_000, 20, 10
+	total, before := r.Count, int64(0)
+	for i, p := range points[:len(points)-1] {
+		next := points[i+1]
+		if before += p.Count; oneIn*before > total || next.Start > r.Fired {
+			return
+		}
+		if rest := (Stretch{next.Start, r.Last, total - before}); next.Start-p.Last > max(shortestPause, periods*rest.Period()) {
+			r.Stretch = rest
+		}
+	}
 }
 
 func (shape *Shape) quiet(run *Run) int64 {

@@ -110,5 +110,9 @@ func (t *Trace) Cycle(since int64) []Step {
 			first = i
 		}
 	}
-	return slices.Concat(steps[first:], steps[:first])
+	// A child that is named in one pass only, however often, is no part of what repeats.
+	passes := steps[first].Count
+	return slices.DeleteFunc(slices.Concat(steps[first:], steps[:first]), func(s Step) bool {
+		return s.Target.Name != "" && s.Count <= twice && passes > 2*s.Count
+	})
 }

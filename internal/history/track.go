@@ -68,6 +68,8 @@ type Note struct {
 	Done bool
 
 	Samples []Sample
+	// Controller is the first that set the field.
+	Controller string
 	// Pass is the pass of the latest sample.
 	Pass uint32
 	// Walks is set once a field has had two values in one pass. Unsure is set

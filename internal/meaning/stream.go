@@ -151,10 +151,12 @@ func (s *Stream) attribute(e *model.Event) {
 	if !samePass && (e.PassID != "" || e.Time-s.OwnerAt > reach || s.OwnerAt-e.Time > blameReach) {
 		return
 	}
+	if !samePass && !sameController(e.Controller, s.OwnerController) {
+		return
+	}
 	if e.Claim == model.ClaimMention {
 		related := strings.Contains(e.Object.Name, s.Owner.Name)
-		sibling := e.Controller != "" && s.OwnerController != "" && e.Controller != s.OwnerController
-		if !samePass && !related && (sibling || e.Failure != "" || e.Mark != "" && e.Object.Namespace != s.Owner.Namespace) {
+		if !samePass && !related && (e.Failure != "" || e.Mark != "" && e.Object.Namespace != s.Owner.Namespace) {
 			return
 		}
 		if e.Mark != "" {
@@ -165,4 +167,13 @@ func (s *Stream) attribute(e *model.Event) {
 	if e.Controller == "" {
 		e.Controller = s.OwnerController
 	}
+}
+
+// sameController reports whether two names could be one controller's, as widget.crud and Widget are.
+func sameController(a, b string) bool {
+	if a == b || a == "" || b == "" {
+		return true
+	}
+	a, b = strings.ToLower(a), strings.ToLower(b)
+	return strings.Contains(a, b) || strings.Contains(b, a)
 }

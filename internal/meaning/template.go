@@ -50,7 +50,7 @@ func maskTokens(s string, varies func(token string) bool) string {
 	copied, lastMask := 0, -1
 	for at := 0; at < len(s); at++ {
 		start := at
-		for at < len(s) && ((s[at]|0x20)-'a' < 26 || s[at]-'0' < 10 || s[at] >= 0x80 || at > start && (s[at] == '-' || s[at] == '_')) {
+		for at < len(s) && ((s[at]|0x20)-'a' < 26 || s[at]-'0' < 10 || s[at] >= 0x80 || at > start && (s[at] == '_' || s[at] == '-' && !strings.HasPrefix(s[at:], "->"))) {
 			at++
 		}
 		if start == at || !varies(s[start:at]) {

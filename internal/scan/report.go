@@ -10,6 +10,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -72,14 +73,34 @@ func (p *Printer) incident(incident *notify.Incident) {
 		p.prose(2, fmt.Sprintf("and %s alike: %s", text.Count(int64(len(others)), "more objects"), names))
 	}
 	for i, a := range shown {
-		p.symptom(a, i == 0 || !slices.Equal(a.Evidence.Cycle, shown[i-1].Evidence.Cycle))
+		p.symptom(withoutRepeats(*a, shown[:i]))
 	}
+}
+
+// withoutRepeats drops from an alert what the symptoms shown before it have said.
+func withoutRepeats(a model.Alert, before []*model.Alert) *model.Alert {
+	for _, other := range before {
+		if slices.Equal(a.Evidence.Cycle, other.Evidence.Cycle) {
+			a.Evidence.Cycle = nil
+		}
+		if len(other.Rivals) > 0 {
+			a.Rivals = nil
+		}
+		// A loop that comes with another symptom is explained by it.
+		if a.Detector == ruleset.ReconcileLoop {
+			a.NextStep, a.Targets = "", nil
+		}
+	}
+	return &a
 }
 
 // Alert writes one alert by itself, as it fires or resolves.
 func (p *Printer) Alert(a *model.Alert) {
 	p.heading(a)
-	p.symptom(a, a.Status == model.Firing)
+	if a.Status == model.Resolved {
+		a = withoutRepeats(*a, []*model.Alert{a})
+	}
+	p.symptom(a)
 }
 
 func (p *Printer) heading(a *model.Alert) {
@@ -88,13 +109,16 @@ func (p *Printer) heading(a *model.Alert) {
 		mark = p.paint(green, "○")
 	}
 	where := "operator " + a.Operator
+	if a.Object.Name == "" {
+		where = "the operator itself"
+	}
 	if a.Controller != "" {
 		where += ", controller " + a.Controller
 	}
 	p.line("\n%s %s  %s", mark, p.paint(bold, cmp.Or(a.Object.String(), a.Operator)), p.paint(faint, where))
 }
 
-func (p *Printer) symptom(a *model.Alert, withCycle bool) {
+func (p *Printer) symptom(a *model.Alert) {
 	style, state := yellow, "firing"
 	switch {
 	case a.Resolution == model.Settled:
@@ -112,7 +136,7 @@ func (p *Printer) symptom(a *model.Alert, withCycle bool) {
 	p.row("When", during(a.StartedAt, a.LastSeenAt))
 	p.row("Rate", strings.TrimSpace(rate(e.RatePerMinute, e.Unit)+"  "+p.paint(cyan, sparkline(e.History))))
 	p.row("Fires at", p.wrap(e.Threshold, captionWidth)...)
-	if withCycle && len(e.Cycle) > 1 || withCycle && len(e.Cycle) == 1 && e.Error == "" {
+	if len(e.Cycle) > 1 || len(e.Cycle) == 1 && e.Error == "" {
 		steps := make([]string, len(e.Cycle))
 		for i, step := range e.Cycle {
 			steps[i] = p.paint(faint, fmt.Sprintf("%2d", i+1)) + " " + text.Cut(step, p.Width-captionWidth-3)
@@ -123,11 +147,14 @@ func (p *Printer) symptom(a *model.Alert, withCycle bool) {
 	for _, target := range a.Targets {
 		targets = append(targets, target.String())
 	}
-	p.row("Children", p.wrap(strings.Join(targets, ", "), captionWidth)...)
+	p.row("Children", targets...)
 	p.row("Error", p.wrap(strings.ReplaceAll(e.Error, "`", "'"), captionWidth)...)
 	for _, rival := range a.Rivals {
-		p.row("Fight?", p.wrap(fmt.Sprintf("%s also has an alert that concerns %s, on %s",
-			strings.TrimSuffix(rival.Operator+", controller "+rival.Controller, ", controller "), rival.Target, rival.Object), captionWidth)...)
+		who := "operator " + rival.Operator
+		if rival.Operator == a.Operator {
+			who = "controller " + rival.Controller
+		}
+		p.row("Fight?", p.wrap(fmt.Sprintf("%s is also part of an alert of %s, on %s", rival.Target, who, rival.Object), captionWidth)...)
 	}
 	p.row("Next", p.wrap(a.NextStep, captionWidth)...)
 }

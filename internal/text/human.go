@@ -21,6 +21,8 @@ func Count(n int64, plural string) string {
 	switch {
 	case n != 1:
 		return Number(n) + " " + plural
+	case plural == "times":
+		return "once"
 	case strings.HasSuffix(plural, "sses"), strings.HasSuffix(plural, "ches"):
 		return "1 " + strings.TrimSuffix(plural, "es")
 	}
