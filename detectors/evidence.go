@@ -58,12 +58,19 @@ func describe(c *Case, f *Finding, a *model.Alert, unit string) []history.Step {
 	a.Targets, a.Count = nil, f.Count
 
 	seconds := float64(max(f.Last-f.Start, 1000)) / 1000
+	// The threshold to show is the lowest that the episode has met by now, which is the one that it must fall below.
+	rate, met := 60*float64(f.Count)/seconds, f.Condition
+	for _, condition := range c.Rule.When {
+		if condition.PerMinute() < met.PerMinute() && f.Count >= condition.Count && millis(f.Last-f.Start) >= condition.For && rate >= condition.PerMinute() {
+			met = condition
+		}
+	}
 	a.Evidence = model.Evidence{
 		Unit:               unit,
-		RatePerMinute:      rounded(60 * float64(f.Count) / seconds),
+		RatePerMinute:      rounded(rate),
 		PeriodSeconds:      float64(f.Period()) / 1000,
-		Threshold:          f.Condition.Describe(unit),
-		ThresholdPerMinute: rounded(f.Condition.PerMinute()),
+		Threshold:          met.Describe(unit),
+		ThresholdPerMinute: rounded(met.PerMinute()),
 		History:            spans(f),
 	}
 	cycle := c.Object.Trace.Cycle(f.Start)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/config"
 	"github.com/loopwatch/loopwatch/internal/scan"
+	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 	"github.com/loopwatch/loopwatch/rules"
 )
@@ -36,7 +37,7 @@ func (f *logFlags) add(cmd *cobra.Command) {
 
 func (f *logFlags) inputs(cmd *cobra.Command, paths []string) ([]scan.Input, error) {
 	if len(paths) == 0 {
-		if terminalWidth(cmd.InOrStdin()) > 0 {
+		if terminal.Width(cmd.InOrStdin()) > 0 {
 			return nil, fmt.Errorf("no log given; name a file, or pipe one in: kubectl logs deploy/my-operator | %s", cmd.CommandPath())
 		}
 		paths = []string{"-"}

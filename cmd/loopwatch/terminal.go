@@ -1,42 +1,28 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/loopwatch/loopwatch/internal/scan"
+	"github.com/loopwatch/loopwatch/internal/terminal"
 )
-
-// terminalWidth returns the width of the terminal that a stream is, or 0 if it is none.
-func terminalWidth(stream any) int {
-	file, ok := stream.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) {
-		return 0
-	}
-	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-		return width
-	}
-	return 80
-}
 
 // newPrinter returns a printer that writes to out, styled for the terminal behind it, if any.
 func newPrinter(out, behind io.Writer) *scan.Printer {
-	const narrowest, usual, widest = 50, 100, 120
-	p := &scan.Printer{Out: out, Width: usual}
-	if width := terminalWidth(behind); width > 0 {
-		p.Width, p.Colour = min(max(width-1, narrowest), widest), os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	}
-	return p
+	const usualWidth = 100
+	style := terminal.StyleOf(behind)
+	style.Width = cmp.Or(style.Width, usualWidth)
+	return &scan.Printer{Out: out, Style: style}
 }
 
 // showProgress keeps status on one line of a terminal, from when the work has
 // taken long enough to need it. The function that it returns clears the line.
 func showProgress(w io.Writer, status func() string) (stop func()) {
-	if terminalWidth(w) == 0 || os.Getenv("TERM") == "dumb" {
+	if terminal.Width(w) == 0 || os.Getenv("TERM") == "dumb" {
 		return func() {}
 	}
 	const clearLine = "\r\x1b[K"

@@ -18,7 +18,9 @@ const eventsNamespace = "events"
 // with no identity may carry it in a prefix. Equal batches are split alike.
 func Route(b model.Batch) []model.Batch {
 	anonymous := b.Source.Pod == ""
-	if !anonymous && !slices.ContainsFunc(b.Records, func(r model.Record) bool { return layout.MayBeEvent(r.Line) }) {
+	// A shipper with no parser for the runtime's files sends lines still wrapped.
+	wrapped := anonymous || len(b.Records) > 0 && layout.IsWrapped(b.Records[0].Line)
+	if !wrapped && !slices.ContainsFunc(b.Records, func(r model.Record) bool { return layout.MayBeEvent(r.Line) }) {
 		return []model.Batch{b}
 	}
 	var routed []model.Batch
@@ -26,6 +28,9 @@ func Route(b model.Batch) []model.Batch {
 	add := func(entries []layout.Entry) {
 		for _, entry := range entries {
 			source := *entry.Source
+			if !anonymous {
+				source = b.Source
+			}
 			if target, ok := EventSource(entry.Text, source.Cluster); ok {
 				source = target
 			}
@@ -40,7 +45,7 @@ func Route(b model.Batch) []model.Batch {
 			routed[at].Records = append(routed[at].Records, record)
 		}
 	}
-	splitter := layout.Splitter{Base: b.Source, Bare: !anonymous}
+	splitter := layout.Splitter{Base: b.Source, Bare: !wrapped}
 	var entries []layout.Entry
 	for _, record := range b.Records {
 		var at int64

@@ -44,6 +44,11 @@ func (u *Unwrapper) Unwrap(line string) Unwrapped {
 	return w
 }
 
+// IsWrapped reports whether line has an envelope or a prefix.
+func IsWrapped(line string) bool {
+	return len(new(Unwrapper).Unwrap(line).Text) != len(Clean(line))
+}
+
 // Clean removes a line's colour codes, carriage return and byte-order mark.
 func Clean(s string) string {
 	for s != "" && (s[len(s)-1] == '\r' || s[len(s)-1] == '\n') {

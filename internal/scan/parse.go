@@ -8,6 +8,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -68,11 +69,11 @@ func (p *Printer) Record(r *Record) {
 	if !r.Time.IsZero() {
 		when = r.Time.Format("2006-01-02 15:04:05.000")
 	}
-	p.line("%s %s %s", p.paint(faint, fmt.Sprintf("%4d  %s  %s", r.Line, when, r.Layout)), cmp.Or(r.Level, "-"), p.paint(bold, text.Cut(r.Message, 300)))
+	p.line("%s %s %s", p.Paint(terminal.Faint, fmt.Sprintf("%4d  %s  %s", r.Line, when, r.Layout)), cmp.Or(r.Level, "-"), p.Paint(terminal.Bold, text.Cut(r.Message, 300)))
 	var facts []string
 	add := func(name, value string) {
 		if value != "" {
-			facts = append(facts, p.paint(faint, name+":")+" "+value)
+			facts = append(facts, p.Paint(terminal.Faint, name+":")+" "+value)
 		}
 	}
 	if r.ObjectFrom == "owner" {

@@ -11,6 +11,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -40,16 +41,16 @@ func (p *Printer) verdict(r *Result) {
 	}
 	switch {
 	case len(r.Alerts) > 0:
-		p.line("%s in %s", p.paint(red, fmt.Sprintf("%s (%s)",
+		p.line("%s in %s", p.Paint(terminal.Red, fmt.Sprintf("%s (%s)",
 			text.Count(int64(len(notify.Incidents(r.Alerts))), "incidents"), text.Count(int64(len(r.Alerts)), "alerts"))), read)
 	case !r.Understood():
-		p.line("%s in %s", p.paint(yellow, "Nothing could be judged"), read)
+		p.line("%s in %s", p.Paint(terminal.Yellow, "Nothing could be judged"), read)
 	case !slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return !short(&op) }):
-		p.line("%s in %s", p.paint(yellow, "No alerts, but too little log to be sure"), read)
+		p.line("%s in %s", p.Paint(terminal.Yellow, "No alerts, but too little log to be sure"), read)
 	case slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Visibility != model.VisibilityFull }):
-		p.line("%s in %s", p.paint(yellow, "No alerts, but not everything can be seen"), read)
+		p.line("%s in %s", p.Paint(terminal.Yellow, "No alerts, but not everything can be seen"), read)
 	default:
-		p.line("%s in %s", p.paint(green, "No alerts"), read)
+		p.line("%s in %s", p.Paint(terminal.Green, "No alerts"), read)
 	}
 }
 
@@ -104,9 +105,9 @@ func (p *Printer) Alert(a *model.Alert) {
 }
 
 func (p *Printer) heading(a *model.Alert) {
-	mark := p.paint(red, "●")
+	mark := p.Paint(terminal.Red, "●")
 	if a.Status == model.Resolved {
-		mark = p.paint(green, "○")
+		mark = p.Paint(terminal.Green, "○")
 	}
 	where := "operator " + a.Operator
 	if a.Object.Name == "" {
@@ -115,31 +116,31 @@ func (p *Printer) heading(a *model.Alert) {
 	if a.Controller != "" {
 		where += ", controller " + a.Controller
 	}
-	p.line("\n%s %s  %s", mark, p.paint(bold, cmp.Or(a.Object.String(), a.Operator)), p.paint(faint, where))
+	p.line("\n%s %s  %s", mark, p.Paint(terminal.Bold, cmp.Or(a.Object.String(), a.Operator)), p.Paint(terminal.Faint, where))
 }
 
 func (p *Printer) symptom(a *model.Alert) {
-	style, state := yellow, "firing"
+	style, state := terminal.Yellow, "firing"
 	switch {
 	case a.Resolution == model.Settled:
-		style, state = green, "resolved: it settled"
+		style, state = terminal.Green, "resolved: it settled"
 	case a.Resolution == model.Silent:
-		style, state = green, "resolved: the log fell silent"
+		style, state = terminal.Green, "resolved: the log fell silent"
 	case a.Status == model.Resolved:
-		style, state = green, "resolved"
+		style, state = terminal.Green, "resolved"
 	case a.Severity == model.Critical:
-		style = red
+		style = terminal.Red
 	}
 	e := &a.Evidence
-	p.line("\n  %s %s", p.paint(style, a.Rule), p.paint(faint, fmt.Sprintf("· %s · %s", a.Severity, state)))
+	p.line("\n  %s %s", p.Paint(style, a.Rule), p.Paint(terminal.Faint, fmt.Sprintf("· %s · %s", a.Severity, state)))
 	p.prose(4, a.Summary)
 	p.row("When", during(a.StartedAt, a.LastSeenAt))
-	p.row("Rate", strings.TrimSpace(rate(e.RatePerMinute, e.Unit)+"  "+p.paint(cyan, sparkline(e.History))))
-	p.row("Fires at", p.wrap(e.Threshold, captionWidth)...)
+	p.row("Rate", strings.TrimSpace(rate(e.RatePerMinute, e.Unit)+"  "+p.Paint(terminal.Cyan, sparkline(e.History))))
+	p.row("Fires at", p.Wrap(e.Threshold, captionWidth)...)
 	if len(e.Cycle) > 1 || len(e.Cycle) == 1 && e.Error == "" {
 		steps := make([]string, len(e.Cycle))
 		for i, step := range e.Cycle {
-			steps[i] = p.paint(faint, fmt.Sprintf("%2d", i+1)) + " " + text.Cut(step, p.Width-captionWidth-3)
+			steps[i] = p.Paint(terminal.Faint, fmt.Sprintf("%2d", i+1)) + " " + text.Cut(step, p.Width-captionWidth-3)
 		}
 		p.row("Cycle", steps...)
 	}
@@ -148,15 +149,15 @@ func (p *Printer) symptom(a *model.Alert) {
 		targets = append(targets, target.String())
 	}
 	p.row("Children", targets...)
-	p.row("Error", p.wrap(strings.ReplaceAll(e.Error, "`", "'"), captionWidth)...)
+	p.row("Error", p.Wrap(strings.ReplaceAll(e.Error, "`", "'"), captionWidth)...)
 	for _, rival := range a.Rivals {
 		who := "operator " + rival.Operator
 		if rival.Operator == a.Operator {
 			who = "controller " + rival.Controller
 		}
-		p.row("Fight?", p.wrap(fmt.Sprintf("%s is also part of an alert of %s, on %s", rival.Target, who, rival.Object), captionWidth)...)
+		p.row("Fight?", p.Wrap(fmt.Sprintf("%s is also part of an alert of %s, on %s", rival.Target, who, rival.Object), captionWidth)...)
 	}
-	p.row("Next", p.wrap(a.NextStep, captionWidth)...)
+	p.row("Next", p.Wrap(a.NextStep, captionWidth)...)
 }
 
 func during(from, to time.Time) string {
@@ -207,7 +208,7 @@ func (p *Printer) suspicions(r *Result) {
 			continue
 		}
 		for _, s := range r.Suspicions[op.Name] {
-			p.line("\n%s %s  %s", p.paint(yellow, "?"), p.paint(bold, cmp.Or(s.Object.String(), op.Name)), p.paint(faint, "looks suspicious"))
+			p.line("\n%s %s  %s", p.Paint(terminal.Yellow, "?"), p.Paint(terminal.Bold, cmp.Or(s.Object.String(), op.Name)), p.Paint(terminal.Faint, "looks suspicious"))
 			for _, sign := range s.Signs {
 				p.prose(4, "It "+strings.ReplaceAll(strings.TrimSuffix(sign, "."), "`", "'")+".")
 			}
@@ -221,7 +222,7 @@ func (p *Printer) suspicions(r *Result) {
 // Coverage writes how well each operator's log was understood.
 func (p *Printer) Coverage(r *Result) {
 	if len(r.Operators) > 0 {
-		p.line("\n%s", p.paint(bold, "Coverage"))
+		p.line("\n%s", p.Paint(terminal.Bold, "Coverage"))
 	}
 	for i := range r.Operators {
 		op := &r.Operators[i]
@@ -230,7 +231,7 @@ func (p *Printer) Coverage(r *Result) {
 		if op.PassesVisible {
 			passes = "passes counted by " + op.PassesBy
 		}
-		p.line("  %s  %s", op.Name, p.paint(faint, fmt.Sprintf("%s (%s) · %.0f%% tied to an object · %s",
+		p.line("  %s  %s", op.Name, p.Paint(terminal.Faint, fmt.Sprintf("%s (%s) · %.0f%% tied to an object · %s",
 			text.Count(op.Lines, "records"), strings.Join(layouts, ", "), 100*op.ObjectShare, passes)))
 		if len(r.Operators) > mostCovered && op.Firing == 0 {
 			continue
@@ -239,7 +240,7 @@ func (p *Printer) Coverage(r *Result) {
 			p.row("Spans", during(op.FirstLineAt, op.LastLineAt)+", "+text.Count(int64(op.Objects), "objects"))
 		}
 		p.row("Busiest", busiest(op.Busiest)...)
-		p.row("Blind", p.wrap(op.BlindSpot, captionWidth)...)
+		p.row("Blind", p.Wrap(op.BlindSpot, captionWidth)...)
 	}
 	if r.Stats.SkippedLines > 0 {
 		p.prose(2, text.Count(r.Stats.SkippedLines, "records")+" of workloads that are not operators were left out; `operators.include` admits one.")

@@ -7,24 +7,25 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // Rules writes the rules in force at a time.
 func (p *Printer) Rules(set *ruleset.Set, now time.Time) {
 	for _, rule := range set.Rules {
-		p.line("%s %s", p.paint(bold, rule.Name), p.paint(faint, fmt.Sprintf("· %s · %s", rule.Severity, cmp.Or(rule.Origin, "built in"))))
+		p.line("%s %s", p.Paint(terminal.Bold, rule.Name), p.Paint(terminal.Faint, fmt.Sprintf("· %s · %s", rule.Severity, cmp.Or(rule.Origin, "built in"))))
 		p.threshold(rule.When, rule.Unit(), rule.Quiet)
 		for _, o := range set.Overrides {
 			if o.Rule == "" || o.Rule == rule.Name {
-				p.line("  for %s %s", scope(o.Scope), p.paint(faint, fmt.Sprintf("· %s · %s", cmp.Or(o.Severity, rule.Severity), o.Origin)))
+				p.line("  for %s %s", scope(o.Scope), p.Paint(terminal.Faint, fmt.Sprintf("· %s · %s", cmp.Or(o.Severity, rule.Severity), o.Origin)))
 				p.threshold(o.When, rule.Unit(), o.Quiet)
 			}
 		}
 		p.line("")
 	}
 	if len(set.Ignores) > 0 {
-		p.line("%s", p.paint(bold, "Ignored"))
+		p.line("%s", p.Paint(terminal.Bold, "Ignored"))
 		for _, i := range set.Ignores {
 			var until string
 			if i.Expired(now) {
@@ -32,14 +33,14 @@ func (p *Printer) Rules(set *ruleset.Set, now time.Time) {
 			} else if !i.Until.IsZero() {
 				until = ", until " + i.Until.UTC().Format(stampForm)
 			}
-			p.line("  %s for %s%s %s", cmp.Or(i.Rule, "every rule"), scope(i.Scope), until, p.paint(faint, "· "+i.Origin))
-			p.row("Reason", p.wrap(text.Printable(i.Reason), captionWidth)...)
+			p.line("  %s for %s%s %s", cmp.Or(i.Rule, "every rule"), scope(i.Scope), until, p.Paint(terminal.Faint, "· "+i.Origin))
+			p.row("Reason", p.Wrap(text.Printable(i.Reason), captionWidth)...)
 		}
 		p.line("")
 	}
-	p.line("%s", p.paint(bold, "Profiles"))
+	p.line("%s", p.Paint(terminal.Bold, "Profiles"))
 	for _, profile := range set.Profiles {
-		p.line("  %s for %s %s", profile.Name, scope(ruleset.Scope{Operator: profile.Operator}), p.paint(faint, "· "+profile.Origin))
+		p.line("  %s for %s %s", profile.Name, scope(ruleset.Scope{Operator: profile.Operator}), p.Paint(terminal.Faint, "· "+profile.Origin))
 	}
 }
 
