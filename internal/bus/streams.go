@@ -81,7 +81,8 @@ func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
 		return nil, err
 	}
 	wanted := []jetstream.StreamConfig{
-		{Name: checkpointStream, Subjects: []string{checkpointSubjects + ">"}},
+		// The limit is never reached. Having one makes NATS use smaller files, and so less memory.
+		{Name: checkpointStream, Subjects: []string{checkpointSubjects + ">"}, MaxMsgsPerSubject: 1 << 30},
 		{
 			Name: notificationStream, Subjects: []string{notificationsSubject},
 			MaxBytes: b.cfg.notificationBytes(), MaxAge: notificationAge, Duplicates: duplicateWindow,

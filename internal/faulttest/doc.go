@@ -1,0 +1,8 @@
+// Package faulttest tests loopwatch's promise on real processes: it builds the
+// binary, kills and pauses it and its NATS servers under load, and compares the
+// outcome with what `loopwatch scan` finds in the same logs. It holds only tests.
+//
+// The short forms run with `go test`, and not with -short. For the long ones:
+//
+//	go test ./internal/faulttest -v -timeout 30m -kills 100 -rounds 5
+package faulttest
