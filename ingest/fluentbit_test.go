@@ -86,7 +86,7 @@ func (n node) run(config, addr string, env ...string) {
 	var output bytes.Buffer
 	command := exec.CommandContext(n.t.Context(), "fluent-bit", "-c", filepath.Join(n.dir, config))
 	command.Dir, command.Stdout, command.Stderr = n.dir, &output, &output
-	command.Env = append(env, "LOOPWATCH_HOST="+host, "LOOPWATCH_PORT="+port)
+	command.Env = append([]string{"LOOPWATCH_HOST=" + host, "LOOPWATCH_PORT=" + port}, env...)
 	must(n.t, command.Start())
 	n.t.Cleanup(func() {
 		if _ = command.Wait(); n.t.Failed() { // it was killed

@@ -33,7 +33,7 @@ func DefaultLimits() Limits {
 		MaxBodyBytes:     16 << 20,
 		MaxDecodedBytes:  32 << 20,
 		MaxLineBytes:     256 << 10,
-		MaxInFlightBytes: 64 << 20,
+		MaxInFlightBytes: 32 << 20,
 		MaxDepth:         100,
 		MaxConnections:   4096,
 		IdleTimeout:      2 * time.Minute,

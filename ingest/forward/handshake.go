@@ -52,7 +52,8 @@ func (c *connection) handshake() error {
 		return intake.Refusal(intake.Unauthorized, "the sender did not answer the handshake; give it the key in forward.shared_key")
 	}
 
-	key, problem := c.sharedKey.Reveal(), ""
+	var problem string
+	key := c.sharedKey.Reveal()
 	password, known := c.passwords[p.username]
 	passwordMatches := access.Equal(p.passwordDigest, digest(string(userSalt), p.username, password.Reveal()))
 	switch {

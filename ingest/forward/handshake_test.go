@@ -2,15 +2,19 @@ package forward
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"fmt"
 	"io"
+	"log/slog"
+	"net"
 	"strings"
 	"testing"
 
 	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/access/accesstest"
+	"github.com/loopwatch/loopwatch/internal/secret"
 )
 
 const exampleKey = "example-shared-key"
@@ -75,6 +79,31 @@ func TestClientCertificates(t *testing.T) {
 	expect(t, rig, send(access.ClientTLS{CertFile: certFile, KeyFile: keyFile}, "a friend"), acks("1"), "a friend")
 	if stop(); rig.Refused(t, "unauthorized") != 2 {
 		t.Errorf("%d refusals, want 2", rig.Refused(t, "unauthorized"))
+	}
+}
+
+// public is a loopback listener that claims to be open to all.
+type public struct{ net.Listener }
+
+func (public) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero, Port: 24224} }
+
+func TestWarnsWhenOpenToAll(t *testing.T) {
+	for key, warns := range map[secret.Value]bool{"": true, exampleKey: false} {
+		var log strings.Builder
+		rig := ingesttest.New()
+		server, err := NewServer(Config{SharedKey: key}, rig, rig.Gate, slog.New(slog.NewTextHandler(&log, nil)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		ln, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		if err := server.Serve(ctx, public{ln}); err != nil || strings.Contains(log.String(), "forward.shared_key") != warns {
+			t.Errorf("%v; logged %q", err, &log)
+		}
 	}
 }
 

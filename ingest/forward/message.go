@@ -67,12 +67,8 @@ func (m *message) readOptions(b []byte) error {
 	if len(b) == 0 || msgp.IsNil(b) {
 		return nil
 	}
-	count, b, err := msgp.ReadMapHeaderBytes(b)
-	for i := uint32(0); i < count && err == nil; i++ {
-		var key, value []byte
-		key, b, _ = pack.Next(b) // if the key is broken, so is the value
-		value, b, err = pack.Next(b)
-		switch name, _, _ := pack.Text(key); name {
+	err := pack.EachPair(b, func(key string, value []byte) {
+		switch key {
 		case "chunk":
 			m.chunk, _, m.wantsAck = pack.Text(value)
 		case "compressed":
@@ -80,7 +76,7 @@ func (m *message) readOptions(b []byte) error {
 		case "fluent_signal":
 			m.signal, _, _ = msgp.ReadInt64Bytes(value)
 		}
-	}
+	})
 	if err != nil || len(m.chunk) > maxChunkID {
 		return errShape
 	}

@@ -91,7 +91,7 @@ func (s *Server) accept(ctx context.Context, ln net.Listener, serve func(net.Con
 			serve(conn)
 			continue
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // the listener was closed for the shutdown
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("forward: %w", err)
 		}

@@ -101,20 +101,19 @@ func (d *decoder) add(log logRecord) {
 	}
 	at := time.Unix(0, int64(log.time))
 	labels, tailed, level := d.resource, false, log.level()
-	fields := append(d.fields[:0], record.Field{Key: "level", Value: level}, record.Field{Key: "msg", Value: log.body.Value})
+	d.fields = append(d.fields[:0], record.Field{Key: "level", Value: level}, record.Field{Key: "msg", Value: log.body.Value})
 	for _, f := range d.attributes {
 		tailed = tailed || slices.Contains([]string{"log.file.name", "log.file.path", "log.iostream", "kubernetes", "_p", "logtag"}, f.Key)
 		if f.Key == "log.file.path" || strings.HasPrefix(f.Key, "k8s.") || f.Key == "container.id" {
 			labels.Set(f.Key, f.Value)
 		} else {
-			fields = append(fields, f)
+			d.fields = append(d.fields, f)
 		}
 	}
-	d.fields = fields
-	source, others := record.Merge(labels.Source(), d.fallback), fields[2:]
+	source, others := record.Merge(labels.Source(), d.fallback), d.fields[2:]
 	if level != "" && len(others) > 0 && !tailed && log.body.Encoding == record.Text && !strings.HasPrefix(log.body.Value, "{") {
 		// An SDK sends the message alone as the body, and the logger's keys as attributes.
-		d.records.Record(source, at, fields)
+		d.records.Record(source, at, d.fields)
 		return
 	}
 	d.records.Line(d.records.SourceBeside(log.body.Value, others, source), at, log.body.Value)

@@ -79,8 +79,12 @@ func (b *budget) inUse() int64 {
 	return b.used
 }
 
-// minBuffer is the size of the smallest buffer.
-const minBuffer = 16 << 10
+const (
+	// minBuffer is the size of the smallest buffer.
+	minBuffer = 16 << 10
+	// maxReused is the size above which memory is not kept for the next job. Shippers' chunks are below it.
+	maxReused = 4 << 20
+)
 
 // buffers holds idle buffers, by size. Sizes are powers of two.
 type buffers [33]sync.Pool
@@ -94,4 +98,8 @@ func (p *buffers) get(size int) *[]byte {
 	return new(make([]byte, 0, size))
 }
 
-func (p *buffers) put(buffer *[]byte) { p[bits.Len(uint(cap(*buffer)))].Put(buffer) }
+func (p *buffers) put(buffer *[]byte) {
+	if size := cap(*buffer); size <= maxReused {
+		p[bits.Len(uint(size))].Put(buffer)
+	}
+}

@@ -105,6 +105,10 @@ type Input struct {
 
 // Input returns the view whose metrics are labelled with name.
 func (g *Gate) Input(name string) *Input {
+	// A series that starts at zero lets increase() see the first refusal.
+	for _, reason := range []Reason{Unauthorized, Malformed, Unsupported, TooLarge, TooDeep, TooSlow, TooManyConnections, Busy, Unavailable} {
+		g.refused.WithLabelValues(name, string(reason))
+	}
 	return &Input{
 		Limits: g.limits, gate: g, name: name,
 		received:  g.received.WithLabelValues(name),

@@ -16,8 +16,6 @@ const (
 	storeTimeout = 25 * time.Second
 	// creditStep is how much memory a job takes at a time for its records.
 	creditStep = 16 << 10
-	// maxReused is the size of records above which a job's slices are left to the garbage collector.
-	maxReused = 4 << 20
 )
 
 // Store is ingest.Store.

@@ -35,7 +35,7 @@ func (l Limits) Validate() error {
 	check(l.MaxBodyBytes >= 1<<10 && l.MaxBodyBytes <= 1<<30, "max_body_bytes", `from 1KiB to 1GiB; try "16MiB"`)
 	check(l.MaxDecodedBytes >= l.MaxBodyBytes && l.MaxDecodedBytes <= 1<<30, "max_decoded_bytes", "from limits.max_body_bytes to 1GiB; try twice the former")
 	check(l.MaxLineBytes >= 256 && l.MaxLineBytes <= 512<<10, "max_line_bytes", `from 256 to 512KiB; try "256KiB"`)
-	check(l.MaxInFlightBytes >= l.MaxBodyBytes, "max_in_flight_bytes", "at least limits.max_body_bytes; try four times that")
+	check(l.MaxInFlightBytes >= l.MaxBodyBytes, "max_in_flight_bytes", "at least limits.max_body_bytes; try twice that")
 	check(l.MaxDepth >= 16 && l.MaxDepth <= 1000, "max_depth", "from 16 to 1000; try 100")
 	check(l.MaxConnections >= 1, "max_connections", "at least 1; try 4096")
 	check(l.IdleTimeout >= time.Second, "idle_timeout", `at least 1s; try "2m"`)

@@ -106,6 +106,20 @@ func Next(b []byte) (value, rest []byte, err error) {
 	return b[:size], b[size:], err
 }
 
+// EachPair visits the keys and values of the map that b starts with. A key that is not text is given as "".
+func EachPair(b []byte, visit func(key string, value []byte)) error {
+	count, b, err := msgp.ReadMapHeaderBytes(b)
+	for ; count > 0 && err == nil; count-- {
+		var key, value []byte
+		key, b, _ = Next(b) // if the key is broken, so is the value
+		if value, b, err = Next(b); err == nil {
+			name, _, _ := Text(key)
+			visit(name, value)
+		}
+	}
+	return err
+}
+
 // Text reads a str or a bin. The text shares b's memory.
 func Text(b []byte) (text string, rest []byte, ok bool) {
 	if len(b) == 0 {

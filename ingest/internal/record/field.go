@@ -42,6 +42,24 @@ func (f Field) isMap() bool {
 	return f.Encoding == JSON && f.Value != "" && f.Value[0] == '{'
 }
 
+// eachText visits the keys of a map whose values are text.
+func (f Field) eachText(visit func(key, value string)) {
+	if f.Encoding == JSON {
+		gjson.Parse(f.Value).ForEach(func(key, value gjson.Result) bool {
+			if value.Type == gjson.String {
+				visit(key.Str, value.Str)
+			}
+			return true
+		})
+		return
+	}
+	_ = pack.EachPair(pack.Bytes(f.Value), func(key string, value []byte) { // it was framed whole
+		if text, _, ok := pack.Text(value); ok {
+			visit(key, text)
+		}
+	})
+}
+
 func jsonField(key string, value gjson.Result) Field {
 	if value.Type == gjson.String {
 		return Field{Key: key, Value: value.Str}
@@ -66,7 +84,8 @@ func (c *Collector) appendValue(dst []byte, f Field) ([]byte, error) {
 // in which Fluent Bit writes all that is not ASCII.
 func (c *Collector) appendJSON(dst []byte, raw string) []byte {
 	if !strings.Contains(raw, `\u`) {
-		return append(dst, oneLine(raw)...)
+		raw = oneLine(raw)
+		return append(dst, raw[:min(len(raw), c.MaxLine+1)]...)
 	}
 	value := gjson.Parse(raw)
 	if value.Type == gjson.String {

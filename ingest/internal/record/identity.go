@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
@@ -130,29 +128,19 @@ func (c *Collector) podOf(f Field) (model.Source, bool) {
 	if f == c.pod.field {
 		return c.pod.source, c.pod.recognised
 	}
-	if !f.isMap() {
+	if !f.isMap() || !c.spend(len(f.Value)) {
 		return model.Source{}, false
 	}
-	written, err := c.appendValue(c.scratch[:0], f)
-	if err != nil {
-		return model.Source{}, false
-	}
+	pod := podCache{field: Field{Key: "kubernetes", Value: strings.Clone(f.Value), Encoding: f.Encoding}}
 	var labels Labels
-	recognised := false
-	gjson.Parse(string(written)).ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
+	pod.field.eachText(func(key, value string) {
+		switch key {
 		case "pod_name", "namespace_name", "container_name", "pod_id", "docker_id", "container_image", "host":
-			recognised = true
+			pod.recognised = true
 		}
-		if value.Type == gjson.String {
-			labels.Set(key.Str, value.Str)
-		}
-		return true
+		labels.Set(key, value)
 	})
-	if c.scratch = written; !c.spend(len(written)) || len(f.Value) > c.MaxLine {
-		return labels.Source(), recognised
-	}
-	f.Key, f.Value = "kubernetes", strings.Clone(f.Value)
-	c.pod = podCache{field: f, source: labels.Source(), recognised: recognised}
-	return c.pod.source, recognised
+	pod.source = labels.Source()
+	c.pod = pod
+	return pod.source, pod.recognised
 }

@@ -210,7 +210,8 @@ func (c *Collector) record(source model.Source, at time.Time, fields []Field, or
 
 // addMerged puts back together a line that the shipper split into keys.
 func (c *Collector) addMerged(source model.Source, at time.Time, fields []Field, s *shape) {
-	line, err := c.scratch[:0], error(nil)
+	var err error
+	line := c.scratch[:0]
 	count, only := s.own(fields)
 	for _, f := range fields {
 		if f.Key == "log_processed" { // the usual Merge_Log_Key
