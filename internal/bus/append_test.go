@@ -74,7 +74,7 @@ func TestSmallAppendsShareMessagesButStayApart(t *testing.T) {
 	eventually(t, func() error {
 		shared.mu.Lock()
 		defer shared.mu.Unlock()
-		if shared.open == nil || len(shared.open.body) < senders*len(frame) {
+		if shared.open == nil || len(*shared.open.body) < senders*len(frame) {
 			return errors.New("not all have joined")
 		}
 		return nil

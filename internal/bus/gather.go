@@ -28,7 +28,7 @@ type lane struct {
 }
 
 type group struct {
-	body []byte
+	body *[]byte // from buffers
 	// ripe is closed when body is worth a sync, and done when err is set.
 	ripe, done chan struct{}
 	err        error
@@ -40,15 +40,16 @@ func (b *Bus) gather(ctx context.Context, p *partition, frames []byte) error {
 
 	p.lane.mu.Lock()
 	g := p.lane.open
-	if g == nil || len(g.body)+len(frames) > maxBodyBytes {
-		g = &group{ripe: make(chan struct{}), done: make(chan struct{})}
+	if g == nil || len(*g.body)+len(frames) > maxBodyBytes {
+		g = &group{body: buffers.Get().(*[]byte), ripe: make(chan struct{}), done: make(chan struct{})}
+		*g.body = (*g.body)[:0]
 		p.lane.open = g
 		go b.writeGroup(context.WithoutCancel(ctx), p, g, wait)
 	}
-	if len(g.body) < worthASync && len(g.body)+len(frames) >= worthASync {
+	if len(*g.body) < worthASync && len(*g.body)+len(frames) >= worthASync {
 		close(g.ripe)
 	}
-	g.body = append(g.body, frames...)
+	*g.body = append(*g.body, frames...)
 	p.lane.mu.Unlock()
 
 	select {
@@ -77,7 +78,8 @@ func (b *Bus) writeGroup(ctx context.Context, p *partition, g *group, wait time.
 		p.lane.open = nil
 	}
 	p.lane.mu.Unlock()
-	g.err = b.storeLines(ctx, p, g.body)
+	g.err = b.storeLines(ctx, p, *g.body)
+	buffers.Put(g.body)
 }
 
 // crowd decides whether small appends wait for each other. Waiting pays with

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -56,6 +57,13 @@ func (b *Bus) Run(ctx context.Context, newMachine func(partition int) (Machine, 
 		b.metrics.jobRestarts.WithLabelValues(t.Name).Add(0)
 	}
 
+	if b.server == nil {
+		var watching sync.WaitGroup
+		defer watching.Wait()
+		watch, stop := context.WithCancel(ctx)
+		defer stop()
+		watching.Go(func() { b.leaveDeadEnds(watch) })
+	}
 	if err := b.attend(ctx, members, func() { b.share(ctx, members, tasks) }); err != nil {
 		b.log.Error("cannot join the replicas", "error", err)
 	}

@@ -37,12 +37,16 @@ const (
 	tickSlack = time.Second
 	// busyGap is the longest gap between two messages that shows loopwatch to have been up throughout.
 	busyGap = time.Second
+	// maxSkew tells a difference between the servers' clocks from a reset. To wait
+	// out a clock that was a day ahead would hold notifications back for a day.
+	maxSkew = 5 * time.Second
 )
 
 // clock turns a stream's messages into calls of a machine. It reads no time but
 // the stream's, and is part of the checkpoint, so a replay makes the same calls.
 type clock struct {
-	// Now is the time of the latest message. It never runs backwards, even where a new leader's clock is behind.
+	// Now is the time of the latest message. It stands still while a new leader's
+	// clock is a little behind, and runs backwards only when a clock has been reset.
 	Now time.Time `json:"now"`
 	// Ticked is the time of the latest tick.
 	Ticked time.Time `json:"ticked"`
@@ -52,23 +56,19 @@ type clock struct {
 	Busy time.Duration `json:"busy"`
 }
 
-// apply gives a machine one message, and returns what it reports. A panic is
-// reported as damage: it would come again on every start.
-func (c *clock) apply(m Machine, e entry, at time.Time) (made []model.Notification, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = damaged("the detectors fail on it, which is a bug in loopwatch: %v", cause)
-		}
-	}()
-	if gap := at.Sub(c.Now); gap > 0 {
+// apply gives a machine one message, and returns what it reports.
+func (c *clock) apply(m Machine, e entry, at time.Time) (made []model.Notification) {
+	switch gap := at.Sub(c.Now); {
+	case gap < -maxSkew:
+		*c = clock{Now: at.UTC(), Ticked: at.UTC()}
+	case gap > busyGap:
 		c.Now = at.UTC()
-		if gap <= busyGap {
-			c.Busy += gap
-		}
+	case gap > 0:
+		c.Now, c.Busy = at.UTC(), c.Busy+gap
 	}
 	if e.tick {
 		// Two owners may both have accounted for the same stretch of time.
-		return c.tick(m, min(e.elapsed, c.Now.Sub(c.Ticked))), nil
+		return c.tick(m, min(e.elapsed, c.Now.Sub(c.Ticked)))
 	}
 	// Lines that were stored while the owner was away, or far behind, have no ticks among them.
 	if wanted := m.NextTick(); wanted > 0 && !c.Waiting.IsZero() && c.Now.Sub(c.Waiting) >= wanted+tickSlack {
@@ -80,7 +80,7 @@ func (c *clock) apply(m Machine, e entry, at time.Time) (made []model.Notificati
 	for _, batch := range e.batches {
 		m.Ingest(batch, c.Now)
 	}
-	return made, nil
+	return made
 }
 
 func (c *clock) tick(m Machine, elapsed time.Duration) []model.Notification {

@@ -50,7 +50,11 @@ func TestClock(t *testing.T) {
 			[]message{{10 * s, 10 * s}, {11 * s, 10 * s}},
 			[]string{"tick 10s +10s", "tick 11s +1s"},
 		},
-		"time never runs backwards": {
+		"a clock that was reset is followed": {
+			[]message{{time.Hour, s}, {0, 0}, {s, s}},
+			[]string{"tick 1h0m0s +1s", "lines 0s", "tick 1s +1s"},
+		},
+		"a little skew is not": {
 			[]message{{5 * s, s}, {3 * s, 0}, {4 * s, s}},
 			[]string{"tick 5s +1s", "lines 5s", "tick 5s +0s"},
 		},
@@ -60,8 +64,7 @@ func TestClock(t *testing.T) {
 			var streamClock clock
 			for _, m := range c.stream {
 				e := entry{tick: m.tick > 0, elapsed: m.tick, batches: make([]model.Batch, 1)}
-				_, err := streamClock.apply(machine, e, machine.start.Add(m.at))
-				must(t, err)
+				streamClock.apply(machine, e, machine.start.Add(m.at))
 			}
 			if !slices.Equal(machine.calls, c.want) {
 				t.Errorf("got %q\nwant %q", machine.calls, c.want)

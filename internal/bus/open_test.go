@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 
@@ -81,6 +82,22 @@ func TestOpenWaitsForNATSAndOutlivesItsData(t *testing.T) {
 	output.await(t, "NATS has lost a stream")
 	eventually(t, func() error { return r.Append(t.Context(), []model.Batch{batchOf("operator", "fire a")}) })
 	in.expect(t, "v1-a")
+}
+
+func TestAServerThatLeadsNowhereIsLeft(t *testing.T) {
+	t.Parallel()
+	first, cfg := startNATS(t, 1, &server.Options{})
+	second, other := startNATS(t, 1, &server.Options{})
+	cfg.URL += "," + other.URL
+	r := open(t, cfg, t.TempDir())
+	r.beat = 100 * time.Millisecond
+	r.run(tallies("v1")).awaitReady()
+	if r.conn.ConnectedServerId() != first.ID() {
+		first = second
+	}
+	must(t, first.DisableJetStream())
+	r.output.await(t, "another is tried")
+	eventually(t, func() error { return r.Append(t.Context(), []model.Batch{batchOf("operator", "line")}) })
 }
 
 func TestOpenGivesUpWithItsContext(t *testing.T) {

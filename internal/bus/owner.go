@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -128,9 +129,7 @@ func (o *owner) process(ctx context.Context, msg *jetstream.RawStreamMsg) error 
 	defer o.decoder.release()
 	e, err := o.decoder.decode(msg.Data)
 	if err == nil {
-		var made []model.Notification
-		made, err = o.head.Clock.apply(o.machine, e, msg.Time)
-		o.outbox = append(o.outbox, made...)
+		err = o.apply(e, msg.Time)
 	}
 	if err != nil {
 		if err := o.tolerate(ctx, fmt.Errorf("message %d of the log stream: %w", msg.Sequence, err)); err != nil {
@@ -145,6 +144,18 @@ func (o *owner) process(ctx context.Context, msg *jetstream.RawStreamMsg) error 
 		records += len(batch.Records)
 	}
 	o.bus.metrics.processed.Add(float64(records))
+	return nil
+}
+
+// apply reports a machine's panic as damage, since it would come again on every start.
+func (o *owner) apply(e entry, at time.Time) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			o.bus.log.Error("the detectors have failed; please report this", "cause", cause, "stack", string(debug.Stack()))
+			err = damaged("the detectors fail on it, which is a bug in loopwatch")
+		}
+	}()
+	o.outbox = append(o.outbox, o.head.Clock.apply(o.machine, e, at)...)
 	return nil
 }
 
