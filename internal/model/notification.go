@@ -47,6 +47,18 @@ type Notification struct {
 	Alerts  []Alert `json:"alerts"`
 	Changed int     `json:"changed"`
 	Omitted int     `json:"omitted,omitempty"`
+	// Headcounts break Objects down where a change takes several notifications, so
+	// that a sink with matchers can count its part from the first of them.
+	Headcounts []Headcount `json:"headcounts,omitempty"`
+}
+
+// Headcount counts the objects of one namespace by their most telling alert.
+type Headcount struct {
+	Namespace string   `json:"namespace"`
+	Rule      string   `json:"rule"`
+	Detector  string   `json:"detector"`
+	Severity  Severity `json:"severity"`
+	Objects   int      `json:"objects"`
 }
 
 // Changes returns the alerts that have just fired or resolved.

@@ -14,6 +14,8 @@ const (
 	// partBytes bounds the alerts of one notification as JSON. A webhook's body
 	// is about twice that, which stays under the 1 MiB that proxies allow by default.
 	partBytes = 400 << 10
+	// headcountsBytes bounds a notification's headcounts as JSON: about 2,000 namespaces.
+	headcountsBytes = 200 << 10
 	// alertBytes bounds one alert as JSON, well within Loki's limit for a line.
 	alertBytes = 96 << 10
 	// maxNameBytes bounds a name or title; an object's name has at most 253 bytes.
@@ -36,6 +38,9 @@ func (in *thread) emit(r *round, reason model.Reason, quiet bool, changes []mode
 		in.ToldAt, in.ToldObjects, in.Joined = r.now, in.Objects, 0
 	}
 	parts := split(representativesFirst(changes))
+	if len(parts) > 1 {
+		head.Headcounts = in.headcounts()
+	}
 	main := 0
 	if reason == model.ReasonResolved {
 		slices.Reverse(parts)
@@ -78,6 +83,23 @@ func (in *thread) context(r *round, changes []model.Alert) []*model.Alert {
 	}
 	slices.SortFunc(rest, func(a, b *model.Alert) int { return byFiring(*b, *a) })
 	return rest
+}
+
+// headcounts returns nothing if they would be too large.
+func (in *thread) headcounts() (all []model.Headcount) {
+	index := map[model.Headcount]int{}
+	for _, alerts := range perObject(slices.SortedFunc(maps.Values(in.Members), byTelling)) {
+		lead := alerts[0]
+		key := model.Headcount{Namespace: lead.Object.Namespace, Rule: lead.Rule, Detector: lead.Detector, Severity: lead.Severity}
+		if _, seen := index[key]; !seen {
+			index[key], all = len(all), append(all, key)
+		}
+		all[index[key]].Objects++
+	}
+	if encoded, err := json.Marshal(all); err != nil || len(encoded) > headcountsBytes {
+		return nil
+	}
+	return all
 }
 
 func countFiring(alerts []model.Alert) (n int) {

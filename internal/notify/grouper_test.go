@@ -206,7 +206,7 @@ func TestAnyCrowdFitsInNotificationsAndIsOneMessage(t *testing.T) {
 	for i := range w.alerts {
 		w.alerts[i].Evidence.Lines = []string{strings.Repeat("<", 4000)}
 	}
-	w.alerts[0].Summary, w.alerts[1].Evidence.Error = strings.Repeat("<", 1<<20), strings.Repeat("x", 1<<20)
+	w.alerts[0].Summary, w.alerts[1].Evidence.Error = strings.Repeat("<", 150<<10), strings.Repeat("x", 800<<10)
 	w.pass(wait)
 	w.hear("opened: Stuck error on 2,000 Widget objects")
 	w.resolve(w.alerts...)

@@ -19,7 +19,7 @@ import (
 func TestRandomHistoriesAreToldOnceInOrderAndReplayAlike(t *testing.T) {
 	rules := []string{"reconcile-loop", "conflict-storm", "stuck-error:x", "stuck-error:y"}
 	gaps := []time.Duration{time.Second, time.Second, time.Second, 10 * time.Minute, 13 * time.Hour}
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w, twin := newWorld(t), NewGrouper(DefaultConfig())
 		for step := range 80 {

@@ -44,7 +44,8 @@ func (s *share) narrow(n model.Notification, m Match) model.Notification {
 	}
 	s.Partial = s.Partial || len(n.Alerts) < len(whole.Alerts) || opening && n.Reason != model.ReasonOpened && n.Reason != model.ReasonPast
 	if len(n.Alerts) > 0 {
-		objects, omitted := s.follow(n)
+		s.Partial = s.Partial || headcount(n, m) < headcount(n, Match{})
+		objects, omitted := s.follow(n, m)
 		if s.Partial {
 			n.Objects, n.Omitted = objects, omitted
 			n = s.retell(n, opening)
@@ -57,7 +58,7 @@ func (s *share) narrow(n model.Notification, m Match) model.Notification {
 }
 
 // follow applies n's alerts, and counts the share's objects and the firing alerts that n lacks.
-func (s *share) follow(n model.Notification) (objects, omitted int) {
+func (s *share) follow(n model.Notification, m Match) (objects, omitted int) {
 	if s.Firing == nil {
 		s.Firing = map[string]uint64{}
 	}
@@ -75,11 +76,23 @@ func (s *share) follow(n model.Notification) (objects, omitted int) {
 			s.Since = a.StartedAt
 		}
 	}
-	objects = len(slices.Compact(slices.Sorted(maps.Values(s.Firing))))
+	objects = max(len(slices.Compact(slices.Sorted(maps.Values(s.Firing)))), headcount(n, m))
 	if objects >= s.Peak && listed > 0 {
 		s.Peak, s.PeakTitle = objects, notify.Title(n.Alerts, objects)
 	}
 	return objects, max(len(s.Firing)-listed, 0)
+}
+
+// headcount counts the matching objects of a split change, those in its coming parts included.
+func headcount(n model.Notification, m Match) (objects int) {
+	for _, t := range n.Headcounts {
+		like := n.Alerts[0]
+		like.Object.Namespace, like.Rule, like.Detector, like.Severity = t.Namespace, t.Rule, t.Detector, t.Severity
+		if m.takes(like) {
+			objects += t.Objects
+		}
+	}
+	return objects
 }
 
 // retell makes n speak of the share, and not of the whole incident.

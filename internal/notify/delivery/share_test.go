@@ -69,14 +69,16 @@ func TestATeamsShareHasItsOwnStartAndEnd(t *testing.T) {
 	}
 }
 
-func TestAMatcherThatTakesAllCountsAWholeCrowd(t *testing.T) {
+func TestAShareOfASplitCrowdIsCountedWhole(t *testing.T) {
 	var paths []string
-	for i := range 2000 {
-		paths = append(paths, fmt.Sprint("a/", i))
+	for i := range 1500 {
+		paths = append(paths, fmt.Sprint(string(rune('a'+i%3)), "/", i))
 	}
-	messages, changes := hear(t, Match{Severity: []string{"warning"}}, strings.Join(paths, " "), "")
-	if !slices.Equal(messages, []string{"opened: Stuck error on 2,000 objects", "resolved: Stuck error on 2,000 objects"}) || len(changes) != 4000 {
-		t.Errorf("heard %q, with %d changes", messages, len(changes))
+	for namespace, objects := range map[string]string{"*": "1,500", "!c": "1,000", "c": "500"} {
+		messages, _ := hear(t, Match{Namespace: []string{namespace}}, strings.Join(paths, " "), "")
+		if title := "Stuck error on " + objects + " objects"; !slices.Equal(messages, []string{"opened: " + title, "resolved: " + title}) {
+			t.Errorf("%s heard %q", namespace, messages)
+		}
 	}
 }
 
