@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/logtest"
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+type story struct {
+	name string
+	log  log
+	want string
+}
+
+func failure(err string) line { return line{Message: "Reconciler error", Error: err} }
+
+func child(message, name string) line {
+	return line{Message: message, Fields: []string{"Service.Name", name}}
+}
+
+func replicas(n int) line {
+	return line{Message: "Updating Deployment", Fields: []string{"Deployment.Name", "web", "replicas", fmt.Sprint(n)}}
+}
+
+// each returns one pass of its own line for each of count periods.
+func each(period time.Duration, count int, step func(i int) line) (l log) {
+	for i := range count {
+		l = append(l, logtest.Passes("orders", time.Duration(i)*period, 0, 1, step(i))...)
+	}
+	return l
+}
+
+func sick() []story {
+	passes, conflict := logtest.Passes, failure(logtest.Conflict)
+	twice := line{Message: "Failed to update status", Error: logtest.Conflict}
+	return []story{
+		{"a hot loop", passes("orders", 0, 100*ms, 900), "reconcile-loop orders 900"},
+		{"a slow loop", passes("orders", 0, 3*second, 200), "reconcile-loop orders 200"},
+		{"a loop with markers only", passes("orders", 0, second, 300, line{Message: "Reconciling"}, line{Message: "Reconciling secret"}, line{Message: "Reconciled"}).WithoutIDs(), "reconcile-loop orders 300"},
+		{"a loop with no marker", passes("orders", 0, second, 300, line{Message: "a"}, line{Message: "b"}, line{Message: "b"}, line{Message: "c"}).WithoutIDs(), "reconcile-loop orders 300"},
+		{"a loop that names no object", passes("", 0, 200*ms, 900, line{Message: "updated the service"}).WithoutIDs(), "reconcile-loop 900"},
+		{"a loop faster than it announces", passes("orders", 0, second, 300, line{Message: "Reconciled, requeue after 30s"}), "reconcile-loop orders 300"},
+		{"a loop for longer than is kept in buckets", passes("orders", 0, 2*second, 2400), "reconcile-loop orders 2400"},
+		{"two loops an hour apart", slices.Concat(passes("orders", 0, 100*ms, 600), passes("orders", hour, 100*ms, 700)), "reconcile-loop orders 600; reconcile-loop orders 700"},
+		{"conflicts logged twice", passes("orders", 0, 6*second, 50, twice, conflict), "conflict-storm orders 50"},
+		{"conflicts logged twice, with no id", passes("orders", 0, 6*second, 50, twice, conflict).WithoutIDs(), "conflict-storm orders 50"},
+		{"a conflict on every slow poll", passes("orders", 0, minute, 25, conflict), "conflict-storm orders 25"},
+		{"a child created and deleted", passes("orders", 0, 20*second, 12, child("Creating Service", "web"), child("Created Service", "web"), child("Deleting Service", "web")), "create-delete orders 12"},
+		{"a child deleted again and again", passes("orders", 0, 20*second, 12, child("Deleted Service", "web")), "create-delete orders 12"},
+		{"an error under back-off", logtest.BackOff("orders", 0, 24, "no disk"), "stuck-error orders 24"},
+		{"an error with a changing port", each(minute, 10, func(i int) line { return failure(fmt.Sprint("dial 192.0.2.1:", 4000+i)) }), "stuck-error orders 10"},
+		{"restarts hours apart", logtest.Starts(0, 9*hour, 17*hour, 26*hour, 35*hour), "operator-restarts 4"},
+		{"deaths with no banner", passes("", 0, 3*minute, 4, line{Message: "Stopping and waiting for caches"}, line{Message: "problem running manager", Error: "no cache"}).WithoutIDs(), "operator-restarts 4"},
+		{"a flapping value", each(6*second, 60, func(i int) line { return replicas(2 + i%2) }), "value-flap orders 58"},
+	}
+}
+
+func healthy() []story {
+	passes := logtest.Passes
+	stop := func(at time.Duration) log { return log{{At: at, Message: "Stopping and waiting for caches"}} }
+	return []story{
+		{name: "a poll of ten seconds", log: passes("orders", 0, 10*second, 400)},
+		{name: "a burst, then a poll", log: slices.Concat(passes("orders", 0, 700*ms, 60), passes("orders", minute, 10*second, 60))},
+		{name: "a poll that logs one line many times", log: passes("orders", 0, 10*second, 100, slices.Repeat([]line{{Message: "checked a member"}}, 20)...).WithoutIDs()},
+		{name: "an announced fast poll", log: passes("orders", 0, 3*second, 300, line{Message: "Reconciled, requeue after 3s"})},
+		{name: "a long wait", log: passes("orders", 0, 2*second, 300, line{Message: "Waiting for the volume"})},
+		{name: "a few conflicts", log: passes("orders", 0, second, 7, failure(logtest.Conflict))},
+		{name: "the odd conflict", log: slices.Concat(passes("orders", 0, 10*second, 300), passes("orders", second, minute, 50, failure(logtest.Conflict)))},
+		{name: "one replacement", log: passes("orders", 0, 0, 1, child("Deleted Service", "web"), child("Created Service", "web"))},
+		{name: "children with new names", log: each(minute, 50, func(i int) line { return child([]string{"Created Job", "Deleted Job"}[i%2], fmt.Sprint("job-", i/2)) })},
+		{name: "ensure lines", log: passes("orders", 0, 30*second, 50, child("Creating Service", "web"), child("Deleting Service", "old"))},
+		{name: "a deletion that is waited for", log: passes("orders", 0, 2*second, 20, child("Deleted Service", "web"))},
+		{name: "a create that fails for a while", log: passes("orders", 0, 20*second, 10, child("Creating a new Service", "web"), failure("no quota"))},
+		{name: "an error that clears, twice", log: slices.Concat(logtest.BackOff("orders", 0, 13, "no disk"), logtest.BackOff("orders", 20*minute, 13, "no disk"))},
+		{name: "the odd error", log: slices.Concat(passes("orders", 0, 30*second, 200), passes("orders", second, 5*minute, 20, failure("timeout")))},
+		{name: "an error about no object", log: passes("", 0, minute, 30, line{Message: "could not send telemetry", Error: "timeout"}).WithoutIDs()},
+		{name: "one restart", log: logtest.Starts(0, hour)},
+		{name: "deployments", log: slices.Concat(logtest.Starts(0, hour, 2*hour, 3*hour, 4*hour), stop(hour-minute), stop(2*hour-minute), stop(3*hour-minute), stop(4*hour-minute))},
+		{name: "a counter", log: each(5*second, 100, replicas)},
+		{name: "a list walked on each pass", log: passes("orders", 0, 10*second, 100, replicas(1), replicas(2), replicas(3))},
+		{name: "phases of each poll", log: passes("orders", 0, 10*second, 100, line{Message: "Updating status", Fields: []string{"phase", "Busy"}}, line{Message: "Updating status", Fields: []string{"phase", "Ready"}}).WithoutIDs()},
+	}
+}
+
+func TestStories(t *testing.T) {
+	set := loadRules(t)
+	for _, s := range slices.Concat(sick(), healthy()) {
+		for _, layout := range logtest.Layouts() {
+			expect(t, s.name+" in "+layout, verdicts(judged(t, set, chunks(s.log, layout, 500)), true), s.want)
+		}
+	}
+}
+
+func TestDiagnosis(t *testing.T) {
+	const immutable = `update: StatefulSet.apps "db" is invalid: spec.serviceName: Invalid value: "x": field is immutable`
+	const forbidden = `pods is forbidden: User "system:serviceaccount:ops:queues" cannot list resource "pods" in API group "" in the namespace "shop"`
+	loop := logtest.Passes("orders", 0, 200*ms, 600, line{Message: "Reconciling"}, line{At: ms, Message: "read 17 keys in 3ms"}, child("Updated Service", "web"))
+	for _, c := range []struct {
+		log  log
+		want []string
+	}{
+		{loop, []string{"once every 200ms", "[Reconciling Updated Service [update Service web] read # keys in #]", "kubectl get service web -n shop -o yaml --show-managed-fields"}},
+		{logtest.Passes("orders", 0, 200*ms, 600), []string{"does not show what starts each pass", "kubectl get queue orders -n shop"}},
+		{logtest.BackOff("orders", 0, 20, immutable), []string{"changing spec.serviceName of StatefulSet.apps db", immutable}},
+		{logtest.BackOff("orders", 0, 20, forbidden), []string{"kubectl auth can-i list pods --as system:serviceaccount:ops:queues -n shop"}},
+		{logtest.BackOff("orders", 0, 20, `secrets "$(reboot); x" not found`), []string{"kubectl get secrets __reboot___x -n shop"}},
+		{each(6*second, 60, func(i int) line { return replicas(2 + i%2) }), []string{"replicas (3 → 2 → 3)", "[Deployment web]"}},
+	} {
+		a := judged(t, loadRules(t), chunks(c.log, "json", 500))[0]
+		said := fmt.Sprint(a.Summary, a.NextStep, a.Targets, a.Evidence.Cycle, a.Evidence.Error)
+		var plotted int64
+		for _, span := range a.Evidence.History {
+			plotted += span.Count
+		}
+		expect(t, "the sum of the history", plotted, a.Count)
+		for _, want := range c.want {
+			if !strings.Contains(said, want) {
+				t.Errorf("%q is not in %s", want, said)
+			}
+		}
+	}
+}
+
+func kubeEvent(reporter, kind, name, reason, message string, count int, first, last time.Duration) string {
+	at := func(d time.Duration) string { return logtest.Start().Add(d).Format(time.RFC3339) }
+	return fmt.Sprintf(`{"metadata":{"uid":"u-%s"},"involvedObject":{"kind":%q,"namespace":"ops","name":%q},"reason":%q,"message":%q,"type":"Warning",`+
+		`"source":{"component":%q},"count":%d,"firstTimestamp":%q,"lastTimestamp":%q}`, name, kind, name, reason, message, reporter, count, at(first), at(last))
+}
+
+func TestEvents(t *testing.T) {
+	exporter := model.Source{Namespace: "logging", Pod: "exporter-0"}
+	killed := func(pod string) string {
+		return kubeEvent("kubelet", "Pod", pod, "Killing", "Container failed liveness probe, will be restarted", 5, 0, 8*hour)
+	}
+	failed := func(count int) string {
+		return kubeEvent("queues", "Queue", "orders", "Failed", "no disk", count, 0, time.Duration(count)*minute)
+	}
+	alerts := judged(t, loadRules(t), []model.Batch{
+		batchOf(exporter, failed(3), killed("shop-web-7c9d5b8f64-x2lqp"), failed(40), "exporter: up"),
+		batchOf(exporter, failed(40), failed(12), killed(operatorPod().Pod)),
+	})
+	expect(t, "alerts", verdicts(alerts, true), "operator-restarts 5; stuck-error orders 40")
+	for _, a := range alerts {
+		expect(t, a.Rule+"'s operator", a.Operator, map[string]string{"operator-restarts": "ops/queue-operator", "stuck-error": "events/queues"}[a.Rule])
+	}
+}
+
+func TestRestartsAreCountedPerContainer(t *testing.T) {
+	starts := func(change func(i int, s *model.Source), message string) (batches []model.Batch) {
+		for i := range 5 {
+			b := chunks(log{{At: time.Duration(i) * hour, Message: message}}, "json", 1)[0]
+			change(i, &b.Source)
+			batches = append(batches, b)
+		}
+		return batches
+	}
+	for name, c := range map[string]struct {
+		batches []model.Batch
+		want    string
+	}{
+		"new pods":                {starts(func(i int, s *model.Source) { s.Pod = fmt.Sprint("queue-operator-7c9d5b8f64-x2lq", 4+i) }, "starting manager"), ""},
+		"a sidecar":               {starts(func(_ int, s *model.Source) { s.Container = "kube-rbac-proxy" }, "starting manager"), ""},
+		"new containers":          {starts(func(i int, s *model.Source) { s.ContainerID = fmt.Sprint(i) }, "hello"), "operator-restarts 4"},
+		"new containers, banners": {starts(func(i int, s *model.Source) { s.ContainerID = fmt.Sprint(i) }, "starting manager"), "operator-restarts 4"},
+	} {
+		expect(t, name, verdicts(judged(t, loadRules(t), c.batches), true), c.want)
+	}
+	var times []time.Duration
+	for i := range 400 {
+		times = append(times, time.Duration(i)*5*minute)
+	}
+	expect(t, "more restarts than signs are kept", verdicts(judged(t, loadRules(t), chunks(logtest.Starts(times...), "json", 50)), true), "operator-restarts 399")
+}
