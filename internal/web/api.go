@@ -12,11 +12,15 @@ import (
 )
 
 // list answers with what read returns as a JSON array, or with 503 and the cause.
-func list[T any](read func(context.Context) ([]T, error)) http.HandlerFunc {
+// An array has no room to say that it is incomplete, so a header does.
+func list[T any](read func(context.Context) ([]T, error), gap func() string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		items, err := read(r.Context())
 		var body any = items
 		w.Header().Set("Content-Type", "application/json")
+		if gap := gap(); gap != "" {
+			w.Header().Set("Loopwatch-Incomplete", gap)
+		}
 		switch {
 		case err != nil:
 			w.WriteHeader(http.StatusServiceUnavailable)

@@ -20,6 +20,7 @@ type fakeSource struct {
 	alerts    []model.Alert
 	operators []model.Operator
 	sinks     []model.SinkHealth
+	gap       string
 	err       error
 }
 
@@ -40,6 +41,8 @@ func (f *fakeSource) Sinks(context.Context) ([]model.SinkHealth, error) {
 	defer f.mu.Unlock()
 	return f.sinks, f.err
 }
+
+func (f *fakeSource) Gap() string { return f.gap }
 
 func (f *fakeSource) change(edit func()) {
 	f.mu.Lock()

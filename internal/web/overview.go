@@ -32,7 +32,7 @@ func overviewPage(st state, r *http.Request) page {
 		Firing:  paginate(firingNow, r.URL.Query(), "firing"),
 		Lately:  paginate(found[len(firingNow):], r.URL.Query(), "lately"),
 	}
-	if len(st.Operators) == 0 && len(st.Incidents) == 0 {
+	if len(st.Operators) == 0 && len(st.Incidents) == 0 && st.Gap == "" {
 		body.Setup = newSetup(st.Options, r)
 	}
 	return page{Name: "overview", Tab: "incidents", Title: body.Verdict.Headline, Body: body}
@@ -59,6 +59,8 @@ func judge(st state) verdict {
 	switch now := st.Live(); {
 	case len(now) > 0:
 		return verdict{now[0].Tone(), text.Count(int64(len(now)), "incidents") + " firing", read}
+	case st.Gap != "":
+		return verdict{"unseen", "Could not see: part of the picture is missing", read}
 	case len(st.Operators) == 0:
 		return verdict{"over", "Waiting for an operator's logs", "Nothing can be found until they arrive."}
 	case !understood:

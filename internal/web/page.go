@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -19,6 +20,8 @@ type state struct {
 	Incidents []*incident
 	Operators []model.Operator
 	Sinks     []model.SinkHealth
+	// Gap says what Incidents and Operators lack.
+	Gap string
 }
 
 func (s *server) read(ctx context.Context) (state, error) {
@@ -27,10 +30,11 @@ func (s *server) read(ctx context.Context) (state, error) {
 	if err != nil {
 		return st, fmt.Errorf("reading the alerts: %w", err)
 	}
-	st.Incidents = incidents(alerts)
+	st.Incidents, st.Gap = incidents(alerts), s.source.Gap()
 	if st.Operators, err = s.source.Operators(ctx); err != nil {
 		return st, fmt.Errorf("reading the operators: %w", err)
 	}
+	st.Gap = cmp.Or(st.Gap, s.source.Gap())
 	if st.Sinks, err = s.source.Sinks(ctx); err != nil {
 		return st, fmt.Errorf("reading the sinks: %w", err)
 	}

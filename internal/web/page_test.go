@@ -48,6 +48,21 @@ func TestAnUnreadableStateIsNotShownAsHealthy(t *testing.T) {
 	expect(t, w.Body.String(), "Could not see", "reading the alerts: no responders", "!Nothing found")
 }
 
+func TestAGapIsSaidEverywhere(t *testing.T) {
+	const gap = "No answer came from 1 of 4 partitions."
+	for _, operators := range [][]model.Operator{nil, {{Name: "ops/seen", Visibility: model.VisibilityFull}}} {
+		h := handler(&fakeSource{gap: gap, operators: operators})
+		for _, path := range []string{"/", "/operators", "/sinks", "/alerts/unheard"} {
+			expect(t, get(h, path).Body.String(), gap, "!othing found", "!Waiting for", "![OUTPUT]", "!log has arrived")
+		}
+		for path, want := range map[string]string{"/api/v1/alerts": gap, "/api/v1/operators": gap, "/api/v1/sinks": ""} {
+			if got := get(h, path).Header().Get("Loopwatch-Incomplete"); got != want {
+				t.Errorf("%s: the header is %q, want %q", path, got, want)
+			}
+		}
+	}
+}
+
 func TestTheEmptyPageNamesAddressesThatCanBeSentTo(t *testing.T) {
 	show := func(forward, http string) string {
 		return get(New(&fakeSource{}, Options{ForwardAddr: forward, HTTPAddr: http}), "http://watch.example:8080/").Body.String()

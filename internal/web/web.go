@@ -18,6 +18,9 @@ type Source interface {
 	Alerts(ctx context.Context) ([]model.Alert, error)
 	Operators(ctx context.Context) ([]model.Operator, error)
 	Sinks(ctx context.Context) ([]model.SinkHealth, error)
+	// Gap says in a sentence what the latest reading of alerts or operators
+	// lacked, as during a takeover. It is empty if that was whole.
+	Gap() string
 }
 
 // Options are what the page needs beside its Source.
@@ -58,9 +61,9 @@ func New(source Source, opts Options) http.Handler {
 		templates: template.Must(template.New("").Funcs(wording(opts.Now)).ParseFS(files, "templates/*.html")),
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /api/v1/alerts", list(s.alerts))
-	mux.Handle("GET /api/v1/operators", list(source.Operators))
-	mux.Handle("GET /api/v1/sinks", list(source.Sinks))
+	mux.Handle("GET /api/v1/alerts", list(s.alerts, source.Gap))
+	mux.Handle("GET /api/v1/operators", list(source.Operators, source.Gap))
+	mux.Handle("GET /api/v1/sinks", list(source.Sinks, func() string { return "" }))
 	mux.Handle("GET /{$}", s.show(overviewPage))
 	mux.Handle("GET /alerts/{id}", s.show(incidentPage))
 	mux.Handle("GET /operators", s.show(operatorsPage))
