@@ -48,7 +48,6 @@ func TestMetricsAreRightAndDocumented(t *testing.T) {
 		r.await(fmt.Sprint(series, " to be ", want), func() bool { return r.metric(series) == want })
 	}
 	r.await("a delivery", func() bool { return r.metric("loopwatch_sink_deliveries_total") > 0 })
-	r.request(http.MethodPost, "/v1/logs", "{", "Content-Type", "application/json") // refusals have no series before the first
 
 	page, err := os.ReadFile("../../docs/configuration.md")
 	if err != nil {
