@@ -20,6 +20,7 @@ const (
 	storeTimeout = 10 * time.Second
 	// fullPatience bounds the wait for room in a full stream.
 	fullPatience = 3 * time.Second
+	fullRetry    = 100 * time.Millisecond
 )
 
 // ErrFull means that a partition has no room until its owner catches up.
@@ -88,12 +89,16 @@ func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Bat
 	return b.storeLines(ctx, p, body)
 }
 
-// storeLines is store, but waits a little for room: a sender that is merely
+// storeLines is store, but waits for room: a sender that is merely
 // faster than the detectors is slowed down rather than refused.
 func (b *Bus) storeLines(ctx context.Context, p *partition, body []byte) error {
-	for wait := 20 * time.Millisecond; ; wait *= 2 {
+	for began := time.Now(); ; {
 		_, err := b.store(ctx, p, body)
-		if !errors.Is(err, ErrFull) || wait > fullPatience/2 || !pause(ctx, wait) {
+		patience := fullPatience
+		if p.live.Load() != nil {
+			patience = storeTimeout // the owner is known to be at work
+		}
+		if !errors.Is(err, ErrFull) || time.Since(began) > patience || !pause(ctx, fullRetry) {
 			return err
 		}
 	}

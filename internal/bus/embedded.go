@@ -60,8 +60,11 @@ func (b *Bus) startEmbedded(ctx context.Context) error {
 	if err := b.connect("", nats.InProcessServer(inner)); err != nil {
 		return fmt.Errorf("connect to the embedded NATS server: %w", err)
 	}
-	if err := b.bind(ctx); err != nil {
+	switch err := b.bind(ctx); {
+	case errors.As(err, &refusal{}):
 		return fmt.Errorf("data folder %s: %w", b.folder.path, err)
+	case err != nil:
+		return fmt.Errorf("cannot store in the data folder %s: %w; see that it is writable and that its disk has room", b.folder.path, err)
 	}
 	return nil
 }
@@ -120,7 +123,7 @@ func (*serverLog) Tracef(string, ...any)               {}
 
 func (l *serverLog) Warnf(format string, args ...any) {
 	// An index is rebuilt after every crash. If messages are missing, their reader says so.
-	if said := fmt.Sprintf(format, args...); strings.Contains(said, "Stream state outdated") || strings.Contains(said, "prior state file") {
+	if said := fmt.Sprintf(format, args...); strings.Contains(said, "Stream state ") || strings.Contains(said, "state from index") {
 		l.write(slog.LevelDebug, format, args)
 		return
 	}
