@@ -70,13 +70,16 @@ func TestClientCertificates(t *testing.T) {
 			t.Fatal(err)
 		}
 		conn := tls.Client(dial(t, addr), config)
-		fmt.Fprintf(conn, "%s", chunk("1", line))
-		reply, _ := io.ReadAll(io.LimitReader(conn, int64(len(acks("1")))))
-		return reply
+		var reply bytes.Buffer
+		for _, id := range []string{"1", "2"} { // the wait for more, between the two, must leave TLS usable
+			fmt.Fprintf(conn, "%s", chunk(id, line))
+			_, _ = io.CopyN(&reply, conn, int64(len(acks(id)))) // a refusal shows as no reply
+		}
+		return reply.Bytes()
 	}
 	expect(t, rig, send(access.ClientTLS{}, "a stranger"), nil)
 	expect(t, rig, exchange(t, addr, chunk("1", "in the clear")), nil)
-	expect(t, rig, send(access.ClientTLS{CertFile: certFile, KeyFile: keyFile}, "a friend"), acks("1"), "a friend")
+	expect(t, rig, send(access.ClientTLS{CertFile: certFile, KeyFile: keyFile}, "a friend"), acks("1", "2"), "a friend", "a friend")
 	if stop(); rig.Refused(t, "unauthorized") != 2 {
 		t.Errorf("%d refusals, want 2", rig.Refused(t, "unauthorized"))
 	}

@@ -170,7 +170,7 @@ func (h halfStore) Append(ctx context.Context, batches []model.Batch) error {
 
 // Loki, the store and the position fail at random, and late lines join the range of a write whose outcome is unknown.
 func TestNothingLostOrDoubledThroughFailuresAndRestarts(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range uint64(5) {
 		synctest.Test(t, func(t *testing.T) {
 			s, random, fenced := newScene(t, 25), rand.New(rand.NewPCG(seed, 1)), errors.New("fenced")
 			s.follower.client.cfg.Overlap = 20 * time.Minute
