@@ -22,7 +22,8 @@ const (
 	// mostSigns bounds the signs kept per pod; the restarts among older ones stay as counts.
 	mostSigns = 256
 	// shortestLife parts two starts from one that is announced twice.
-	shortestLife = 5000
+	shortestLife    = 5000
+	longestShutdown = 2 * 60_000
 	// The kubelet's back-off doubles from the first to the last.
 	firstBackOff, lastBackOff = 10_000, 300_000
 )
@@ -78,11 +79,11 @@ func (operatorRestarts) Observe(o *history.Object, s *Sighting) {
 // life follows one container through its signs.
 type life struct {
 	// banners are the start-up lines of this life, which began at born. One that comes again opens the next.
-	banners       []uint64
-	born, died    int64
-	dead, stopped bool
-	backOff       int64
-	trouble       history.Sign
+	banners               []uint64
+	born, died, stoppedAt int64
+	dead, stopped         bool
+	backOff               int64
+	trouble               history.Sign
 }
 
 // restartsOf returns a sign for each life that ended by itself, with its cause where one was logged.
@@ -112,7 +113,7 @@ func (l *life) ends(sign history.Sign) (ended bool) {
 		l.banners = append(l.banners, sign.Key)
 		return ended
 	case model.LifeStop:
-		l.stopped = true
+		l.stopped, l.stoppedAt = true, sign.At
 		return false
 	case model.LifeTrouble:
 		l.trouble = sign
@@ -124,7 +125,7 @@ func (l *life) ends(sign history.Sign) (ended bool) {
 			l.backOff = min(2*l.backOff, lastBackOff)
 		}
 	case model.LifeDeposed:
-		ended = !l.stopped && (!l.dead || sign.At-l.died >= 6*shortestLife)
+		ended = (!l.stopped || sign.At-l.stoppedAt > longestShutdown) && (!l.dead || sign.At-l.died >= 6*shortestLife)
 	case model.LifeDeath:
 		ended = !l.dead || sign.At-l.died >= 2*shortestLife
 	}

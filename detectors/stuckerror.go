@@ -20,8 +20,12 @@ type stuckError struct{}
 func (stuckError) Counts(_ *ruleset.Rule, t *history.Track) bool { return t.Kind == history.Errors }
 
 func (stuckError) Observe(o *history.Object, s *Sighting) {
-	// Libraries log errors all day that harm no object, so one that names none must be about reconciling.
-	if s.Failure != model.FailureError || s.Life != "" || (s.Claim == model.ClaimNone || s.Background) && !s.Operative {
+	if s.Failure != model.FailureError || s.Life != "" {
+		return
+	}
+	// Libraries log errors all day that harm no object. One that names none counts if it
+	// is about a watch that cannot work, or about reconciling in a log that never names objects.
+	if (s.Claim == model.ClaimNone || s.Background) && (!s.Operative || !s.Background && !s.Anonymous) {
 		return
 	}
 	group := meaning.ErrorKey(s.Error, s.Object)

@@ -24,6 +24,8 @@ const (
 	// unsurePeriod is the longest time between changes that could also be the
 	// phases of a healthy poll, each pass going through them all.
 	unsurePeriod = 3000
+	// shortestDwell is how long a value must stand to be more than a phase of one pass.
+	shortestDwell = 2000
 )
 
 func (valueFlap) Counts(_ *ruleset.Rule, t *history.Track) bool { return t.Kind == history.Changes }
@@ -43,11 +45,12 @@ func (valueFlap) Observe(o *history.Object, s *Sighting) {
 			t.Note = &history.Note{Text: s.Clean(value.Field, longestName), Target: s.target(), Controller: s.Clean(s.Controller, longestName), Unchained: value.From != ""}
 		}
 		n := t.Note
-		t.Fresh, n.At = true, max(n.At, s.At)
+		hasty := max(s.At-n.At, n.At-s.At) < shortestDwell
+		t.Fresh, n.At = true, s.At
 		changes := insertSample(n, s, value)
 		if samePass := s.Pass != 0 && s.Pass == n.Pass; changes > 0 {
 			n.Walks = n.Walks || samePass && value.From == ""
-			n.Unsure = n.Unsure || samePass || s.Pass == 0 && value.From == ""
+			n.Unsure = n.Unsure || samePass || s.Pass == 0 && value.From == "" && hasty
 			changed := *s
 			changed.Weight = changes
 			count(o, t, &changed)

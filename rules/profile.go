@@ -43,7 +43,7 @@ func (c *compiler) profile(n node) {
 }
 
 func lineRule(n node) (rule ruleset.LineRule) {
-	groups := []string{"kind", "namespace", "name", "pass_id", "target_kind", "target", "error", "field", "value", "rest"}
+	groups := []string{"kind", "namespace", "name", "pass_id", "target_kind", "target", "error", "field", "value", "type", "reason", "rest"}
 	before, captures := len(*n.errs), false
 	n.read(fields{
 		"contains": func(n node) {
@@ -66,7 +66,7 @@ func lineRule(n node) (rule ruleset.LineRule) {
 				ruleset.MeansPassStart, ruleset.MeansPassEnd, ruleset.MeansCreate, ruleset.MeansDelete, ruleset.MeansUpdate,
 				ruleset.MeansNoChange, ruleset.MeansError, ruleset.MeansConflict, ruleset.MeansWatchError, ruleset.MeansStart,
 				ruleset.MeansStop, ruleset.MeansDeath, ruleset.MeansDeposed, ruleset.MeansTrouble, ruleset.MeansBackground,
-				ruleset.MeansNothing)
+				ruleset.MeansEvent, ruleset.MeansNothing)
 		},
 	})
 	switch {

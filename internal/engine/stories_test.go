@@ -56,6 +56,10 @@ func sick() []story {
 		{"an error with a changing port", each(minute, 10, func(i int) line { return failure(fmt.Sprint("dial 192.0.2.1:", 4000+i)) }), "stuck-error orders 10"},
 		{"restarts hours apart", logtest.Starts(0, 9*hour, 17*hour, 26*hour, 35*hour), "operator-restarts 4"},
 		{"deaths with no banner", passes("", 0, 3*minute, 4, line{Message: "Stopping and waiting for caches"}, line{Message: "problem running manager", Error: "no cache"}).WithoutIDs(), "operator-restarts 4"},
+		{"leases lost, each before a shutdown", passes("", 0, 10*minute, 4, line{Message: "leader election lost"}, line{Message: "Shutting down"}).WithoutIDs(), "operator-restarts 4"},
+		{"a flapping state", each(10*second, 60, func(i int) line {
+			return line{Message: "probed", Fields: []string{"state", []string{"Up", "Down"}[i%2]}}
+		}).WithoutIDs(), "value-flap orders 58"},
 		{"a flapping value", each(6*second, 60, func(i int) line { return replicas(2 + i%2) }), "value-flap orders 58"},
 	}
 }

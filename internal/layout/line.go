@@ -66,6 +66,9 @@ func (l *Line) Parse(record string) {
 	default:
 		l.Layout, l.Message = Plain, s
 	}
+	if isLogfmt(l.Message) && l.Layout != Plain && onlyPairs(l.Message) {
+		l.addPairs(l.Message, false)
+	}
 }
 
 // Get returns the value of the first field with that key.
@@ -87,23 +90,26 @@ func (l *Line) add(key, value string, nested bool) {
 }
 
 func (l *Line) lift(key, value string) bool {
+	if key != "" && (key[0] == '_' || key[0] == '@') {
+		key = key[1:]
+	}
 	switch key {
-	case "ts", "time", "timestamp", "@timestamp", "t", "T", "Time", "Timestamp", "@t", "date", "datetime", "asctime", "timeMillis", "eventTime":
+	case "ts", "time", "timestamp", "t", "T", "Time", "Timestamp", "date", "datetime", "asctime", "timeMillis", "eventTime":
 		if l.Stamp.Nanos == 0 {
 			l.Stamp = ParseStamp(value)
 			return l.Stamp.Nanos != 0
 		}
-	case "level", "lvl", "severity", "log.level", "L", "Level", "@level", "@l", "levelname", "loglevel", "logLevel", "LogLevel":
+	case "level", "lvl", "severity", "log.level", "L", "Level", "l", "levelname", "loglevel", "logLevel", "LogLevel":
 		if l.Level == model.LevelUnknown {
 			l.Level = parseLevel(value)
 			return l.Level != model.LevelUnknown
 		}
-	case "msg", "message", "M", "Message", "@message", "@m", "_msg":
+	case "msg", "message", "M", "Message", "m":
 		if l.Message == "" {
 			l.Message = value
 			return true
 		}
-	case "logger", "log.logger", "N", "loggerName", "logger_name", "@module":
+	case "logger", "log.logger", "N", "loggerName", "logger_name":
 		if l.Logger == "" {
 			l.Logger = value
 			return true

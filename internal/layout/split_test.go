@@ -36,6 +36,7 @@ func TestSplitter(t *testing.T) {
 		},
 		"kubectl's prefix and time":   {"[pod/" + pod + "/manager] " + at + " a", []string{"1 queues manager [1772442000] a"}},
 		"a line's own time stays":     {at + " INFO a", []string{"1 unknown  [0] " + at + " INFO a"}},
+		"kubetail":                    {"[" + pod + "] a\n[main] b", []string{"1 queues  [0] a", "2 unknown  [0] [main] b"}},
 		"compose":                     {"queues-1  | a", []string{"1 queues  [0] a"}},
 		"stern, also on a stack line": {"+ " + pod + " › manager\nshop " + pod + " manager panic: a\nshop " + pod + " manager \tmain.go:1", []string{"2 shop/queues manager [0] panic: a", "3 shop/queues manager [0] \tmain.go:1"}},
 		"prose is no prefix":          {`could not parse {"a":1}` + "\nwell-known thing a=b", []string{`1 unknown  [0] could not parse {"a":1}`, "2 unknown  [0] well-known thing a=b"}},

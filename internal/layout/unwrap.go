@@ -37,7 +37,7 @@ func (u *Unwrapper) Unwrap(line string) Unwrapped {
 	const mostLayers = 4
 	w := Unwrapped{Text: Clean(line)}
 	for range mostLayers {
-		if !w.cutEnvelope() && !w.cutTime() && !w.cutKubectlPrefix() && !w.cutComposePrefix() && !u.cutSternPrefix(&w) {
+		if !w.cutEnvelope() && !w.cutTime() && !w.cutKubectlPrefix() && !w.cutSyslogPrefix() && !w.cutComposePrefix() && !u.cutSternPrefix(&w) {
 			break
 		}
 	}
@@ -140,18 +140,36 @@ func (w *Unwrapped) cutTime() bool {
 	return true
 }
 
-// cutKubectlPrefix removes "[pod/name/container] ".
+// cutKubectlPrefix removes "[pod/name/container] ", or kubetail's "[name container] ".
 func (w *Unwrapped) cutKubectlPrefix() bool {
-	inner, ok := strings.CutPrefix(w.Text, "[pod/")
-	if !ok {
+	if w.Source.Pod != "" || !strings.HasPrefix(w.Text, "[") {
 		return false
 	}
-	inner, rest, ok := strings.Cut(inner, "]")
-	if ok {
-		w.Source.Pod, w.Source.Container, _ = strings.Cut(inner, "/")
-		w.Text = strings.TrimPrefix(rest, " ")
+	inner, rest, closed := strings.Cut(w.Text[1:], "]")
+	rest = strings.TrimPrefix(rest, " ")
+	pod, container, _ := strings.Cut(inner, " ")
+	if path, ok := strings.CutPrefix(inner, "pod/"); ok && closed {
+		pod, container, _ = strings.Cut(path, "/")
+	} else if !closed || !IsName(pod) || !isLetter(pod[0]) || model.WorkloadOf(pod) == pod && !Opens(rest) || levelWord(pod) != model.LevelUnknown {
+		return false
 	}
-	return ok
+	w.Source.Pod, w.Source.Container, w.Text = pod, container, rest
+	return true
+}
+
+// cutSyslogPrefix removes "Jan 2 15:04:05 host program[1]: ", as journalctl prints it.
+func (w *Unwrapped) cutSyslogPrefix() bool {
+	if len(w.Text) < 20 || w.Text[3] != ' ' {
+		return false
+	}
+	stamp, rest := cutStamp(w.Text)
+	_, rest, _ = cutPart(rest)
+	program, rest, _ := cutPart(rest)
+	if stamp.Nanos == 0 || !strings.HasSuffix(program, ":") || !Opens(trimLeft(rest)) {
+		return false
+	}
+	w.Text = trimLeft(rest)
+	return true
 }
 
 // cutComposePrefix removes "service-1  | ".

@@ -34,14 +34,20 @@ func New(own []string) (*Masker, error) {
 		// A value is quoted, under any depth of escaping, or runs to the next separator.
 		value = `(?:\\*"((?:[^"\\]|\\+[^"\\])+)|'([^']+)|([^\s"'\\,;&}\])]+))`
 	)
+	named := []string{"passw", "passphrase", "pwd", "token", "key", "secret", "credential", "sig"}
 	m := &Masker{patterns: []pattern{
 		{[]string{"private key"}, regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.+?)(?:-----END|$)`)},
 		{[]string{"://"}, regexp.MustCompile(`://[^\s/:@"]*:([^\s"]+)@`)},
 		{[]string{"@tcp("}, regexp.MustCompile(`\w:([^\s:"]+)@tcp\(`)},
 		{[]string{"bearer ", "basic "}, regexp.MustCompile(`(?i)\b(?:bearer|basic) ([\w.~+/-]*[0-9=][\w.~+/=-]{3,}|[\w.~+/=-]{16,})`)},
 		{
-			[]string{"passw", "passphrase", "pwd", "token", "key", "secret", "credential", "sig"},
-			regexp.MustCompile(`(?i)(?:` + names + `)(?:\\*["']\s*[:=]\s*|=|:\s*)` + value),
+			named,
+			regexp.MustCompile(`(?i)(?:` + names + `)(?:\\*["']\s*[:=]\s*|=)` + value),
+		},
+		// After a bare colon, a plain word is more likely the rest of an error: "get token: timeout".
+		{
+			named,
+			regexp.MustCompile(`(?i:password|passwd|passphrase):\s*` + value + `|(?i:` + names + `):\s*(?:\\*["']([^"'\\]+)|([A-Za-z]*[0-9_+/=-][^\s"',;]*|[A-Za-z]{16,}))`),
 		},
 		{[]string{"password", "identified by"}, regexp.MustCompile(`(?i)(?:--password\s+` + value + `|(?:password|identified by)\s+\\*['"]([^'"\\]+))`)},
 		{[]string{"eyj"}, regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?`)},

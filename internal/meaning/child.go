@@ -2,6 +2,7 @@ package meaning
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/layout"
@@ -127,7 +128,10 @@ func (d *dialect) findAction(p *phrase, words []word) {
 			p.target.Namespace, p.target.Name = named.Namespace, named.Name
 		}
 	}
-	if p.internal && p.action != model.ActionUpdate {
+	// "Adding X to the queue" and "Removed X from the pool" leave X as it is.
+	moves := (verb.lower == "adding" || strings.HasPrefix(verb.lower, "remov")) &&
+		slices.ContainsFunc(after, func(w word) bool { return w.lower == "to" || w.lower == "from" })
+	if (p.internal || moves) && p.action != model.ActionUpdate {
 		p.action = ""
 	}
 }
@@ -163,17 +167,17 @@ func (d *dialect) findTarget(p *phrase, words []word, introduced bool) {
 			return
 		case isReference && (introduced || w.quoted || strings.ContainsAny(w.text, "-0123456789") || reference.Kind != ""):
 			p.target = model.Object{Kind: cmp.Or(reference.Kind, p.target.Kind), Namespace: reference.Namespace, Name: reference.Name}
-		case w.class&ruleset.WordInternal != 0 && !w.quoted:
+		case w.class&ruleset.WordInternal != 0 && !w.quoted && !(isCapitalised(w.text) && !last && words[i+1].isName() && w.lower != "finalizer"):
 			p.internal, introduced = true, false
 			continue
-		case w.isName() && !p.internal && (w.quoted || last && (w.looksNamed() || introduced && w.class == 0)):
+		case w.isName() && !p.internal && (w.quoted || w.looksNamed() && (last || introduced) || last && introduced && w.class == 0):
 			p.target.Name = w.text
 			p.target.Namespace = namespaceAfter(words, i)
 		case w.class&ruleset.WordFiller != 0:
 			continue
 		default:
 			p.nouns += ruleset.Normal(w.text)
-			if introduced = w.class&ruleset.WordThing != 0 || isCapitalised(w.text); isCapitalised(w.text) && w.class == 0 && !d.isCommonKind(p.target.Kind) {
+			if introduced = w.class&ruleset.WordThing != 0 || isCapitalised(w.text); isCapitalised(w.text) && w.class&ruleset.WordThing == 0 && !d.isCommonKind(p.target.Kind) {
 				p.target.Kind = w.text
 			}
 			if w.ends != 0 && w.ends != ':' {

@@ -66,12 +66,16 @@ func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
 		e.Background = true
 		return
 	}
+	if p.echo {
+		f.echo, f.warning, f.reason = true, p.eventType == "Warning", p.reason
+	}
 	e.Controller, e.Echo = f.controller.name, f.echo
 	e.PassID, e.Requeue = cmp.Or(p.passID, f.passID), cmp.Or(f.requeue, p.requeue)
 	e.Life, e.Background, e.Operative = p.life, p.background, p.operative
 
 	d.readFailure(e, p, cmp.Or(p.err, f.err, cause), f)
-	readLife(e, p, d.readObject(e, p, l, f) > rankOwner)
+	rank := d.readObject(e, p, l, f)
+	readLife(e, p, rank > rankOwner)
 	if e.Background {
 		return
 	}
@@ -80,7 +84,8 @@ func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
 		d.readAction(e, p, l, f)
 	}
 	names := d.childNames(l, f)
-	e.Signature = mix(e.Signature, names)
+	e.Signature = mix(mix(e.Signature, names), f.controller.hash+f.site)
+	e.Firm = e.Claim == model.ClaimOwner && (rank >= rankRequest || f.owner == f.name && f.owner >= 0 || e.Mark != "" || e.PassID != "")
 	if e.Failure == "" && !e.Echo {
 		d.readValues(e, p, l, f, names)
 	}
@@ -92,9 +97,9 @@ func (d *dialect) readFailure(e *model.Event, p *phrase, err string, f *facts) {
 		e.Failure = model.FailureConflict
 	case p.isError || e.Level >= model.LevelError || f.warning:
 		e.Failure = model.FailureError
-	case p.harmless || e.Level == model.LevelDebug && err == "":
+	case f.echo || p.harmless || e.Level == model.LevelDebug && err == "":
 		return
-	case err != "" && (e.Level == model.LevelWarn || p.fails || p.doubts),
+	case err != "" && (e.Level == model.LevelWarn || p.fails || p.doubts || p.retries),
 		p.fails && e.Level == model.LevelWarn,
 		p.reportsFailure:
 		e.Failure = model.FailureError

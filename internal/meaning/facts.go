@@ -1,6 +1,7 @@
 package meaning
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -28,6 +29,8 @@ type facts struct {
 	outcome  string
 	requeue  time.Duration
 	conflict bool
+	// site is a hash of the place in the code that logged the line.
+	site uint64
 	// echo is set for the line that an Event recorder logs, and warning if that Event is one.
 	echo, warning bool
 
@@ -80,6 +83,8 @@ func (d *dialect) gather(f *facts, l *layout.Line) {
 		case ruleset.RoleIgnore:
 			if k.stem == "component" {
 				component = field.Value
+			} else if k.stem == "caller" {
+				f.site = hash(field.Value)
 			}
 		case ruleset.RoleNone:
 			d.gatherLoose(f, l, field, k)
@@ -110,6 +115,9 @@ func (d *dialect) gatherLoose(f *facts, l *layout.Line, field *layout.Field, k *
 		}
 		if k.stem == "reason" {
 			f.reason = field.Value
+			if first, _, more := strings.Cut(field.Value, " "); more && d.Words[first]&ruleset.WordFail != 0 {
+				setOnce(&f.err, field.Value)
+			}
 		}
 	case l.Message == "" && k.any&ruleset.WordPass != 0: // go-kit lines may use a key as their message
 		setOnce(&f.message, field.Key)
@@ -135,7 +143,7 @@ func setOnce(target *string, value string) {
 
 func errorText(field *layout.Field) string {
 	if field.Nested {
-		if message := member(field.Value, "message"); message != "" {
+		if message := cmp.Or(member(field.Value, "message"), member(field.Value, "msg")); message != "" {
 			return message
 		}
 	}

@@ -43,7 +43,8 @@ func (d *dialect) readKey(raw string) *key {
 	}
 	for at := len(words) - 1; at >= 0; at-- {
 		k.any |= d.Words[words[at]]
-		if kind := d.Kinds[strings.Join(words[at:], "")]; kind != "" {
+		// headlessService is a Service, but InferenceService is a kind of its own.
+		if kind := d.Kinds[strings.Join(words[at:], "")]; kind != "" && (at == 0 || !isCapitalised(k.label)) {
 			k.kind = kind
 		}
 	}
@@ -94,12 +95,13 @@ type controller struct {
 	kind string
 	// normal is the whole name, Normal, and short the same of name.
 	normal, short string
+	hash          uint64
 }
 
 // readController takes a logger's name or, marked by a leading "=", a controller's.
 func (*dialect) readController(raw string) *controller {
 	raw, declared := strings.CutPrefix(raw, "=")
-	c := &controller{normal: ruleset.Normal(raw)}
+	c := &controller{normal: ruleset.Normal(raw), hash: hash(raw)}
 	parts := strings.FieldsFunc(strings.TrimPrefix(raw, "controller-runtime"), func(r rune) bool { return r == '.' || r == '/' || r == ':' })
 	for i, part := range parts {
 		lower := strings.ToLower(part)

@@ -16,6 +16,7 @@ import (
 const (
 	rankLone     = 30 // a name with no namespace, which may be anything's
 	rankChild    = 40 // of a kind that operators own rather than serve
+	rankSole     = 45 // an unknown key and a namespace: as good as rankBeside if there is no other
 	rankOwner    = 50 // from here on, the line is about its owner
 	rankBeside   = 55 // an unknown key straight after the namespace
 	rankLoose    = 60 // some X_name, and a namespace elsewhere
@@ -33,10 +34,17 @@ type candidate struct {
 
 // readObject finds the line's object, and returns the rank of what named it.
 func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts) int {
-	best := candidate{field: -1}
+	best, several := candidate{field: -1}, false
 	for i := 0; i < len(f.keys) && best.rank < rankKind; i++ {
-		if c := d.candidate(l, f, i); c.rank > best.rank {
+		if c := d.candidate(p, l, f, i); c.rank > best.rank {
 			best = c
+		} else if c.rank == rankSole && best.rank == rankSole {
+			several = true
+		}
+	}
+	if best.rank == rankSole {
+		if best.rank = rankBeside; several {
+			best = candidate{field: -1}
 		}
 	}
 	if best.rank < rankFull {
@@ -75,7 +83,7 @@ func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts
 }
 
 // candidate judges whether field i names the reconciled object.
-func (d *dialect) candidate(l *layout.Line, f *facts, i int) candidate {
+func (d *dialect) candidate(p *phrase, l *layout.Line, f *facts, i int) candidate {
 	k, field := f.keys[i], &l.Fields[i]
 	switch k.role {
 	case ruleset.RoleNone, ruleset.RoleName, ruleset.RoleObject, ruleset.RoleOwner, ruleset.RoleChild:
@@ -101,12 +109,16 @@ func (d *dialect) candidate(l *layout.Line, f *facts, i int) candidate {
 		}
 	}
 	beside := placed && i == f.namespace+1
+	// A key that the message or the end of the controller's name spells is the kind's own.
+	spelt := k.role == ruleset.RoleNone && len(k.stem) > 3 &&
+		(k.stem == p.noun && k.kind == "" || strings.HasSuffix(cmp.Or(f.controller.short, f.controller.normal), k.stem))
+	unlikely := field.Nested || c.Name == "true" || c.Name == "false" || c.Name[0] <= '9'
 	switch {
 	case own:
 		c.rank = rankKind
 	case whole && k.generic && (k.role != ruleset.RoleChild || named), whole && k.role == ruleset.RoleObject:
 		c.rank = rankRequest
-	case k.role == ruleset.RoleOwner && !whole:
+	case !whole && (k.role == ruleset.RoleOwner || spelt && !unlikely):
 		c.rank = rankDeclared
 	case placed && (k.kind != "" || k.role == ruleset.RoleChild):
 		c.rank = rankChild
@@ -114,13 +126,17 @@ func (d *dialect) candidate(l *layout.Line, f *facts, i int) candidate {
 		c.rank = rankFull
 	case placed && (named || k.role == ruleset.RoleObject || k.last&ruleset.WordSubject != 0):
 		c.rank = rankLoose
-	case beside && !field.Nested && c.Name != "true" && c.Name != "false" && c.Name[0] > '9':
+	case beside && !unlikely:
 		c.rank = rankBeside
+	case placed && !unlikely && c.Namespace != "":
+		c.rank = rankSole
 	case k.kind == "" && (named || k.role == ruleset.RoleObject):
 		c.rank = rankLone
 	}
 	if c.Kind == "" && k.role == ruleset.RoleNone && !k.generic && k.any&(ruleset.WordSubject|ruleset.WordPass) == 0 && (own || whole || !named) {
-		c.Kind = cmp.Or(k.kind, k.label)
+		if c.Kind = k.label; k.kind != "" && (!own || d.Kinds[k.stem] != "") {
+			c.Kind = k.kind
+		}
 	}
 	return c
 }

@@ -22,6 +22,9 @@ type phrase struct {
 	template  string
 	signature uint64
 	nothing   bool
+	// echo is set for a message that repeats a Kubernetes Event, of that type and reason.
+	echo              bool
+	eventType, reason string
 
 	object model.Object
 	rank   int
@@ -32,8 +35,9 @@ type phrase struct {
 	// like a kind; stepKind is a common kind among the words that follow.
 	noun, nounKind, stepKind string
 	requeue                  time.Duration
-	operative, background    bool
-	life                     model.Life
+	// retries is set where the message speaks of another try.
+	retries, operative, background bool
+	life                           model.Life
 
 	// fails and doubts say that the message has such a word, and reportsFailure that it is an error's own text.
 	fails, doubts, reportsFailure bool
@@ -101,6 +105,7 @@ func (p *phrase) capture(group, text string) {
 	target := map[string]*string{
 		"kind": &p.object.Kind, "namespace": &p.object.Namespace, "name": &p.object.Name, "pass_id": &p.passID,
 		"target_kind": &p.target.Kind, "target": &p.target.Name, "error": &p.err, "field": &p.change.Field, "value": &p.change.Text,
+		"type": &p.eventType, "reason": &p.reason,
 	}[group]
 	if target != nil {
 		setOnce(target, text)
@@ -127,6 +132,8 @@ func (p *phrase) mean(means string) {
 		p.isError, p.operative, p.background = true, true, true
 	case ruleset.MeansBackground:
 		p.background = true
+	case ruleset.MeansEvent:
+		p.echo = true
 	case ruleset.MeansNothing:
 		p.nothing = true
 	}
@@ -134,6 +141,7 @@ func (p *phrase) mean(means string) {
 
 func (p *phrase) overrule(said *phrase) {
 	p.nothing, p.passID = said.nothing, said.passID
+	p.echo, p.eventType, p.reason = said.echo, said.eventType, said.reason
 	if !p.operative || p.rank != rankOwner { // "error syncing a/b: failed to list …" is about a/b
 		p.life, p.background = said.life, said.background
 	}
@@ -141,7 +149,7 @@ func (p *phrase) overrule(said *phrase) {
 	p.denies = p.denies || said.denies
 	p.operative = said.operative || p.operative && !p.background && p.life == ""
 	if said.object.Name != "" {
-		p.object, p.rank = said.object, rankRequest
+		p.object, p.rank = said.object, rankRequest+1
 	}
 	if said.mark != "" {
 		p.mark, p.noun, p.nounKind, p.stepKind, p.operative = said.mark, "", "", "", true
@@ -176,6 +184,7 @@ func (p *phrase) findRequeue(words []word) {
 	for i := range words {
 		w := &words[i]
 		announced = announced || w.class&(ruleset.WordRequeue|ruleset.WordWait) != 0
+		p.retries = p.retries || w.class&ruleset.WordRequeue != 0
 		if w.class&ruleset.WordWait != 0 {
 			p.requeue = waitingPause
 		}
@@ -260,58 +269,5 @@ func (d *dialect) findNoun(p *phrase, words []word) {
 		if w.ends != 0 {
 			return
 		}
-	}
-}
-
-// findObject reads the first object that a message names.
-func (d *dialect) findObject(p *phrase, words []word) {
-	const leads = ruleset.WordPass | ruleset.WordPassDone | ruleset.WordThing | ruleset.WordSubject | ruleset.WordFinish | ruleset.WordBegin
-	inCause := false // past a colon, quoted names are most often a child's or a verb's
-	for i := range words {
-		w, before := &words[i], &word{}
-		if i > 0 {
-			before = &words[i-1]
-		}
-		kind := d.Kinds[before.lower]
-		if kind == "" && isCapitalised(before.text) && before.class == 0 && before.ends != '.' {
-			kind = before.text
-		}
-		introduced := kind != "" || before.class&leads != 0
-		o, found := w.reference()
-		switch {
-		case found:
-			_, name, _ := strings.Cut(w.lower, "/")
-			found = d.Words[name] == 0 && d.Kinds[o.Namespace] == "" || w.quoted
-			found = found && (introduced || w.quoted || o.Kind != "" || w.looksNamed() || p.operative || before.lower == "for" || i == 0 && w.ends == ':')
-		case w.isName() && i > 0 && !inCause:
-			o = model.Object{Name: w.text, Namespace: namespaceAfter(words, i)}
-			last := i == len(words)-1 || w.ends != 0
-			found = w.quoted && before.isWord() || o.Namespace != "" && (introduced || w.looksNamed()) ||
-				introduced && w.class == 0 && p.operative && p.stepKind == "" && (w.looksNamed() && before.class&ruleset.WordPass == 0 || last && kind != "")
-		}
-		if inCause = inCause || w.ends == ':' && w.class&ruleset.WordThing == 0; !found {
-			continue
-		}
-		o.Kind = cmp.Or(o.Kind, kind)
-		switch acted := o.Name == p.target.Name; {
-		case acted && o.Namespace == "":
-			continue
-		case acted || d.isCommonKind(o.Kind) && (!p.operative || !p.fails):
-			if p.rank == 0 {
-				p.object, p.rank = o, rankChild
-			}
-			if !acted || o.Namespace == "" {
-				return
-			}
-			continue // "Created Pod a/b for Widget a/c"
-		case p.operative || o.Kind != "" || p.fails && o.Namespace != "":
-			p.object, p.rank = o, rankOwner
-		case p.rank == 0:
-			p.object, p.rank = o, rankLone+1
-		}
-		if p.rank == rankOwner && p.mark != "" && p.noun == ruleset.Normal(before.text) {
-			p.noun = ""
-		}
-		return
 	}
 }

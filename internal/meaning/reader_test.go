@@ -92,6 +92,18 @@ func cases() [][2]string {
 		{klog("I", `Syncing Queue orders in namespace shop`), orders + ", start"},
 		{klog("I", `Go OS/Arch: linux/amd64`), ""},
 		{klog("W", logtest.Conflict), "?orders, conflict"},
+		{info("Started syncing rollout", "generation=2 namespace=shop owners=x rollout=orders zone=a"), "rollout shop/orders, start"},
+		{info("m", "generation=2 namespace=shop resourceVersion=7 rollout=orders"), "rollout shop/orders"},
+		{info("m", "controller=acme-queue-set queueSet=orders node=n1"), "queueSet orders"},
+		{info("m", "InferenceService=shop/orders"), "InferenceService shop/orders"},
+		{info("key.namespace=shop key.name=orders", ""), "shop/orders"},
+		{klog("I", "Handling an update, namespace: shop, name: orders"), "shop/orders"},
+		{klog("E", "failed to sync Queue: [shop/orders]'s status, error: net/http: canceled"), orders + ", error"},
+		{klog("E", "failed to sync: net/http: canceled"), "error"},
+		{klog("I", `Event(v1.ObjectReference{Kind:"Queue", Namespace:"shop", Name:"orders", UID:"1"}): type: 'Warning' reason: 'NoDisk' it is full`), orders + ", error"},
+		{klog("I", `Event(v1.ObjectReference{Kind:"Queue", Namespace:"shop", Name:"orders", UID:"1"}): type: 'Normal' reason: 'SuccessfulDelete' delete Pod a-0 in Queue orders`), orders + ", deleted Pod a-0"},
+		{"Mar  2 09:00:00 node-1 k3s[12]: " + klog("I", `Reconciling Queue "shop/orders"`), orders + ", start"},
+		{`{"_ts":"2026-03-02T09:00:00Z","_message":"Error saving","_error":{"msg":"no way"},"key":"shop/orders"}`, "shop/orders, error"},
 		// Passes.
 		{info("Reconciling", own+"reconcileID=7"), orders + ", #7, start"},
 		{info("Starting reconciliation run", own), orders + ", start"},
@@ -120,7 +132,10 @@ func cases() [][2]string {
 		{info("Service should be created or updated", own), orders},
 		{info("skipping update of Service web", own), orders},
 		{info("Removed finalizer", own), orders},
+		{info("Removed Pod web-0 from the pool", own), orders},
+		{info("Adding Record: a.example-1.com 300 CNAME b.example-1.com", own), orders + ", create Record a.example-1.com"},
 		// Values.
+		{info("Setting size to 3", own), orders + ", update, size=3"},
 		{info("m", own+"newSize=2 oldSize=3"), orders + ", newSize=2"},
 		{info("Updating Deployment", own+"replicas=3 attempt=2 note=x"), orders + ", update Deployment, replicas=3"},
 		{info(`phase changed from "Up" to "Down"`, own), orders + ", phase=Down"},
@@ -138,6 +153,9 @@ func cases() [][2]string {
 		{info("Reconciling", own) + "\n" + info("Reconciling statefulset", "statefulset=shop/db"), "~" + orders + ", ensure StatefulSet shop/db"},
 		{info("Reconciling", own+"controller=queue") + "\n" + info("m", "controller=topic"), ""},
 		{info("Reconciling", own) + "\n" + klog("E", "Failed to watch *v1.Pod: timeout"), "error"},
+		{info("Reconciling", own) + "\n" + info("opened a client", "store=shop/vault"), "~" + orders},
+		{klog("E", "Queue pod: shop/web-0, sync failed"), "Pod shop/web-0, error"},
+		{klog("E", `error syncing claim "0b6f2c1e-5d0a-4f7b-9a53-2f1c7e9d4a10": no disk`), "error"},
 		// Events.
 		{`{"involvedObject":{"kind":"Queue","namespace":"shop","name":"orders"},"type":"Warning","message":"no disk","source":{"component":"queues"}}`, orders + ", error"},
 		{`{"regarding":{"kind":"Queue","namespace":"shop","name":"orders"},"reason":"SuccessfulCreate","note":"create Pod orders-0 in Queue orders","reportingController":"queues"}`, orders + ", created Pod orders-0"},
@@ -153,6 +171,13 @@ func TestMeaning(t *testing.T) {
 		if got := gist(&events[len(events)-1]); got != c[1] {
 			t.Errorf("%s\n got %s\nwant %s", c[0], got, c[1])
 		}
+	}
+}
+
+func TestAFailureIsItsOwnersThoughLoggedUnderAChildFirst(t *testing.T) {
+	events := read(newReader(t), klog("E", `"could not patch" pod="shop/web-0" err="no way"`)+"\n"+klog("E", `"Reconciler error" key="shop/orders" err="patch: no way"`))
+	if got := gist(&events[0]); got != "~shop/orders, error" {
+		t.Errorf("got %s", got)
 	}
 }
 

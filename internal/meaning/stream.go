@@ -13,6 +13,8 @@ const (
 	// that fails, or that mentions a child.
 	ownerReach = int64(10 * time.Second)
 	blameReach = int64(2 * time.Second)
+	// asideReach is the same for a line that names another owner, but not firmly.
+	asideReach = int64(time.Second)
 	// mostAhead is how far a line's time may run ahead of its envelope's, or of the present.
 	mostAhead = int64(5 * time.Minute)
 	// mostZone is the largest offset of a time zone.
@@ -31,6 +33,7 @@ type Stream struct {
 	OwnerController string
 	OwnerPass       string
 	OwnerAt         int64
+	OwnerFirm       bool
 }
 
 // Resolve gives each event its time, and an owner where an earlier line named
@@ -48,6 +51,7 @@ func (s *Stream) Resolve(events []model.Event, now time.Time, live bool) {
 			e.Time = now.UnixNano()
 		}
 		s.attribute(e)
+		claimEarlierFailures(events[:i+1])
 	}
 	s.Owner = model.Object{Kind: strings.Clone(s.Owner.Kind), Namespace: strings.Clone(s.Owner.Namespace), Name: strings.Clone(s.Owner.Name)}
 	s.OwnerController, s.OwnerPass = strings.Clone(s.OwnerController), strings.Clone(s.OwnerPass)
@@ -137,7 +141,14 @@ func (s *Stream) findZone(events []model.Event) {
 
 // attribute ties a line to the owner of the lines before it, where it names no owner itself.
 func (s *Stream) attribute(e *model.Event) {
-	if e.Claim == model.ClaimOwner && !e.Echo {
+	// An object that is named in passing, in the midst of another's pass, may be one that all passes use.
+	if e.Claim == model.ClaimOwner && !e.Firm && !e.Echo && e.Failure == "" && s.OwnerFirm && e.Object.Name != s.Owner.Name &&
+		e.Time-s.OwnerAt <= asideReach && s.OwnerAt <= e.Time && sameController(e.Controller, s.OwnerController) {
+		e.Claim = model.ClaimMention
+	}
+	// An Event is logged some time after it was recorded, so it says less about the next line than a pass under way does.
+	if e.Claim == model.ClaimOwner && (!e.Echo || e.Time-s.OwnerAt > ownerReach) {
+		s.OwnerFirm = e.Firm || s.OwnerFirm && e.Object.Name == s.Owner.Name
 		s.Owner, s.OwnerController, s.OwnerPass, s.OwnerAt = e.Object, e.Controller, e.PassID, e.Time
 	}
 	if e.Claim == model.ClaimOwner || e.Background || s.Owner.Name == "" {
@@ -176,4 +187,21 @@ func sameController(a, b string) bool {
 	}
 	a, b = strings.ToLower(a), strings.ToLower(b)
 	return strings.Contains(a, b) || strings.Contains(b, a)
+}
+
+// claimEarlierFailures gives an owner that has just failed the lines before that
+// reported the same failure under a child's name, or under none.
+func claimEarlierFailures(events []model.Event) {
+	const reach = 4
+	e := &events[len(events)-1]
+	if e.Failure == "" || e.Claim != model.ClaimOwner {
+		return
+	}
+	for i := max(0, len(events)-1-reach); i < len(events)-1; i++ {
+		before := &events[i]
+		if before.Failure == e.Failure && before.Claim != model.ClaimOwner && !before.Background && e.Time-before.Time <= asideReach &&
+			(strings.Contains(e.Error, before.Error) || before.Claim == model.ClaimMention && strings.Contains(e.Error, before.Object.Name)) {
+			before.Object, before.Claim, before.ClusterScoped = e.Object, model.ClaimContext, e.ClusterScoped
+		}
+	}
 }

@@ -33,7 +33,7 @@ func (d *dialect) readValues(e *model.Event, p *phrase, l *layout.Line, f *facts
 		case value.From != "" && value.From != value.Text:
 			value.Key = mix(hash(k.base), mix(names, hash(e.Target.Name)))
 		case e.Action == model.ActionUpdate && (numeric || field.Value == "true" || field.Value == "false"),
-			k.last&ruleset.WordState != 0 && (e.Action == model.ActionUpdate || e.PassID != ""):
+			k.last&ruleset.WordState != 0:
 			value.Key, value.From = mix(hash(k.stem), mix(names, hash(e.Message))), ""
 		default:
 			continue
@@ -59,7 +59,7 @@ func (p *phrase) addChange(e *model.Event) {
 	}
 }
 
-// findChange reads the one change that a message reports: "Ready: A -> B", "from A to B".
+// findChange reads the one change that a message reports: "Ready: A -> B", "from A to B", "set X to B".
 func (p *phrase) findChange(words []word) {
 	changes, start := 0, 0
 	var change model.Value
@@ -72,6 +72,8 @@ func (p *phrase) findChange(words []word) {
 			change.From, change.Text, start = words[i-1].text, words[i+1].text, i-1
 		case w == "from" && i+3 < len(words) && words[i+2].text == "to":
 			change.From, change.Text, start = words[i+1].text, words[i+3].text, i
+		case w == "to" && i == len(words)-2 && i > 1 && changes == 0 && p.action == model.ActionUpdate:
+			change.Text, start = words[i+1].text, i
 		default:
 			continue
 		}

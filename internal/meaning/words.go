@@ -30,6 +30,9 @@ func (d *dialect) split(message, lower string) []word {
 		}
 		var w word
 		end := at
+		if strings.HasSuffix(message[start:end], "'s") {
+			end -= len("'s")
+		}
 		for ; start < end && strings.IndexByte("\"'`([<\\", message[start]) >= 0; start++ {
 			w.quoted = w.quoted || message[start] != '(' && message[start] != '<'
 		}
@@ -40,7 +43,9 @@ func (d *dialect) split(message, lower string) []word {
 		}
 		if start < end {
 			w.text, w.lower = message[start:end], lower[start:end]
-			w.class = d.Words[w.lower]
+			if w.class = d.Words[w.lower]; w.class == 0 && strings.IndexByte(w.lower, '(') > 0 { // as in Reconcile(enter)
+				w.class = d.Words[w.lower[:strings.IndexByte(w.lower, '(')]] & (ruleset.WordPass | ruleset.WordPassDone)
+			}
 			words = append(words, w)
 		}
 	}
@@ -74,4 +79,28 @@ func (w *word) reference() (model.Object, bool) {
 		return model.Object{}, false
 	}
 	return splitReference(w.text)
+}
+
+// spellsKind reports whether words[i] could be a kind. A capital in mid-sentence outweighs a word's everyday sense.
+func spellsKind(words []word, i int) bool {
+	const nouns = ruleset.WordInternal | ruleset.WordSubject | ruleset.WordLibrary
+	w := &words[i]
+	return isCapitalised(w.text) && (w.class == 0 || i > 0 && w.class&^nouns == 0 && !strings.HasPrefix(w.lower, "finalizer") && i+1 < len(words) && words[i+1].class == 0)
+}
+
+// labelled returns the name that follows a label, as in "namespace: shop" and "name=orders".
+func labelled(words []word, label string) string {
+	for i := range words {
+		key, value, glued := strings.Cut(words[i].lower, "=")
+		if !glued {
+			key, value, glued = strings.Cut(key, ":")
+		}
+		if !glued && i+1 < len(words) && (words[i].ends == ':' || words[i+1].quoted || label == "namespace" && i > 0 && words[i-1].lower == "in") {
+			value = words[i+1].text
+		}
+		if value = strings.Trim(value, `"'}`); strings.TrimPrefix(key, "{") == label && layout.IsName(value) {
+			return value
+		}
+	}
+	return ""
 }

@@ -131,6 +131,8 @@ type Event struct {
 	Controller string
 	Object     Object
 	Claim      Claim
+	// Firm is set for an owner that is beyond doubt: one that the line of another object would not name.
+	Firm bool
 	// ClusterScoped is set where the line shows that Object has no namespace, rather than not saying.
 	ClusterScoped bool
 	// Echo is set for a Kubernetes Event, or a line that repeats one: it is no sign of a pass.

@@ -67,6 +67,7 @@ const (
 	WordProgress
 	WordNew
 	WordOld
+	WordLibrary
 )
 
 // ClassNames returns the classes by their names in a profile.
@@ -77,6 +78,7 @@ func ClassNames() map[string]Class {
 		"harmless": WordHarmless, "unchanged": WordUnchanged, "wait": WordWait, "requeue": WordRequeue, "filler": WordFiller,
 		"link": WordLink, "thing": WordThing, "subject": WordSubject, "internal": WordInternal, "volatile": WordVolatile,
 		"foreign": WordForeign, "state": WordState, "progress": WordProgress, "new": WordNew, "old": WordOld,
+		"library": WordLibrary,
 	}
 }
 
@@ -97,6 +99,7 @@ const (
 	MeansDeposed    = "deposed"
 	MeansTrouble    = "trouble"
 	MeansBackground = "background"
+	MeansEvent      = "event"
 	MeansNothing    = "nothing"
 )
 

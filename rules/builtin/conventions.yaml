@@ -29,7 +29,7 @@ profiles:
       operative: [reconciler, requeue, requeuing, requeueing, requeued]
       begin: [start, starting, started, begin, beginning, running, enter, entering, triggered, received]
       finish: [finish, finished, complete, completed, done, end, ending, ended, successful, succeeded, exit, exiting]
-      create: [create, creating, created, recreate, recreating, recreated, launching, launched]
+      create: [create, creating, created, adding, recreate, recreating, recreated, launching, launched]
       delete: [delete, deleting, deleted, remove, removing, removed, prune, pruning, pruned, destroying, destroyed]
       update: [update, updating, updated, patch, patching, patched, applying, applied, configured, scaling, scaled,
                set, setting, replaced]
@@ -40,7 +40,8 @@ profiles:
                   need, needs, needed, dry, dryrun, check, checking, ensure, ensuring, waiting, wait, noticed, observed,
                   detected, received, enqueuing, queued, externally, marked]
       wait: [waiting, wait, awaiting]
-      requeue: [requeue, requeuing, requeueing, requeued, again, next, retry, retrying, reschedule, rescheduling, recheck]
+      requeue: [requeue, requeuing, requeueing, requeued, again, next, retry, retrying, reschedule, rescheduling, recheck,
+                reenqueuing, re-enqueuing, re-queuing]
       filler: [a, an, the, successfully, success, new, old, outdated, orphaned, orphan, stale, unused, existing, obsolete,
                default, now, run, loop, cycle, request, controller, is, was, has, been, being, up, down, named, called,
                managed, owned, child, k8s, kubernetes, desired, required]
@@ -57,6 +58,7 @@ profiles:
       state: [phase, state, status, replicas, ready, image, version, hash, revision, mode, partition, primary]
       progress: [ready, available, unavailable, updated, pending, active, running, observed]
       new: [new, desired, to, next, after, want, expected]
+      library: [net, http, tcp, crypto, encoding, linux, darwin, windows, application, text, i, n]
       old: [old, current, from, prev, previous, before, original, actual, existing, got]
 
     kinds:
@@ -92,7 +94,9 @@ profiles:
 
     lines:
       - means: conflict
-        contains: [the object has been modified, reason=conflict, '"reason":"conflict"', 'reason: "conflict"']
+        contains: [the object has been modified, reason=conflict, '"reason":"conflict"', 'reason: "conflict"',
+                   optimistic lock, resourceversion conflict, resource version conflict, update conflict, conflict updating,
+                   conflict while updating, conflict when updating]
       - means: no-change
         contains: [up to date, up-to-date]
       - means: start
@@ -100,13 +104,13 @@ profiles:
                    starting metrics server, metrics server is starting to listen]
       - means: start
         contains: [go version, operator]
-        match: '(?i)^\W*(go version\b|(starting|start|running|launching) (the )?([\w.-]+ ){0,3}[\w-]*operator\b\W*(v?\d|version|$)|([\w-]+ ){0,2}[\w-]*operator (version\b|v?\d+\.\d+|(is )?starting\b|started\b))'
+        match: '(?i)\bgo version:|^\W*(go version\b|(starting|launching) (the )?([\w.-]+ ){0,3}[\w-]*operator\b\W*(v?\d|version|in |with |$)|([\w-]+ ){0,2}[\w-]*operator (version\b|v?\d+\.\d+|(is )?starting\b|started\b))'
       - means: death
         contains: [problem running manager, unable to start manager, failed to start manager, unable to run manager,
                    manager exited non-zero, error running manager, failed to run manager]
       - means: stop
         contains: [stopping and waiting for, shutdown signal received, received sigterm, received signal, got signal,
                    signal sigterm is received, shutting down, received termination, proceeding to shutdown,
-                   after stop sequence was engaged, gracefully exiting, exiting gracefully]
+                   shutdown started, after stop sequence was engaged, gracefully exiting, exiting gracefully]
       - means: trouble
-        contains: [observed a panic, caches to sync, cache to be synced, out of memory]
+        contains: [observed a panic, failed to wait for, cache to be synced, out of memory]

@@ -2,10 +2,14 @@
 profiles:
   - name: client-go
     lines:
+      - means: event
+        contains: ['objectreference{kind:']
+        match: 'Event\(&?\w+\.ObjectReference\{Kind:"(?P<kind>\w*)", Namespace:"(?P<namespace>[^"]*)", Name:"(?P<name>[^"]*)"[^}]*\}\): type: ''(?P<type>\w+)'' reason: ''(?P<reason>[^'']*)'' (?P<rest>.*)'
       - means: start
-        contains: [attempting to acquire leader lease, trying to become the leader]
+        contains: [attempting to acquire leader lease, trying to become the leader, successfully acquired lease]
       - means: deposed
-        contains: [leader election lost, leaderelection lost, leader lost, lost leadership]
+        contains: [leader election lost, leaderelection lost, leader lost, lost leadership, leadership lost,
+                   lost leader, stopped leading, stopped being a leader, no longer the leader]
       - means: trouble
         contains: [error retrieving resource lock, failed to renew lease, failed to update lock, failed to update lease,
                    error retrieving lease lock]
@@ -13,7 +17,7 @@ profiles:
         contains: [failed to watch, failed to list]
         match: '(?i)^\S*:? ?failed to (watch|list)( \*\S+: .*(forbidden|could not find the requested resource|no matches for kind|cannot unmarshal))'
       - means: background
-        contains: [acquired lease, acquire lease, renewed lease, client-side throttling, throttling request,
+        contains: [acquire lease, renewed lease, client-side throttling, throttling request,
                    'failed to watch *', 'failed to list *', watch ended with, ended with:, tls handshake error,
                    resource list for, starting eventsource, starting controller, starting workers, starting server,
                    server rejected event, unable to write event]

@@ -29,6 +29,7 @@ overrides:
   - rule: stuck-error
     severity: warning
     when:
+      - {count: 100, within: 10m, for: 2m}
       - {count: 5, within: 3h, for: 5m}
     quiet: 35m
 
