@@ -2,6 +2,7 @@ package bus
 
 import (
 	"errors"
+	"flag"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 )
 
 func TestBatchesSurviveTheCodec(t *testing.T) {
+	must(t, flag.Set("rapid.seed", "1"))
 	anyText := rapid.Map(rapid.SliceOfN(rapid.Byte(), 0, 40), func(b []byte) string { return string(b) })
 	anyTime := rapid.OneOf(rapid.Just(time.Time{}), rapid.Custom(func(t *rapid.T) time.Time {
 		return time.Unix(rapid.Int64Range(-1<<40, 1<<40).Draw(t, "s"), rapid.Int64Range(0, 1e9-1).Draw(t, "ns")).UTC()

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 const memberFile = "member-id"
@@ -38,7 +40,7 @@ func openFolder(path string) (*folder, error) {
 		return nil, fmt.Errorf("the data folder %s is in use by another loopwatch; stop that one, or give this one a folder of its own with --data-dir", path)
 	}
 	content, err := os.ReadFile(filepath.Join(path, memberFile))
-	f.member = strings.TrimSpace(string(content))
+	f.member = text.Printable(strings.TrimSpace(string(content)))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && f.member == "" {
 		err = f.renameMember()
 	}
