@@ -31,39 +31,33 @@ func (l *Line) parseJSON(s string) bool {
 // addJSON adds the members of the object that s starts with. At the top, the
 // objects in which some libraries keep a line's fields are opened as well.
 func (l *Line) addJSON(s string, top bool) {
-	gjson.Result{Type: gjson.JSON, Raw: s}.ForEach(func(key, value gjson.Result) bool {
+	for f, rest, ok := NextMember(s); ok; f, rest, ok = NextMember(rest) {
 		switch {
-		case value.Type == gjson.String:
-			l.add(key.Str, value.Str, false)
-		case value.Type == gjson.Null:
-		case value.Type != gjson.JSON:
-			l.add(key.Str, value.Raw, false)
-		case top && key.Str == "spans":
-			value.ForEach(func(_, span gjson.Result) bool {
-				l.addSpan(span)
-				return true
-			})
-		case top && key.Str == "span":
-			l.addSpan(value)
-		case top && key.Str == "instant":
-			l.add("ts", value.Get("epochSecond").Raw, false)
-		case top && value.IsObject() && isContainerKey(key.Str):
-			l.addJSON(value.Raw, false)
+		case !f.Nested || !top:
+			l.add(f.Key, f.Value, f.Nested)
+		case f.Key == "spans":
+			for _, span := range gjson.Parse(f.Value).Array() {
+				l.addSpan(span.Raw)
+			}
+		case f.Key == "span":
+			l.addSpan(f.Value)
+		case f.Key == "instant":
+			l.add("ts", gjson.Get(f.Value, "epochSecond").Raw, false)
+		case f.Value[0] == '{' && isContainerKey(f.Key):
+			l.addJSON(f.Value, false)
 		default:
-			l.add(key.Str, value.Raw, true)
+			l.add(f.Key, f.Value, true)
 		}
-		return true
-	})
+	}
 }
 
 // addSpan adds the fields of a tracing span, but not its own name, which would pass for an object's.
-func (l *Line) addSpan(span gjson.Result) {
-	span.ForEach(func(key, value gjson.Result) bool {
-		if key.Str != "name" && value.Type != gjson.JSON {
-			l.add(key.Str, value.String(), false)
+func (l *Line) addSpan(span string) {
+	for f, rest, ok := NextMember(span); ok; f, rest, ok = NextMember(rest) {
+		if f.Key != "name" && !f.Nested {
+			l.add(f.Key, f.Value, false)
 		}
-		return true
-	})
+	}
 }
 
 func isContainerKey(key string) bool {

@@ -78,35 +78,28 @@ func cutValue(s string) (value, rest string, nested bool) {
 
 // cutQuoted reads the quoted string that s starts with. One that is never closed runs to the end.
 func cutQuoted(s string) (value, rest string) {
+	if end := plainEnd(s); end < len(s) && s[end] == '"' {
+		return s[1:end], s[end+1:]
+	}
 	end := quoteEnd(s)
 	if end < 0 {
 		return s[1:], ""
 	}
-	value = s[1 : end-1]
-	if strings.IndexByte(value, '\\') >= 0 {
-		if plain, err := strconv.Unquote(s[:end]); err == nil {
-			value = plain
-		}
+	if plain, err := strconv.Unquote(s[:end]); err == nil {
+		return plain, s[end:]
 	}
-	return value, s[end:]
+	return s[1 : end-1], s[end:]
 }
 
 // quoteEnd returns the index after the quote that closes the one at s[0], or -1.
 func quoteEnd(s string) int {
-	for at := 1; ; at++ {
-		next := strings.IndexByte(s[at:], '"')
-		if next < 0 {
-			return -1
-		}
-		at += next
-		slashes := 0
-		for s[at-1-slashes] == '\\' {
-			slashes++
-		}
-		if slashes%2 == 0 {
+	// After a backslash, the search goes on from the byte that it escapes, which plainEnd passes over.
+	for at := 0; at < len(s); at++ {
+		if at += plainEnd(s[at:]); at < len(s) && s[at] == '"' {
 			return at + 1
 		}
 	}
+	return -1
 }
 
 // closing returns the index after the bracket that closes the one at s[0], or -1.

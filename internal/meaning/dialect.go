@@ -16,16 +16,25 @@ import (
 type dialect struct {
 	*ruleset.Vocabulary
 	conflicts []string
+	// needs has, for each line rule, the pairs of each text that it looks for.
+	needs [][]pairs
 
 	keys        memo[key]
 	phrases     memo[phrase]
 	controllers memo[controller]
-	words       []word // scratch
+	// lastKeys are the keys last seen in each place of a line.
+	lastKeys []*key
+	words    []word // scratch
 }
 
 func newDialect(v *ruleset.Vocabulary) *dialect {
 	d := &dialect{Vocabulary: v}
 	for _, rule := range v.Lines {
+		needs := make([]pairs, len(rule.Contains))
+		for i, text := range rule.Contains {
+			needs[i] = pairsOf(text)
+		}
+		d.needs = append(d.needs, needs)
 		if rule.Means == ruleset.MeansConflict && rule.Match == nil {
 			d.conflicts = append(d.conflicts, rule.Contains...)
 		}
@@ -148,7 +157,7 @@ func (d *dialect) readMark(e *model.Event, p *phrase, f *facts) {
 }
 
 func equalNormal(s, normal string) bool {
-	return strings.EqualFold(s, normal) || len(s) > len(normal) && ruleset.Normal(s) == normal
+	return strings.EqualFold(s, normal) || len(s) > len(normal) && strings.ContainsAny(s, "-_. ") && ruleset.Normal(s) == normal
 }
 
 func hash(s string) uint64 { return xxhash.Sum64String(s) }

@@ -42,15 +42,22 @@ type facts struct {
 
 func (d *dialect) gather(f *facts, l *layout.Line) {
 	*f = facts{
-		keys: f.keys[:0], namespace: -1, name: -1, owner: -1,
+		namespace: -1, name: -1, owner: -1,
 		lastName: f.lastName, lastDeclared: f.lastDeclared, lastController: f.lastController,
 	}
 	var declared, component string
 	hasObject := false
 	for i := range l.Fields {
 		field := &l.Fields[i]
-		k := d.keys.get(field.Key, d, (*dialect).readKey)
-		f.keys = append(f.keys, k)
+		// Lines tend to repeat the keys of those before them, place for place.
+		if i == len(d.lastKeys) {
+			d.lastKeys = append(d.lastKeys, nil)
+		}
+		k := d.lastKeys[i]
+		if k == nil || k.raw != field.Key {
+			k = d.keys.get(field.Key, d, (*dialect).readKey)
+			d.lastKeys[i] = k
+		}
 		switch k.role {
 		case ruleset.RoleNamespace:
 			if f.namespace < 0 {
@@ -91,6 +98,7 @@ func (d *dialect) gather(f *facts, l *layout.Line) {
 		default:
 		}
 	}
+	f.keys = d.lastKeys[:len(l.Fields)]
 	if f.echo = hasObject && isCapitalised(f.reason); f.echo {
 		f.warning = f.warning || l.Message == "Warning"
 		f.message = l.Get("message")
@@ -173,7 +181,7 @@ func (d *dialect) isCommonKind(kind string) bool {
 func (d *dialect) childNames(l *layout.Line, f *facts) (sum uint64) {
 	for i, k := range f.keys {
 		switch value := l.Fields[i].Value; {
-		case i == f.owner || k.any&(ruleset.WordVolatile|ruleset.WordState) != 0 || k.side != 0 || value == "" || value[0]-'0' < 10:
+		case i == f.owner || value == f.ownerName || k.any&(ruleset.WordVolatile|ruleset.WordState) != 0 || k.side != 0 || value == "" || value[0]-'0' < 10:
 		case k.role == ruleset.RoleNone, k.role == ruleset.RoleChild, k.role == ruleset.RoleName, k.role == ruleset.RoleKind, k.stem == "component":
 			if l.Fields[i].Nested {
 				value = member(value, "name")

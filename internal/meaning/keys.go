@@ -9,6 +9,7 @@ import (
 
 // key is what a field's key says about its value.
 type key struct {
+	raw  string
 	role ruleset.Role
 	// part is RoleName, RoleNamespace or RoleKind for a key such as
 	// Request.Name, and stem is the rest of it. Otherwise stem is the whole key.
@@ -28,7 +29,7 @@ type key struct {
 }
 
 func (d *dialect) readKey(raw string) *key {
-	k := &key{role: d.Keys[ruleset.Normal(raw)], stem: ruleset.Normal(raw), label: raw}
+	k := &key{raw: strings.Clone(raw), role: d.Keys[ruleset.Normal(raw)], stem: ruleset.Normal(raw), label: raw}
 	words := splitWords(raw)
 	if len(words) == 0 {
 		k.role = ruleset.RoleIgnore

@@ -217,13 +217,12 @@ func nestedObject(s string) (o model.Object) {
 			setPart(&o, name, value)
 		}
 	} else {
-		gjson.Result{Type: gjson.JSON, Raw: s}.ForEach(func(name, value gjson.Result) bool {
-			if name.Str == "metadata" {
-				o.Namespace, o.Name = value.Get("namespace").Str, value.Get("name").Str
+		for f, rest, ok := layout.NextMember(s); ok; f, rest, ok = layout.NextMember(rest) {
+			if f.Key == "metadata" {
+				o.Namespace, o.Name = member(f.Value, "namespace"), member(f.Value, "name")
 			}
-			setPart(&o, name.Str, value.Str)
-			return true
-		})
+			setPart(&o, f.Key, f.Value)
+		}
 	}
 	if !isLooseName(o.Name) {
 		return model.Object{}

@@ -199,6 +199,7 @@ func TestTimes(t *testing.T) {
 	for name, c := range map[string]struct{ log, want string }{
 		"the year of a later line":       {"I0704 09:00:00.000000 1 a.go:1] m\n2019-07-04T09:00:01Z INFO m\nI0704 09:00:02.000000 1 a.go:1] m", "2019-07-04T09:00:02Z"},
 		"a year that is not the future":  {"I1228 09:00:00.000000 1 a.go:1] m", "2025-12-28T09:00:00Z"},
+		"today":                          {"I0302 08:59:00.000000 1 a.go:1] m", "2026-03-02T08:59:00Z"},
 		"across New Year":                {"2019-12-31T23:59:59Z INFO m\nI0101 00:00:01.000000 1 a.go:1] m", "2020-01-01T00:00:01Z"},
 		"the envelope's year":            {"2021-07-04T09:00:00.100000000Z stderr F I0704 09:00:00.000000 1 a.go:1] m", "2021-07-04T09:00:00Z"},
 		"the envelope's zone":            {"2026-03-01T09:00:00.100000000Z stderr F 2026-03-01 14:30:00 INFO m", "2026-03-01T09:00:00Z"},

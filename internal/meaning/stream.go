@@ -1,6 +1,7 @@
 package meaning
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -99,14 +100,14 @@ func (s *Stream) withYear(at, envelope, now int64) int64 {
 		near = s.Dated
 	case near == 0 && envelope != 0:
 		near = envelope
-	case near == 0: // the latest year that does not put the line in the future
-		near = now + mostZone - halfYear
 	}
 	spelt := time.Unix(0, at).UTC()
-	year := time.Unix(0, near).UTC().Year()
+	year := time.Unix(0, cmp.Or(near, now+mostZone)).UTC().Year()
 	in := func(year int) int64 { return spelt.AddDate(year-model.StampYear, 0, 0).UnixNano() }
 	switch at = in(year); {
-	case at > near+halfYear:
+	case near == 0 && at <= now+mostZone: // with nothing to go by, the latest year that is not the future
+		return at
+	case near == 0, at > near+halfYear:
 		return in(year - 1)
 	case at < near-halfYear:
 		return in(year + 1)

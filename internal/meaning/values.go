@@ -34,7 +34,9 @@ func (d *dialect) readValues(e *model.Event, p *phrase, l *layout.Line, f *facts
 			value.Key = mix(hash(k.base), mix(names, hash(e.Target.Name)))
 		case e.Action == model.ActionUpdate && (numeric || field.Value == "true" || field.Value == "false"),
 			k.last&ruleset.WordState != 0:
-			value.Key, value.From = mix(hash(k.stem), mix(names, hash(e.Message))), ""
+			// The message may name the child that the value is of, unless it is itself the fields.
+			message, _, _ := strings.Cut(e.Message, field.Key+"=")
+			value.Key, value.From = mix(hash(k.stem), mix(names, hash(message))), ""
 		default:
 			continue
 		}

@@ -1,0 +1,74 @@
+package scan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/logtest"
+	"github.com/loopwatch/loopwatch/internal/terminal"
+)
+
+func report(t *testing.T, log string) string {
+	t.Helper()
+	var out strings.Builder
+	r := scanText(t, log)
+	(&Printer{Out: &out, Style: terminal.Style{Width: 100}}).Report(&r)
+	return out.String()
+}
+
+func TestReportOfALoop(t *testing.T) {
+	log := logtest.Passes("orders", 0, 200*time.Millisecond, 600, logtest.Line{Message: "Reconciling"},
+		logtest.Line{Message: "Updated Service \x1b]0;title\x07", Fields: []string{"Service.Name", "web"}})
+	const want = `1 incident (1 alert) in 1,200 records
+
+● Queue shop/orders  operator ops/queues, controller queue
+
+  reconcile-loop · warning · firing
+    Queue shop/orders was reconciled 600 times in 2m, once every 200ms.
+    When     2026-03-02 09:00:00 to 09:01:59 UTC
+    Rate     301 passes a minute  ████████████
+    Fires at 180 passes within 2m, lasting at least 1m 30s, never pausing over 20s
+    Cycle     1 Reconciling
+              2 Updated Service ]#;title [update Service web]
+    Children Service web
+    Next     The log shows Service web being updated again and again, and each write can start the
+             next pass. See who writes which field with
+             ` + "`kubectl get service web -n shop -o yaml --show-managed-fields --watch`" + `.
+
+Coverage
+  ops/queues  1,200 records (klog) · 100% tied to an object · passes counted by id
+    Spans    2026-03-02 09:00:00 to 09:01:59 UTC, 1 object
+    Busiest  Queue shop/orders: 600 passes, 1,200 lines
+`
+	if got := report(t, log.Text("klog")); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestReportTellsNothingFoundFromNothingSeen(t *testing.T) {
+	var crowd logtest.Log
+	for i := range 50 {
+		crowd = append(crowd, logtest.BackOff(fmt.Sprint("queue-", i), 0, 20, "no disk")...)
+	}
+	for _, c := range []struct {
+		log  string
+		want []string
+	}{
+		{logtest.Passes("orders", 0, time.Minute, 30).Text("json"), []string{"No alerts in 30 records"}},
+		{"lorem\nipsum\n", []string{"Nothing could be judged", "No line has a known layout"}},
+		{"INFO[0001] Reconciling key=shop/orders\n", []string{"Nothing could be judged", "--timestamps"}},
+		{slices.Concat(logtest.Starts(0), logtest.BackOff("orders", time.Hour, 2, "no disk")).Text("json"), []string{"not everything can be seen", "Only failures are logged"}},
+		{hotLoop()[:20].Text("json"), []string{"too little log to be sure", "? Queue shop/orders", "It was reconciled 20 times in 1.9s.", "More is needed"}},
+		{crowd.Text("json"), []string{"1 incident (50 alerts)", "and 49 more objects alike"}},
+	} {
+		got := report(t, c.log)
+		for _, want := range c.want {
+			if !strings.Contains(got, want) {
+				t.Errorf("%q is not in:\n%s", want, got)
+			}
+		}
+	}
+}

@@ -1,0 +1,227 @@
+package scan
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/loopwatch/loopwatch/internal/engine"
+	"github.com/loopwatch/loopwatch/internal/logtest"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/rules"
+)
+
+func newScanner(t testing.TB) *Scanner {
+	t.Helper()
+	set, err := rules.Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Scanner{Rules: set, Config: engine.DefaultConfig(), Now: func() time.Time { return logtest.Start().Add(time.Hour) }, Warn: func(err error) { t.Error(err) }}
+}
+
+func hotLoop() logtest.Log { return logtest.Passes("orders", 0, 100*time.Millisecond, 900) }
+
+func scanText(t testing.TB, log string) Result {
+	t.Helper()
+	r, err := newScanner(t).Scan(t.Context(), []Input{FromReader("log", strings.NewReader(log), "ops/queues")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func verdicts(alerts []model.Alert) string {
+	var all []string
+	for _, a := range alerts {
+		all = append(all, fmt.Sprintf("%s %s %s %d from %s", a.Operator, a.Rule, a.Object, a.Count, a.StartedAt.Format(time.DateTime)))
+	}
+	return strings.Join(all, "; ")
+}
+
+const theLoop = "ops/queues reconcile-loop Queue shop/orders 900 from 2026-03-02 09:00:00"
+
+func gzipped(s string) string {
+	var b bytes.Buffer
+	w := gzip.NewWriter(&b)
+	_, _ = io.WriteString(w, s)
+	_ = w.Close()
+	return b.String()
+}
+
+func TestEveryWayOfSavingALogGivesOneResult(t *testing.T) {
+	const pod, stamp = "queues-7c9d5b8f64-x2lqp", "2026-03-02T09:02:00.000000001Z"
+	each := func(wrap func(string) string) func([]string) string {
+		return func(lines []string) string {
+			var b strings.Builder
+			for _, line := range lines {
+				b.WriteString(wrap(line) + "\n")
+			}
+			return b.String()
+		}
+	}
+	plain := each(func(s string) string { return s })
+	ways := map[string]func([]string) string{
+		"plain":       plain,
+		"CRLF, a BOM": func(l []string) string { return "\ufeff" + strings.Join(l, "\r\n") },
+		"CR":          func(l []string) string { return strings.Join(l, "\r") },
+		"blank lines": each(func(s string) string { return s + "\n\n \t" }),
+		"a prompt":    func(l []string) string { return "me@box:~$ kubectl logs deploy/queues\n" + plain(l) + "me@box:~$ " },
+		"colours":     each(func(s string) string { return "\x1b[32m" + s[:9] + "\x1b[0m" + s[9:] }),
+		"indented":    each(func(s string) string { return "    " + s }),
+		"gzip":        func(l []string) string { return gzipped(plain(l)) },
+		"stern":       each(func(s string) string { return pod + " manager " + s }),
+		"kubectl":     each(func(s string) string { return "[pod/" + pod + "/manager] " + stamp + " " + s }),
+		"compose":     each(func(s string) string { return "queues-1  | " + s }),
+		"CRI":         each(func(s string) string { return stamp + " stderr P " + s[:30] + "\n" + stamp + " stderr F " + s[30:] }),
+		"Docker": each(func(s string) string {
+			quoted, _ := json.Marshal(s + "\n")
+			return `{"log":` + string(quoted) + `,"stream":"stderr","time":"` + stamp + `"}`
+		}),
+		"UTF-16": func(l []string) string {
+			s, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.Join(l, "\r\n"))
+			return s
+		},
+	}
+	for _, layout := range logtest.Layouts() {
+		for name, save := range ways {
+			if got := verdicts(scanText(t, save(hotLoop().Lines(layout))).Alerts); got != theLoop {
+				t.Errorf("%s as %s: got %q", layout, name, got)
+			}
+		}
+	}
+
+	array := "[" + strings.Join(hotLoop().Lines("json"), ",") + "]"
+	var pretty bytes.Buffer
+	if err := json.Indent(&pretty, []byte(array), "", "  "); err != nil {
+		t.Fatal(err)
+	}
+	var mixed strings.Builder
+	for i, line := range hotLoop() {
+		mixed.WriteString(line.Write(logtest.Layouts()[i%4]) + "\n")
+	}
+	for name, log := range map[string]string{"an array": array, "a pretty array": pretty.String(), "mixed layouts": mixed.String()} {
+		if got := verdicts(scanText(t, log).Alerts); got != theLoop {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestReadBlocksKeepsEveryLine(t *testing.T) {
+	log := "a\n" + strings.Repeat("b", 3*blockSize) + "\nc"
+	for name, r := range map[string]io.Reader{"whole": strings.NewReader(log), "in halves": iotest.HalfReader(strings.NewReader(log))} {
+		var got strings.Builder
+		err := readBlocks(r, func(block string) bool {
+			got.WriteString(block)
+			return true
+		})
+		if err != nil || got.String() != log {
+			t.Errorf("%s: read %d of %d bytes: %v", name, got.Len(), len(log), err)
+		}
+	}
+}
+
+func writeFiles(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestAFoldersFilesAreMergedByTime(t *testing.T) {
+	// Read one after the other, the newer file would end the episode before the older was seen.
+	long := logtest.Passes("orders", 0, 100*time.Millisecond, 30_000)
+	after := logtest.Passes("other", time.Hour, 10*time.Second, 20_000)
+	dir := writeFiles(t, map[string]string{
+		"queues-7c9d5b8f64-aaaaa.txt":      "no log",
+		"queues-7c9d5b8f64-bbbbb.log":      slices.Concat(long[15_000:], after).Text("json"),
+		"queues-7c9d5b8f64-ccccc.log.1.gz": gzipped(long[:15_000].Text("json")),
+		"picture.png":                      "\x89PNG\x00\x00\x00",
+	})
+	s := newScanner(t)
+	var warnings []string
+	s.Warn = func(err error) { warnings = append(warnings, err.Error()) }
+	inputs, err := Inputs([]string{dir}, nil, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := s.Scan(t.Context(), inputs)
+	if got := verdicts(r.Alerts); err != nil || got != "queues reconcile-loop Queue shop/orders 30000 from 2026-03-02 09:00:00" || r.Alerts[0].Resolution != model.Settled {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "picture.png: this is not a text log") {
+		t.Errorf("warnings: %q", warnings)
+	}
+}
+
+func TestADamagedArchiveIsReadUpToTheDamage(t *testing.T) {
+	whole := gzipped(slices.Concat(hotLoop(), logtest.Passes("other", time.Hour, time.Minute, 900)).Text("json"))
+	s := newScanner(t)
+	var warning error
+	s.Warn = func(err error) { warning = err }
+	r, err := s.Scan(t.Context(), []Input{FromReader("log.gz", strings.NewReader(whole[:len(whole)-200]), "ops/queues")})
+	if got := verdicts(r.Alerts); err != nil || got != theLoop || warning == nil {
+		t.Errorf("got %q, %v, and the warning %v", got, err, warning)
+	}
+}
+
+func TestFollowReportsBeforeTheInputEnds(t *testing.T) {
+	in, out := io.Pipe()
+	go func() { _, _ = io.WriteString(out, hotLoop().Text("json")) }()
+	ctx, stop := context.WithCancel(t.Context())
+	ticks := make(chan time.Time)
+	go func() {
+		for at := logtest.Start().Add(time.Hour); ctx.Err() == nil; at = at.Add(time.Millisecond) {
+			select {
+			case ticks <- at:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	var reported []model.Alert
+	_, err := newScanner(t).Follow(ctx, []Input{FromReader("stdin", in, "")}, ticks, func(a model.Alert) error {
+		reported = append(reported, a)
+		stop()
+		return nil
+	})
+	if err != nil || len(reported) != 1 || reported[0].Status != model.Firing || reported[0].Object.Name != "orders" {
+		t.Errorf("got %q, %v", verdicts(reported), err)
+	}
+	_ = out.Close()
+}
+
+func BenchmarkScan(b *testing.B) {
+	var log logtest.Log
+	for i := range 1000 {
+		log = append(log, logtest.Passes(fmt.Sprint("queue-", i), time.Duration(i)*30*time.Millisecond, 30*time.Second, 50,
+			logtest.Line{Message: "start reconciling"}, logtest.Line{Message: "reconciled Service", Fields: []string{"serviceName", "web"}},
+			logtest.Line{Message: "checked the backups"}, logtest.Line{Message: "update status successfully"})...)
+	}
+	for _, layout := range logtest.Layouts() {
+		b.Run("layout="+layout, func(b *testing.B) {
+			text := log.Text(layout)
+			b.SetBytes(int64(len(text)))
+			b.ReportAllocs()
+			for b.Loop() {
+				scanText(b, text)
+			}
+			b.ReportMetric(float64(len(log)*b.N)/b.Elapsed().Seconds(), "lines/s")
+		})
+	}
+}

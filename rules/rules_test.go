@@ -1,0 +1,135 @@
+package rules
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+func load(t *testing.T, content string) (*Set, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("my.yaml", []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load("my.yaml")
+}
+
+func TestEveryMistakeIsReportedWithItsPlace(t *testing.T) {
+	_, err := load(t, `overrides:
+  - rule: reconcile-lop
+    when: {count: many, within: 5}
+  - rule: stuck-error
+    severty: high
+ignore:
+  - reason: none
+  - {name: a, until: 31/01/2027}
+alerts:
+  - rule: stuck-error
+    match: {message: "("}
+profiles:
+  - name: odd
+    lines:
+      - match: (?P<nam>\w+)
+      - contains: a
+`)
+	want := []string{
+		`my.yaml:3:19: count "many" must be a whole number from 1 to 1000000`,
+		`my.yaml:3:33: within "5" needs a unit; try "5m" or "5s"`,
+		`my.yaml:5:5: unknown key "severty" in overrides; did you mean "severity"?`,
+		`my.yaml:7:5: this would ignore every alert`,
+		`my.yaml:8:22: until "31/01/2027" is not a date`,
+		`my.yaml:10:11: there is a rule "stuck-error" already`,
+		`my.yaml:11:22: message: error parsing regexp`,
+		`my.yaml:10:5: this entry of alerts needs "when"`,
+		`my.yaml:15:16: unknown group "nam" in match; did you mean "name"?`,
+		`my.yaml:16:9: this entry of lines says nothing`,
+		`my.yaml:2:11: unknown rule "reconcile-lop"; did you mean "reconcile-loop"?`,
+	}
+	if err == nil || strings.Count(err.Error(), "\n") != len(want)-1 {
+		t.Fatalf("got %v", err)
+	}
+	for i, line := range strings.Split(err.Error(), "\n") {
+		if !strings.HasPrefix(line, want[i]) {
+			t.Errorf("got  %s\nwant %s", line, want[i])
+		}
+	}
+	if _, err := load(t, "ignore:\n\t- name: a\n"); err == nil || !strings.HasPrefix(err.Error(), "my.yaml:2: ") {
+		t.Errorf("a tab gave %v", err)
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	const clean = "overrides:\n  - rule: stuck-error\n    quiet: 1h\n"
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for name, content := range map[string]string{
+		"clean": clean, "CRLF and a BOM": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "UTF-16": utf16,
+		"capitals": strings.ToUpper(clean), "documents": "# Ours\n---\n\n---\n" + clean,
+	} {
+		set, err := load(t, content)
+		if err != nil || len(set.Overrides) != 1 || set.Overrides[0].Quiet != time.Hour || set.Overrides[0].Rule != ruleset.StuckError {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestLaterOverridesWin(t *testing.T) {
+	set, err := load(t, `overrides: [{namespace: "dev-*", severity: info}, {operator: ops/queues, kind: queue, severity: critical}]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		operator string
+		object   model.Object
+		want     model.Severity
+	}{
+		{"ops/queues", model.Object{Kind: "Topic", Namespace: "shop"}, model.Warning},
+		{"ops/queues", model.Object{Kind: "Topic", Namespace: "dev-1"}, model.Info},
+		{"prod/ops/queues", model.Object{Kind: "Queue", Namespace: "dev-1"}, model.Critical},
+		{"devops/queues", model.Object{Kind: "Queue"}, model.Warning},
+	} {
+		if got := set.RuleFor(set.Rules[0], c.operator, c.object).Severity; got != c.want {
+			t.Errorf("%s %s: got %s", c.operator, c.object, got)
+		}
+	}
+}
+
+func TestTheDocsGiveTheRealThresholdsAndEveryList(t *testing.T) {
+	set, err := Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	page := func(name string) string {
+		content, err := os.ReadFile(filepath.Join("..", "docs", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return regexp.MustCompile(`\s+`).ReplaceAllString(string(content), " ")
+	}
+	for _, rule := range set.Rules {
+		for _, condition := range rule.When {
+			if words := condition.Describe(rule.Unit()); !strings.Contains(page("detectors.md"), "| "+words+" |") {
+				t.Errorf("detectors.md lacks %q", words)
+			}
+		}
+	}
+	documented := func(name string) {
+		if !strings.Contains(page("rules.md"), "`"+name+"`") {
+			t.Errorf("rules.md lacks %q", name)
+		}
+	}
+	for name := range ruleset.RoleNames() {
+		documented(name)
+	}
+	for name := range ruleset.ClassNames() {
+		documented(name)
+	}
+}
