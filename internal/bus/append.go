@@ -21,6 +21,9 @@ const (
 	// fullPatience bounds the wait for room in a full stream.
 	fullPatience = 3 * time.Second
 	fullRetry    = 100 * time.Millisecond
+	// largeWriters is how many large appends to one partition are encoded and
+	// written at once. More would only wait for the disk, each with two buffers.
+	largeWriters = 2
 )
 
 // ErrFull means that a partition has no room until its owner catches up.
@@ -60,6 +63,14 @@ func partitionOf(operator string, partitions int) int {
 
 // appendShare stores one partition's batches in their order.
 func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Batch) error {
+	if large(batches) {
+		queueing, cancel := context.WithTimeout(ctx, storeTimeout)
+		defer cancel()
+		if err := p.writers.Acquire(queueing, 1); err != nil {
+			return fmt.Errorf("waiting for earlier writes: %w", err)
+		}
+		defer p.writers.Release(1)
+	}
 	buf := buffers.Get().(*[]byte)
 	body := (*buf)[:0]
 	defer func() {
@@ -87,6 +98,19 @@ func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Bat
 		return b.gather(ctx, p, body)
 	}
 	return b.storeLines(ctx, p, body)
+}
+
+// large reports whether batches fill a message that is worth a sync of its own.
+func large(batches []model.Batch) bool {
+	size := 0
+	for _, batch := range batches {
+		for _, record := range batch.Records {
+			if size += len(record.Line); size >= worthASync {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // storeLines is store, but waits for room: a sender that is merely

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"context"
 	"errors"
 	"reflect"
 	"slices"
@@ -87,6 +88,23 @@ func TestSmallAppendsShareMessagesButStayApart(t *testing.T) {
 	}
 	if got := len(r.storedBatches(0)); got != senders {
 		t.Errorf("%d batches, want %d", got, senders)
+	}
+}
+
+func TestLargeAppendsQueueAndHoldUpNoSmallOne(t *testing.T) {
+	t.Parallel()
+	r := open(t, smallConfig(1), t.TempDir())
+	must(t, r.partitions[0].writers.Acquire(t.Context(), largeWriters))
+	r.send("operator", "small")
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := r.Append(ctx, []model.Batch{batchOf("operator", noise(0, worthASync))}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("with every writer busy, got %v", err)
+	}
+	r.partitions[0].writers.Release(largeWriters)
+	r.send("operator", noise(0, worthASync))
+	if got := len(r.storedBatches(0)); got != 2 {
+		t.Errorf("%d batches were stored, want 2", got)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
@@ -23,6 +24,7 @@ type partition struct {
 	label, job, subject string
 	stream              jetstream.Stream
 	lane                lane
+	writers             *semaphore.Weighted
 
 	// elsewhere is set while the partition falls to another replica.
 	elsewhere atomic.Bool
@@ -34,7 +36,10 @@ type partition struct {
 
 func newPartition(number int, stream jetstream.Stream) *partition {
 	label := strconv.Itoa(number)
-	return &partition{number: number, label: label, job: "partition-" + label, subject: logSubjects + label, stream: stream}
+	return &partition{
+		number: number, label: label, job: "partition-" + label, subject: logSubjects + label,
+		stream: stream, writers: semaphore.NewWeighted(largeWriters),
+	}
 }
 
 // owner runs one partition from a claim until the first error, after which its
