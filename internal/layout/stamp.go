@@ -33,7 +33,8 @@ func cutStamp(s string) (model.Stamp, string) {
 	case isDigit(s[0]):
 		return cutEpoch(s)
 	case s[3] == ' ' || s[3] == ',': // [Mon[,]] Jan 2[,] [2006]
-		if strings.Contains("Mon Tue Wed Thu Fri Sat Sun", s[:3]) {
+		switch s[:3] {
+		case "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun":
 			c.skip(3).accept(", ")
 			c.accept(" ")
 		}

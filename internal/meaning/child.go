@@ -167,7 +167,7 @@ func (d *dialect) findTarget(p *phrase, words []word, introduced bool) {
 			return
 		case isReference && (introduced || w.quoted || strings.ContainsAny(w.text, "-0123456789") || reference.Kind != ""):
 			p.target = model.Object{Kind: cmp.Or(reference.Kind, p.target.Kind), Namespace: reference.Namespace, Name: reference.Name}
-		case w.class&ruleset.WordInternal != 0 && !w.quoted && !(isCapitalised(w.text) && !last && words[i+1].isName() && w.lower != "finalizer"):
+		case w.class&ruleset.WordInternal != 0 && !w.quoted && (last || !spellsKind(words, i) || !words[i+1].isName()):
 			p.internal, introduced = true, false
 			continue
 		case w.isName() && !p.internal && (w.quoted || w.looksNamed() && (last || introduced) || last && introduced && w.class == 0):

@@ -88,9 +88,10 @@ func (d *dialect) gather(f *facts, l *layout.Line) {
 		case ruleset.RoleObject:
 			hasObject = hasObject || k.stem == "object"
 		case ruleset.RoleIgnore:
-			if k.stem == "component" {
+			switch k.stem {
+			case "component":
 				component = field.Value
-			} else if k.stem == "caller" {
+			case "caller":
 				f.site = hash(field.Value)
 			}
 		case ruleset.RoleNone:

@@ -52,7 +52,7 @@ func (d *dialect) readKey(raw string) *key {
 	k.first, k.last = d.Words[words[0]], d.Words[words[len(words)-1]]|d.Words[k.stem]
 	k.generic = d.Keys[k.stem] == ruleset.RoleObject || d.Words[k.stem]&ruleset.WordThing != 0
 	k.plural = k.part == ruleset.RoleNone && len(k.stem) > 3 && strings.HasSuffix(k.stem, "s") &&
-		!strings.Contains("suia", k.stem[len(k.stem)-2:len(k.stem)-1])
+		!strings.ContainsAny(k.stem[len(k.stem)-2:len(k.stem)-1], "suia")
 
 	const sides = ruleset.WordNew | ruleset.WordOld
 	if k.side = k.first & sides; k.side != 0 {

@@ -81,11 +81,11 @@ func (w *word) reference() (model.Object, bool) {
 	return splitReference(w.text)
 }
 
-// spellsKind reports whether words[i] could be a kind. A capital in mid-sentence outweighs a word's everyday sense.
+// spellsKind reports whether words[i] could be a kind. A capital, and a name to follow, outweigh a word's everyday sense.
 func spellsKind(words []word, i int) bool {
 	const nouns = ruleset.WordInternal | ruleset.WordSubject | ruleset.WordLibrary
 	w := &words[i]
-	return isCapitalised(w.text) && (w.class == 0 || i > 0 && w.class&^nouns == 0 && !strings.HasPrefix(w.lower, "finalizer") && i+1 < len(words) && words[i+1].class == 0)
+	return isCapitalised(w.text) && (w.class == 0 || w.class&^nouns == 0 && !strings.HasPrefix(w.lower, "finalizer") && i+1 < len(words) && words[i+1].class == 0)
 }
 
 // labelled returns the name that follows a label, as in "namespace: shop" and "name=orders".
