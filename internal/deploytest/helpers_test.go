@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
@@ -31,6 +32,14 @@ func need(t *testing.T, program string) string {
 	if err != nil {
 		t.Skip(program + " is not on PATH")
 	}
+	// go test reuses a result until a file that the test itself has looked at
+	// changes. It cannot see what the program reads, so look at them all.
+	must(t, filepath.WalkDir(root, func(_ string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	}))
 	return path
 }
 
