@@ -31,8 +31,8 @@ func (d *dialect) readAction(e *model.Event, p *phrase, l *layout.Line, f *facts
 	if e.Target = p.target; p.internal {
 		return
 	}
-	if e.Target.Name == "" {
-		child := d.childIn(p, l, f)
+	// A field is surer than a plain word that only stands where a name would.
+	if child := d.childIn(p, l, f); e.Target.Name == "" || child.Name != "" && child.Kind == e.Target.Kind && !strings.ContainsAny(e.Target.Name, "-0123456789") {
 		e.Target = model.Object{Kind: cmp.Or(child.Kind, p.target.Kind, p.stepKind), Namespace: child.Namespace, Name: child.Name}
 	}
 	if f.kind != "" && f.kind != e.Object.Kind && (e.Target.Kind == "" || !d.isCommonKind(e.Target.Kind) || e.Target.Name != p.target.Name) {
@@ -102,7 +102,7 @@ func (d *dialect) findAction(p *phrase, words []word) {
 			}
 		}
 		// "Deleting X if it exists" changes nothing for sure, but "Deleting X because it is not needed" does.
-		if w.class&(ruleset.WordUnchanged|ruleset.WordFail|ruleset.WordDoubt) != 0 && !w.quoted && (at < 0 || w.class&ruleset.WordFail != 0 || qualifies(words, at, i)) {
+		if w.class&(ruleset.WordUnchanged|ruleset.WordFail|ruleset.WordDoubt) != 0 && !w.quoted && (at < 0 || qualifies(words, at, i)) {
 			p.denies = w.lower != "or"
 			return
 		}
@@ -147,6 +147,9 @@ func qualifies(words []word, verb, i int) bool {
 	case "if", "skipped", "skipping", "unchanged", "dry", "dryrun":
 		return true
 	}
+	if words[i].class&ruleset.WordFail != 0 { // "Creating X failed", but not "Creating X for a failed node"
+		return !slices.ContainsFunc(words[verb:i], func(w word) bool { return w.class&ruleset.WordLink != 0 }) || i == len(words)-1 || words[i].ends != 0
+	}
 	return i == verb+1 && words[i].lower == "or" || i <= verb+2 && words[i].lower == "not"
 }
 
@@ -170,7 +173,7 @@ func (d *dialect) findTarget(p *phrase, words []word, introduced bool) {
 		case w.class&ruleset.WordInternal != 0 && !w.quoted && (last || !spellsKind(words, i) || !words[i+1].isName()):
 			p.internal, introduced = true, false
 			continue
-		case w.isName() && !p.internal && (w.quoted || w.looksNamed() && (last || introduced) || last && introduced && w.class == 0):
+		case w.isName() && !p.internal && (w.quoted || w.looksNamed() && (last || introduced) || last && introduced && w.class == 0 && !strings.HasSuffix(w.text, "ing")):
 			p.target.Name = w.text
 			p.target.Namespace = namespaceAfter(words, i)
 		case w.class&ruleset.WordFiller != 0:

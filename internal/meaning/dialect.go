@@ -84,6 +84,11 @@ func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
 
 	d.readFailure(e, p, cmp.Or(p.err, f.err, cause), f)
 	rank := d.readObject(e, p, l, f)
+	if e.Life == "" && rank == 0 && e.Level >= model.LevelError && e.Error != e.Message {
+		if cause := d.phrases.get(e.Error, d, (*dialect).readPhrase); cause.life == model.LifeDeposed {
+			e.Life = cause.life
+		}
+	}
 	readLife(e, p, rank > rankOwner)
 	if e.Background {
 		return

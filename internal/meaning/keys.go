@@ -94,6 +94,8 @@ type controller struct {
 	name string
 	// kind is set where the name spells one, as in controllers.Widget.
 	kind string
+	// implied is the kind that a declared controller is named for, as frameworks name them: widget, or managed/widget.example.com.
+	implied string
 	// normal is the whole name, Normal, and short the same of name.
 	normal, short string
 	hash          uint64
@@ -109,7 +111,7 @@ func (*dialect) readController(raw string) *controller {
 		for _, affix := range [...]string{"controllers", "controller", "reconciler"} {
 			switch {
 			case c.name != "":
-			case lower == affix && i+1 < len(parts):
+			case i+1 < len(parts) && (lower == affix || affix == "controllers" && strings.HasSuffix(lower, affix)):
 				c.name = parts[i+1]
 			case lower != affix && strings.HasSuffix(lower, affix):
 				c.name = strings.TrimRight(part[:len(part)-len(affix)], "-_")
@@ -124,6 +126,11 @@ func (*dialect) readController(raw string) *controller {
 	if c.short = ruleset.Normal(c.name); declared {
 		if c.name = raw; c.short == "" {
 			c.short = c.normal
+		}
+		if _, kind, ok := strings.Cut(raw, "kind="); ok {
+			c.implied = kind
+		} else if name, _, dotted := strings.Cut(raw[strings.LastIndexByte(raw, '/')+1:], "."); name == ruleset.Normal(name) && (name == raw || dotted && strings.Contains(raw, "/")) {
+			c.implied = name
 		}
 	}
 	return c

@@ -36,10 +36,13 @@ type candidate struct {
 func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts) int {
 	best, several := candidate{field: -1}, false
 	for i := 0; i < len(f.keys) && best.rank < rankKind; i++ {
-		if c := d.candidate(p, l, f, i); c.rank > best.rank {
+		switch c := d.candidate(p, l, f, i); {
+		case c.rank > best.rank:
 			best = c
-		} else if c.rank == rankSole && best.rank == rankSole {
+		case c.rank == rankSole && best.rank == rankSole:
 			several = true
+		case c.rank >= rankFull && c.Name == best.Name && best.Kind == "":
+			best.Kind = c.Kind
 		}
 	}
 	if best.rank == rankSole {
@@ -58,6 +61,11 @@ func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts
 	if best.rank == 0 && e.Failure == model.FailureConflict {
 		best = candidate{Object: model.Object{Name: conflictName(e.Error)}, rank: rankChild, field: -1}
 	}
+	if best.rank == 0 && e.Failure != "" && e.Error != e.Message && !e.Background {
+		if cause := d.phrases.get(e.Error, d, (*dialect).readPhrase); cause.rank >= rankOwner && cause.object.Namespace != "" {
+			best = candidate{Object: cause.object, rank: rankChild, field: -1}
+		}
+	}
 	if best.Name == "" {
 		return 0
 	}
@@ -71,6 +79,9 @@ func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts
 		if e.Object.Kind = cmp.Or(f.ownerKind, e.Object.Kind); e.Object.Kind == "" || strings.EqualFold(e.Object.Kind, f.controller.kind) {
 			e.Object.Kind = f.controller.kind
 		}
+	}
+	if e.Object.Kind == "" && f.kind == "" && best.rank == rankRequest {
+		e.Object.Kind = f.controller.implied
 	}
 	// A kind field describes the object only if no child is named after it.
 	if e.Object.Kind == "" && f.kind != "" && d.childIn(p, l, f).Name == "" {
@@ -111,12 +122,12 @@ func (d *dialect) candidate(p *phrase, l *layout.Line, f *facts, i int) candidat
 	beside := placed && i == f.namespace+1
 	// A key that the message or the end of the controller's name spells is the kind's own.
 	spelt := k.role == ruleset.RoleNone && len(k.stem) > 3 &&
-		(k.stem == p.noun && k.kind == "" || strings.HasSuffix(cmp.Or(f.controller.short, f.controller.normal), k.stem))
+		(k.stem == p.noun && k.kind == "" && placed || strings.HasSuffix(cmp.Or(f.controller.short, f.controller.normal), k.stem))
 	unlikely := field.Nested || c.Name == "true" || c.Name == "false" || c.Name[0] <= '9'
 	switch {
 	case own:
 		c.rank = rankKind
-	case whole && k.generic && (k.role != ruleset.RoleChild || named), whole && k.role == ruleset.RoleObject:
+	case whole && k.generic && (k.role != ruleset.RoleChild || named || p.mark != "" && p.stepKind == ""), whole && k.role == ruleset.RoleObject:
 		c.rank = rankRequest
 	case !whole && (k.role == ruleset.RoleOwner || spelt && !unlikely):
 		c.rank = rankDeclared
@@ -130,8 +141,14 @@ func (d *dialect) candidate(p *phrase, l *layout.Line, f *facts, i int) candidat
 		c.rank = rankBeside
 	case placed && !unlikely && c.Namespace != "":
 		c.rank = rankSole
+	case p.mark != "" && !unlikely && !named && k.role == ruleset.RoleNone && k.kind == "":
+		c.rank, c.Kind = rankLone-1, f.controller.kind
 	case k.kind == "" && (named || k.role == ruleset.RoleObject):
 		c.rank = rankLone
+	}
+	// Of two that rank alike, the one that the verb acts on is the child.
+	if p.action != "" && c.rank == rankFull && len(k.stem) > 2 && strings.HasPrefix(p.nouns, k.stem) {
+		c.rank--
 	}
 	if c.Kind == "" && k.role == ruleset.RoleNone && !k.generic && k.any&(ruleset.WordSubject|ruleset.WordPass) == 0 && (own || whole || !named) {
 		if c.Kind = k.label; k.kind != "" && (!own || d.Kinds[k.stem] != "") {
@@ -154,9 +171,10 @@ func (d *dialect) reference(l *layout.Line, f *facts, i int) (c candidate, whole
 	if strings.IndexByte(value, '/') >= 0 {
 		c.Object, whole = splitReference(value)
 		c.clusterScoped = c.Namespace == ""
-		return c, whole && (c.Kind == "" || c.Namespace != "")
+		return c, whole && (c.Kind == "" || c.Namespace != "" || k.role == ruleset.RoleObject)
 	}
-	if !isLooseName(value) {
+	// Beside a namespace, anything is a name: people who paste a log put <name> or XXX in its place.
+	if !isLooseName(value) && (k.role != ruleset.RoleName || f.namespace < 0 || value == "" || strings.Contains(value, " ")) {
 		return c, false
 	}
 	c.Name = value
@@ -203,7 +221,7 @@ func splitReference(s string) (o model.Object, ok bool) {
 }
 
 func isVersion(s string) bool {
-	return len(s) >= 2 && s[0] == 'v' && s[1]-'0' < 10 && !strings.Contains(s, "-")
+	return len(s) >= 2 && s[0] == 'v' && s[1]-'0' < 10 && (!strings.Contains(s, "-") || strings.IndexByte(s[:min(len(s), 4)], '.') > 0)
 }
 
 // nestedObject reads {"name":…,"namespace":…}, a whole object with metadata, or Go's {Namespace:a Name:b}.

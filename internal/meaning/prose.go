@@ -13,12 +13,12 @@ func (d *dialect) findObject(p *phrase, words []word) {
 	inCause := false // past a colon, a name is most often a child's or a library's
 	for i := range words {
 		o, found := d.objectAt(p, words, i, inCause)
-		inCause = inCause || words[i].ends == ':' && words[i].class&(ruleset.WordThing|ruleset.WordSubject) == 0 && d.kindBefore(words, i+1) == ""
+		inCause = inCause || words[i].ends == ':' && p.mark == "" && words[i].class&(ruleset.WordThing|ruleset.WordSubject) == 0 && d.kindBefore(words, i+1) == ""
 		if !found {
 			continue
 		}
 		switch acted := o.Name == p.target.Name; {
-		case acted && o.Namespace == "":
+		case acted && o.Namespace == "" && p.action != model.ActionUpdate:
 			continue
 		case acted || d.isCommonKind(o.Kind) && (!p.operative || !p.fails):
 			if p.rank == 0 {
@@ -27,6 +27,8 @@ func (d *dialect) findObject(p *phrase, words []word) {
 			if acted { // "Created Pod a/b for Widget a/c"
 				continue
 			}
+		case o.Namespace == "" && i > 0 && words[i-1].class&ruleset.WordPass != 0 && !words[i].quoted: // may as well be a step
+			p.object, p.rank = o, rankLone-1
 		case p.operative || o.Kind != "" || p.fails && o.Namespace != "":
 			p.object, p.rank = o, rankOwner
 			if p.mark != "" && i > 0 && p.noun == ruleset.Normal(words[i-1].text) {
@@ -78,7 +80,8 @@ func (d *dialect) objectAt(p *phrase, words []word, i int, inCause bool) (o mode
 		o = model.Object{Name: w.text, Namespace: namespaceAfter(words, i)}
 		last := i == len(words)-1 || w.ends != 0
 		found = w.quoted && before.isWord() && before.lower != "namespace" || o.Namespace != "" && (introduced || w.looksNamed()) ||
-			introduced && w.class == 0 && p.operative && p.stepKind == "" && (w.looksNamed() && before.class&ruleset.WordPass == 0 || last && kind != "")
+			w.class == 0 && p.stepKind == "" && !d.isCommonKind(kind) && (introduced && w.looksNamed() && (p.operative || before.class&ruleset.WordSubject != 0 || kind != "" && i > 1) ||
+				last && p.operative && (kind != "" || p.mark != "" && before.ends == ':'))
 	}
 	o.Kind = cmp.Or(o.Kind, kind)
 	return o, found

@@ -166,9 +166,12 @@ func (s *Stream) attribute(e *model.Event) {
 	if !samePass && !sameController(e.Controller, s.OwnerController) {
 		return
 	}
+	if e.Claim == model.ClaimMention && e.Object.Name == s.Owner.Name && e.Object.Kind == "" {
+		return
+	}
 	if e.Claim == model.ClaimMention {
 		related := strings.Contains(e.Object.Name, s.Owner.Name)
-		if !samePass && !related && (e.Failure != "" || e.Mark != "" && e.Object.Namespace != s.Owner.Namespace) {
+		if !samePass && !related && (e.Failure != "" || e.Mark != "" && e.Object.Namespace != "" && e.Object.Namespace != s.Owner.Namespace) {
 			return
 		}
 		if e.Mark != "" {

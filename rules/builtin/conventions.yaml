@@ -3,11 +3,11 @@
 profiles:
   - name: conventions
     keys:
-      namespace: [namespace, ns]
+      namespace: [namespace, ns, k8sNamespace, kubeNamespace]
       name: [name]
       object: [request, req, key, object, obj, namespacedName, nn, objectKey, objectRef, reconcileKey, queueKey, workItem,
                item, reconcileRequest, resourceKey]
-      owner: [cr, crName, customResource, application, owner]
+      owner: [cr, crName, customResource, application]
       owner_kind: [controllerKind, reconcilerKind]
       kind: [kind, gvk, type, groupVersionKind, resourceType, objectType]
       controller: [controller, controllerName, reconciler]
@@ -48,12 +48,13 @@ profiles:
       link: [for, of, in, on, with, to, from, at, by, as, because, since, after, due, and, into]
       thing: [resource, object, key, item, cr]
       subject: [cluster, instance, app, tenant, database, db, release, stack, project]
-      internal: [finalizer, finalizers, label, labels, annotation, annotations, condition, conditions, status, spec, cache,
+      internal: [finalizer, finalizers, label, labels, annotation, annotations, condition, conditions, status, spec, metadata, cache,
                  queue, watch, watcher, informer, metric, metrics, client, connection, file, directory, event, lock, entry,
                  expectations, taint, logger, context, timer, token, session, patch, reference, ownerreference]
       volatile: [id, uid, uuid, time, at, timestamp, duration, took, elapsed, latency, ms, seconds, secs, age, after, delay,
                  interval, attempt, attempts, retry, retries, worker, index, idx, i, n, ordinal, shard, port, pid, step,
-                 generation, resourceversion, total, len, length, bytes, number, num, line, level, code, priority, weight]
+                 generation, resourceversion, total, len, length, bytes, number, num, line, level, code, priority, weight,
+                 reason, trigger, event]
       foreign: [dest, destination, related, src, source, remote, parent, leader, operator, watch, watched]
       state: [phase, state, status, replicas, ready, image, version, hash, revision, mode, partition, primary]
       progress: [ready, available, unavailable, updated, pending, active, running, observed]
@@ -97,6 +98,9 @@ profiles:
         contains: [the object has been modified, reason=conflict, '"reason":"conflict"', 'reason: "conflict"',
                    optimistic lock, resourceversion conflict, resource version conflict, update conflict, conflict updating,
                    conflict while updating, conflict when updating]
+      - means: conflict
+        contains: [conflict]
+        match: '(?i)(requeu|retry).{0,120}\bconflict\b|\bconflict\b.{0,120}(requeu|retry)'
       - means: no-change
         contains: [up to date, up-to-date]
       - means: start
