@@ -54,6 +54,7 @@ func sick() []story {
 		{"a child deleted again and again", passes("orders", 0, 20*second, 12, child("Deleted Service", "web")), "create-delete orders 12"},
 		{"an error under back-off", logtest.BackOff("orders", 0, 24, "no disk"), "stuck-error orders 24"},
 		{"an error with a changing port", each(minute, 10, func(i int) line { return failure(fmt.Sprint("dial 192.0.2.1:", 4000+i)) }), "stuck-error orders 10"},
+		{"a write that fails in a log with no names", passes("", 0, minute, 10, line{Message: "error creating service", Error: "no quota"}).WithoutIDs(), "stuck-error 10"},
 		{"restarts hours apart", logtest.Starts(0, 9*hour, 17*hour, 26*hour, 35*hour), "operator-restarts 4"},
 		{"deaths with no banner", passes("", 0, 3*minute, 4, line{Message: "Stopping and waiting for caches"}, line{Message: "problem running manager", Error: "no cache"}).WithoutIDs(), "operator-restarts 4"},
 		{"leases lost, each before a shutdown", passes("", 0, 10*minute, 4, line{Message: "leader election lost"}, line{Message: "Shutting down"}).WithoutIDs(), "operator-restarts 4"},

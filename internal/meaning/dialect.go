@@ -80,7 +80,7 @@ func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
 	}
 	e.Controller, e.Echo = f.controller.name, f.echo
 	e.PassID, e.Requeue = cmp.Or(p.passID, f.passID), cmp.Or(f.requeue, p.requeue)
-	e.Life, e.Background, e.Operative = p.life, p.background, p.operative
+	e.Life, e.Background, e.Operative = p.life, p.background, p.operative || p.writeFails && !p.background
 
 	d.readFailure(e, p, cmp.Or(p.err, f.err, cause), f)
 	rank := d.readObject(e, p, l, f)
@@ -115,7 +115,7 @@ func (d *dialect) readFailure(e *model.Event, p *phrase, err string, f *facts) {
 		return
 	case err != "" && (e.Level == model.LevelWarn || p.fails || p.doubts || p.retries),
 		p.fails && e.Level == model.LevelWarn,
-		p.reportsFailure:
+		p.reportsFailure && !p.settled:
 		e.Failure = model.FailureError
 	default:
 		return

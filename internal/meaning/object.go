@@ -289,12 +289,11 @@ func objectInHead(l *layout.Line) (model.Object, bool) {
 	return model.Object{}, false
 }
 
-// conflictName is the quoted name in the API server's words: … fulfilled on widgets "name": ….
+// conflictName is the quoted name in the API server's words: … widgets "name": the object has been modified.
 func conflictName(err string) string {
-	_, rest, _ := strings.Cut(err, "fulfilled on ")
-	_, rest, _ = strings.Cut(rest, `"`)
-	name, _, _ := strings.Cut(rest, `"`)
-	if name = strings.TrimRight(name, `\`); isLooseName(name) {
+	head, _, found := strings.Cut(err, "the object has been modified")
+	head = head[:max(0, strings.LastIndexByte(head, '"'))]
+	if name := strings.TrimRight(head[strings.LastIndexByte(head, '"')+1:], `\`); found && isLooseName(name) {
 		return name
 	}
 	return ""

@@ -39,8 +39,10 @@ type phrase struct {
 
 	// fails and doubts say that the message has such a word, and reportsFailure that it is an error's own text.
 	fails, doubts, reportsFailure bool
-	harmless, conflict, isError   bool
-	err                           string
+	// writeFails is set for "error creating …", and settled where something has been done already.
+	writeFails, settled         bool
+	harmless, conflict, isError bool
+	err                         string
 
 	action model.Action
 	// denies is set for a message that says that nothing was done, and internal
@@ -84,6 +86,8 @@ func (p *phrase) findFailure(words []word) {
 		p.reportsFailure = p.reportsFailure || fails && (i == 0 || w.ends == ':' || i+1 < len(words) && words[i+1].lower == "to" || words[i-1].class&(ruleset.WordPass|ruleset.WordOperative) != 0)
 		p.doubts = p.doubts || w.class&ruleset.WordDoubt != 0
 		p.harmless = p.harmless || w.class&ruleset.WordHarmless != 0 && !p.reportsFailure
+		p.writeFails = p.writeFails || p.fails && i < 4 && w.class&wordAction != 0
+		p.settled = p.settled || w.lower == "already"
 		p.operative = p.operative || w.class&(ruleset.WordPass|ruleset.WordPassDone|ruleset.WordOperative) != 0 && i < 6 && w.lower != "handling" && w.lower != "processing"
 	}
 }

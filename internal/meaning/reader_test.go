@@ -115,6 +115,9 @@ func cases() [][2]string {
 		{klog("E", `"a goroutine exited" err="running: leader election lost"`), "error, process deposed"},
 		{info(`creating pdb "web" for the failure domain`, own), orders + ", create PodDisruptionBudget web"},
 		{info("Updated HPA according to the spec", own+"HPA.Name=web"), orders + ", updated HorizontalPodAutoscaler web"},
+		{klog("E", `nodes "10.0.0.1" cannot be updated: the object has been modified`), "?10.0.0.1, conflict"},
+		{klog("I", "Copied shop/web-1"), "?shop/web-1"},
+		{info("Unable to find the policy, already deleted", own), orders},
 		// Passes.
 		{info("Reconciling", own+"reconcileID=7"), orders + ", #7, start"},
 		{info("Starting reconciliation run", own), orders + ", start"},

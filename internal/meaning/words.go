@@ -85,7 +85,7 @@ func (w *word) reference() (model.Object, bool) {
 func spellsKind(words []word, i int) bool {
 	const nouns = ruleset.WordInternal | ruleset.WordSubject | ruleset.WordLibrary
 	w := &words[i]
-	return isCapitalised(w.text) && (w.class == 0 || w.class&^nouns == 0 && !strings.HasPrefix(w.lower, "finalizer") && i+1 < len(words) && words[i+1].class == 0)
+	return isCapitalised(w.text) && !strings.HasSuffix(w.text, "ed") && (w.class == 0 || w.class&^nouns == 0 && !strings.HasPrefix(w.lower, "finalizer") && i+1 < len(words) && words[i+1].class == 0)
 }
 
 // labelled returns the name that follows a label, as in "namespace: shop" and "name=orders".

@@ -139,7 +139,7 @@ type Event struct {
 	Echo bool
 	// Background is set for a line of the client libraries that belongs to no pass.
 	Background bool
-	// Operative is set for a message that speaks of reconciling, or of a watch that reconciling needs.
+	// Operative is set for a message that speaks of reconciling, or of a write or watch that fails.
 	Operative bool
 
 	PassID string
