@@ -14,9 +14,9 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// storedBatches reads back all that a partition holds.
-func (r *replica) storedBatches(number int) (batches []model.Batch) {
-	p := r.partitions[number]
+// storedBatches reads back all that the first partition holds.
+func (r *replica) storedBatches() (batches []model.Batch) {
+	p := r.partitions[0]
 	lines, err := r.follow(p.stream, p.subject)
 	must(r.t, err)
 	defer lines.close()
@@ -39,9 +39,9 @@ func TestALargeBatchIsCutAlikeWhateverItTravelsWith(t *testing.T) {
 		large.Records = append(large.Records, model.Record{Line: noise(uint64(i), 5000)})
 	}
 	must(t, r.Append(t.Context(), []model.Batch{large}))
-	first := r.storedBatches(0)
+	first := r.storedBatches()
 	must(t, r.Append(t.Context(), []model.Batch{batchOf("other", noise(0, 300_000)), batchOf("empty"), large}))
-	second := r.storedBatches(0)[len(first)+1:]
+	second := r.storedBatches()[len(first)+1:]
 
 	if !reflect.DeepEqual(first, second) {
 		t.Errorf("cut into %d pieces, and then into %d others", len(first), len(second))
@@ -86,7 +86,7 @@ func TestSmallAppendsShareMessagesButStayApart(t *testing.T) {
 	if messages := testutil.ToFloat64(r.metrics.messagesStored); messages != 1 {
 		t.Errorf("%v messages for %d appends", messages, senders)
 	}
-	if got := len(r.storedBatches(0)); got != senders {
+	if got := len(r.storedBatches()); got != senders {
 		t.Errorf("%d batches, want %d", got, senders)
 	}
 }
@@ -103,7 +103,7 @@ func TestLargeAppendsQueueAndHoldUpNoSmallOne(t *testing.T) {
 	}
 	r.partitions[0].writers.Release(largeWriters)
 	r.send("operator", noise(0, worthASync))
-	if got := len(r.storedBatches(0)); got != 2 {
+	if got := len(r.storedBatches()); got != 2 {
 		t.Errorf("%d batches were stored, want 2", got)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	firstRetry = 250 * time.Millisecond
-	lastRetry  = 4 * time.Second
+	lastRetry  = 2 * time.Second
 	// damageRetry is how often a stopped job looks again, and repeats its complaint.
 	damageRetry = 30 * time.Second
 )
@@ -135,7 +135,7 @@ func (b *Bus) supervise(ctx context.Context, job Job) {
 			wait = damageRetry
 		case errors.Is(err, errTakenOver) && failures < 10, errors.Is(err, errDisconnected):
 			b.log.Debug("a job was interrupted", "job", job.Name, "error", err)
-		case failures%15 == 0:
+		case failures%30 == 0:
 			b.log.Warn("a job failed, and will start again from its stored position", "job", job.Name, "error", err)
 		}
 		b.restoreStreams(ctx, err)
