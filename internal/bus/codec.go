@@ -104,24 +104,23 @@ type entry struct {
 	elapsed time.Duration
 }
 
-// decoder reads the messages of a log stream with one allocation each: the
-// string that all their texts are parts of.
+// decoder reads the messages of a log stream with no allocation: their texts are parts of a pooled buffer.
 type decoder struct {
+	buf     *[]byte
 	batches []model.Batch
 	records []model.Record
 }
 
-// decode returns an entry whose slices are valid until release.
+// decode returns an entry whose slices and texts are valid until release.
 func (d *decoder) decode(data []byte) (entry, error) {
-	buf := buffers.Get().(*[]byte)
-	defer buffers.Put(buf)
-	body, err := unseal(*buf, data)
+	d.buf = buffers.Get().(*[]byte)
+	body, err := unseal(*d.buf, data)
 	if err != nil {
 		return entry{}, err
 	}
-	*buf = body
+	*d.buf = body
 
-	in := frameReader{body: body, texts: string(body)}
+	in := frameReader{body: body}
 	var e entry
 	for in.at < len(body) && !in.broken {
 		kind := body[in.at]
@@ -161,6 +160,10 @@ func (d *decoder) readBatch(in *frameReader, distinct bool) {
 
 // release lets go of the last message, which an idle partition would otherwise keep in memory.
 func (d *decoder) release() {
+	if d.buf != nil {
+		buffers.Put(d.buf)
+		d.buf = nil
+	}
 	clear(d.batches)
 	clear(d.records)
 	d.batches, d.records = d.batches[:0], d.records[:0]
@@ -169,7 +172,6 @@ func (d *decoder) release() {
 // frameReader reads a body. After a fault it is broken, and returns zeros.
 type frameReader struct {
 	body   []byte
-	texts  string // a copy of body
 	at     int
 	broken bool
 }
@@ -191,5 +193,5 @@ func (r *frameReader) text() string {
 		return ""
 	}
 	r.at += int(size)
-	return r.texts[r.at-int(size) : r.at]
+	return text.Borrow(r.body[r.at-int(size) : r.at])
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/logtest"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/text"
 	"github.com/loopwatch/loopwatch/rules"
 )
 
@@ -93,10 +94,28 @@ func batchOf(source model.Source, lines ...string) model.Batch {
 func (r *rig) send(batches ...model.Batch) {
 	for _, b := range batches {
 		for _, routed := range Route(b) {
-			r.Ingest(routed, r.now)
+			r.lend(routed)
 		}
 	}
 	r.wait(100 * ms)
+}
+
+// lend ingests a batch from memory that is then overwritten, as the bus's is.
+func (r *rig) lend(b model.Batch) {
+	var lent [][]byte
+	b.Records = slices.Clone(b.Records)
+	texts := []*string{&b.Source.Cluster, &b.Source.Namespace, &b.Source.Workload, &b.Source.Pod, &b.Source.Container, &b.Source.ContainerID}
+	for i := range b.Records {
+		texts = append(texts, &b.Records[i].Line)
+	}
+	for _, s := range texts {
+		lent = append(lent, []byte(*s))
+		*s = text.Borrow(lent[len(lent)-1])
+	}
+	r.Ingest(b, r.now)
+	for _, memory := range lent {
+		clear(memory)
+	}
 }
 
 // wait lets time pass, in ticks.
@@ -159,6 +178,9 @@ func judged(t failer, set *ruleset.Set, batches []model.Batch) []model.Alert {
 		r.send(b)
 	}
 	r.wait(3 * minute)
+	if kept := fmt.Sprint(r.Alerts(), r.Operators()); strings.Contains(kept, "\x00") {
+		t.Fatal("a part of the input was kept without a copy:", kept)
+	}
 	return r.Alerts()
 }
 

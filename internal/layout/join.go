@@ -42,6 +42,7 @@ func (j *Joiner) Push(out []Entry, e Entry, partial bool) []Entry {
 	}
 	if partial {
 		piece := e
+		piece.Text = strings.Clone(e.Text)
 		j.Piece = &piece
 		return out
 	}

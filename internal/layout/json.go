@@ -31,8 +31,22 @@ func (l *Line) parseJSON(s string) bool {
 // addJSON adds the members of the object that s starts with. At the top, the
 // objects in which some libraries keep a line's fields are opened as well.
 func (l *Line) addJSON(s string, top bool) {
-	for f, rest, ok := NextMember(s); ok; f, rest, ok = NextMember(rest) {
-		switch {
+	for {
+		// Most members are "key":"value" with no space and no escape.
+		if len(s) > 1 && s[1] == '"' && (s[0] == ',' || s[0] == '{') {
+			colon := 2 + plainEnd(s[1:])
+			if colon+1 < len(s) && s[colon-1] == '"' && s[colon] == ':' && s[colon+1] == '"' {
+				if end := colon + 1 + plainEnd(s[colon+1:]); end < len(s) && s[end] == '"' {
+					l.add(s[2:colon-1], s[colon+2:end], false)
+					s = s[end+1:]
+					continue
+				}
+			}
+		}
+		f, rest, ok := NextMember(s)
+		switch s = rest; {
+		case !ok:
+			return
 		case !f.Nested || !top:
 			l.add(f.Key, f.Value, f.Nested)
 		case f.Key == "spans":

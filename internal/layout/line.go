@@ -85,7 +85,9 @@ func (l *Line) Get(key string) string {
 // first of its kind, and otherwise keeps it as a field.
 func (l *Line) add(key, value string, nested bool) {
 	if (nested || !l.lift(key, value)) && len(l.Fields) < maxFields {
-		l.Fields = append(l.Fields, Field{key, value, nested})
+		l.Fields = append(l.Fields, Field{})
+		f := &l.Fields[len(l.Fields)-1]
+		f.Key, f.Value, f.Nested = key, value, nested
 	}
 }
 

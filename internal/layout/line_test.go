@@ -90,6 +90,14 @@ func TestParseStampSpellings(t *testing.T) {
 	}
 }
 
+func TestParseStampAgreesWithTheCalendar(t *testing.T) {
+	for at := time.Date(firstYear, 1, 1, 0, 0, 0, 0, time.UTC); at.Year() <= lastYear; at = at.Add(101*time.Hour + 1234567891) {
+		if got := ParseStamp(at.Format(time.RFC3339Nano)).Nanos; got != at.UnixNano() {
+			t.Fatalf("%s: got %s", at, time.Unix(0, got).UTC())
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, sample := range samples() {
 		f.Add(sample[0])

@@ -2,7 +2,6 @@ package layout
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
@@ -22,18 +21,19 @@ type Splitter struct {
 	lines     int
 	index     map[model.Source]*process
 	processes []*process
-	// latest is the process of the previous line, and prefix what that line said of its source.
+	// latest is the process of the previous line.
 	latest *process
-	prefix model.Source
 }
 
 type process struct {
-	source model.Source
-	joiner Joiner
+	// prefix is what its lines say of their source.
+	prefix, source model.Source
+	joiner         Joiner
 }
 
 // Push adds the next line, with its envelope's time or 0, and appends to out
 // the records that it completes. Records of one process share a Source pointer.
+// The splitter keeps no reference to line.
 func (s *Splitter) Push(out []Entry, line string, at int64) []Entry {
 	s.lines++
 	var w Unwrapped
@@ -42,7 +42,7 @@ func (s *Splitter) Push(out []Entry, line string, at int64) []Entry {
 	} else {
 		w = s.unwrapper.Unwrap(line)
 	}
-	if s.latest == nil || w.Source != s.prefix {
+	if s.latest == nil || w.Source != s.latest.prefix {
 		if len(s.processes) >= mostSources {
 			out, s.index, s.processes = s.Flush(out), nil, nil
 		}
@@ -52,11 +52,11 @@ func (s *Splitter) Push(out []Entry, line string, at int64) []Entry {
 }
 
 func (s *Splitter) switchTo(prefix model.Source) {
-	if s.prefix, s.latest = prefix, s.index[prefix]; s.latest != nil {
+	if s.latest = s.index[prefix]; s.latest != nil {
 		return
 	}
-	prefix = model.Source{Namespace: strings.Clone(prefix.Namespace), Pod: strings.Clone(prefix.Pod), Container: strings.Clone(prefix.Container)}
-	s.latest = &process{source: s.Base}
+	prefix = prefix.Clone()
+	s.latest = &process{prefix: prefix, source: s.Base}
 	if prefix.Pod != "" {
 		s.latest.source = model.Source{
 			Cluster: s.Base.Cluster, Namespace: cmp.Or(prefix.Namespace, s.Base.Namespace), Workload: s.Base.Workload,

@@ -3,7 +3,6 @@ package layout
 import (
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
@@ -22,6 +21,9 @@ func ParseStamp(s string) model.Stamp {
 func cutStamp(s string) (model.Stamp, string) {
 	if len(s) < 10 {
 		return model.Stamp{}, s
+	}
+	if nanos, rest, ok := cutUTC(s); ok {
+		return model.Stamp{Nanos: nanos}, rest
 	}
 	c := cursor{s: s}
 	var year, month, day int
@@ -53,6 +55,45 @@ func cutStamp(s string) (model.Stamp, string) {
 		return model.Stamp{}, s
 	}
 	return c.clock(year, month, day)
+}
+
+// cutUTC is the short way for the commonest spelling, 2006-01-02T15:04:05.999Z.
+func cutUTC(s string) (nanos int64, rest string, ok bool) {
+	if len(s) < 20 || s[4] != '-' || s[7] != '-' || s[10] != 'T' || s[13] != ':' || s[16] != ':' {
+		return 0, s, false
+	}
+	two := func(at int) int {
+		if !isDigit(s[at]) || !isDigit(s[at+1]) {
+			return 1 << 16 // out of every range
+		}
+		return int(s[at]-'0')*10 + int(s[at+1]-'0')
+	}
+	at := 19
+	if s[at] == '.' {
+		for scale := int64(1e8); at+1 < len(s) && isDigit(s[at+1]); scale /= 10 {
+			at++
+			nanos += scale * int64(s[at]-'0')
+		}
+		at++
+	}
+	seconds, ok := unixSeconds(two(0)*100+two(2), two(5), two(8), two(11), two(14), two(17))
+	if !ok || at == len(s) || s[at] != 'Z' {
+		return 0, s, false
+	}
+	return seconds*1e9 + nanos, s[at+1:], true
+}
+
+// unixSeconds is time.Date for UTC, which it outruns by needing no location and no normalising.
+func unixSeconds(year, month, day, hour, minute, second int) (int64, bool) {
+	if year < firstYear || year > lastYear || month < 1 || month > 12 || day < 1 || day > 31 || hour > 23 || minute > 59 || second > 60 {
+		return 0, false
+	}
+	if month <= 2 { // years are counted from March, so that the leap day comes last
+		year, month = year-1, month+12
+	}
+	const daysTo1970 = 719_469
+	days := 365*year + year/4 - year/100 + year/400 + (153*(month-3)+2)/5 + day - daysTo1970
+	return int64(days)*86400 + int64(hour*3600+minute*60+second), true
 }
 
 // cutEpoch reads Unix time in seconds, milliseconds, microseconds or nanoseconds, also in exponent form.
@@ -143,10 +184,11 @@ func (c *cursor) clock(year, month, day int) (model.Stamp, string) {
 	if stamp.NoYear {
 		year = model.StampYear
 	}
-	if c.failed || year < firstYear || year > lastYear || month < 1 || month > 12 || day < 1 || day > 31 || hour > 23 || minute > 59 || second > 60 {
+	seconds, ok := unixSeconds(year, month, day, hour, minute, second)
+	if c.failed || !ok {
 		return model.Stamp{}, c.s
 	}
-	stamp.Nanos = time.Date(year, time.Month(month), day, hour, minute, second-offset, nanos, time.UTC).UnixNano()
+	stamp.Nanos = (seconds-int64(offset))*1e9 + int64(nanos)
 	return stamp, c.rest()
 }
 

@@ -97,11 +97,12 @@ func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
 	if e.Failure == "" {
 		d.readAction(e, p, l, f)
 	}
-	names := d.childNames(l, f)
-	e.Signature = mix(mix(e.Signature, names), f.controller.hash+f.site)
+	if e.Signature = mix(e.Signature, f.controller.hash+f.site); e.PassID == "" { // with an id, no pass is counted by its lines
+		e.Signature = mix(e.Signature, d.childNames(l, f))
+	}
 	e.Firm = e.Claim == model.ClaimOwner && (rank >= rankRequest || f.owner == f.name && f.owner >= 0 || e.Mark != "" || e.PassID != "")
 	if e.Failure == "" && !e.Echo {
-		d.readValues(e, p, l, f, names)
+		d.readValues(e, p, l, f)
 	}
 }
 

@@ -35,6 +35,11 @@ type candidate struct {
 // readObject finds the line's object, and returns the rank of what named it.
 func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts) int {
 	best, several := candidate{field: -1}, false
+	// controller-runtime logs the object under its kind, and then again as namespace and name, which are quicker to read.
+	if at := f.name - 2; at >= 0 && f.namespace == at+1 && l.Fields[at].Key == f.ownerKind && l.Fields[f.name].Value != "" {
+		best.Namespace, best.Name = l.Fields[f.namespace].Value, l.Fields[f.name].Value
+		best.rank, best.field, best.clusterScoped = rankKind, at, best.Namespace == ""
+	}
 	for i := 0; i < len(f.keys) && best.rank < rankKind; i++ {
 		switch c := d.candidate(p, l, f, i); {
 		case c.rank > best.rank:

@@ -6,6 +6,7 @@
 package meaning
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/layout"
@@ -16,7 +17,9 @@ import (
 // Reader turns records into events. It is not safe for concurrent use. Its
 // caches only save work: they never change a result.
 type Reader struct {
-	set      *ruleset.Set
+	set *ruleset.Set
+	// alerts are the users' own rules.
+	alerts   []*ruleset.Rule
 	dialects map[string]*dialect
 	// The dialect of the source that was read last.
 	source  model.Source
@@ -28,7 +31,8 @@ type Reader struct {
 
 // NewReader returns a Reader for those rules.
 func NewReader(set *ruleset.Set) *Reader {
-	return &Reader{set: set, dialects: map[string]*dialect{}}
+	alerts := slices.DeleteFunc(slices.Clone(set.Rules), func(rule *ruleset.Rule) bool { return rule.Match == nil })
+	return &Reader{set: set, alerts: alerts, dialects: map[string]*dialect{}}
 }
 
 // Read appends to out an event for each entry, except that the lines of a stack
@@ -42,11 +46,10 @@ func (r *Reader) Read(out []model.Event, entries []layout.Entry) []model.Event {
 		if r.line.Layout == layout.Plain && layout.IsFrame(entry.Text) {
 			continue
 		}
-		out = append(out, model.Event{
-			Source: entry.Source, Line: entry.Line, Raw: entry.Text, Envelope: entry.Time,
-			Layout: r.line.Layout, Stamp: r.line.Stamp, Level: r.line.Level, Message: r.line.Message,
-		})
+		out = append(out, make([]model.Event, 1)...) // an event is large, so it is filled in where it stays
 		event, d := &out[len(out)-1], r.dialectOf(entry.Source)
+		event.Source, event.Line, event.Raw, event.Envelope = entry.Source, entry.Line, entry.Text, entry.Time
+		event.Layout, event.Stamp, event.Level, event.Message = r.line.Layout, r.line.Stamp, r.line.Level, r.line.Message
 		if r.line.Layout != layout.Event || !d.readKubeEvent(event) {
 			d.read(event, &r.line, &r.facts, cause)
 		}
@@ -86,14 +89,14 @@ func (r *Reader) dialectOf(source *model.Source) *dialect {
 	if r.dialects[key] == nil {
 		r.dialects[key] = newDialect(r.set.Vocabulary(operator))
 	}
-	r.source, r.dialect = *source, r.dialects[key]
+	r.source, r.dialect = source.Clone(), r.dialects[key]
 	return r.dialect
 }
 
 // matchAlerts notes the users' own alerts that count the line.
 func (r *Reader) matchAlerts(e *model.Event) {
-	for _, rule := range r.set.Rules {
-		if rule.Match != nil && r.matches(rule.Match, e) {
+	for _, rule := range r.alerts {
+		if r.matches(rule.Match, e) {
 			e.Matches = append(e.Matches, rule.Name)
 		}
 	}

@@ -13,9 +13,8 @@ import (
 const longestValue = 128
 
 // readValues picks the fields that could flap: a change from an old value to a
-// new one, what an update writes, and a state. names hashes the children that
-// the line is about, whose values are followed apart.
-func (d *dialect) readValues(e *model.Event, p *phrase, l *layout.Line, f *facts, names uint64) {
+// new one, what an update writes, and a state. Each child's values are followed apart.
+func (d *dialect) readValues(e *model.Event, p *phrase, l *layout.Line, f *facts) {
 	p.addChange(e)
 	for i, k := range f.keys {
 		field := &l.Fields[i]
@@ -31,12 +30,12 @@ func (d *dialect) readValues(e *model.Event, p *phrase, l *layout.Line, f *facts
 		case numeric && k.any&ruleset.WordProgress != 0: // ready counts rise and fall throughout a healthy rollout
 			continue
 		case value.From != "" && value.From != value.Text:
-			value.Key = mix(hash(k.base), mix(names, hash(e.Target.Name)))
+			value.Key = mix(hash(k.base), mix(d.childNames(l, f), hash(e.Target.Name)))
 		case e.Action == model.ActionUpdate && (numeric || field.Value == "true" || field.Value == "false"),
 			k.last&ruleset.WordState != 0:
 			// The message may name the child that the value is of, unless it is itself the fields.
 			message, _, _ := strings.Cut(e.Message, field.Key+"=")
-			value.Key, value.From = mix(hash(k.stem), mix(names, hash(message))), ""
+			value.Key, value.From = mix(hash(k.stem), mix(d.childNames(l, f), hash(message))), ""
 		default:
 			continue
 		}

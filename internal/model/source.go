@@ -32,6 +32,12 @@ func (s Source) Operator() string {
 	return name
 }
 
+// Clone returns a copy that shares no memory with s.
+func (s Source) Clone() Source {
+	c := strings.Clone
+	return Source{c(s.Cluster), c(s.Namespace), c(s.Workload), c(s.Pod), c(s.Container), c(s.ContainerID)}
+}
+
 // WorkloadOf strips from a pod's name what its controller generated: a
 // Deployment's hash and suffix, a DaemonSet's suffix or a StatefulSet's ordinal.
 func WorkloadOf(pod string) string {

@@ -2,9 +2,8 @@ package scan
 
 import (
 	"bytes"
-	"errors"
 	"io"
-	"strings"
+	"slices"
 )
 
 const (
@@ -14,49 +13,51 @@ const (
 	longestLine = 64 << 20
 )
 
-// readBlocks calls emit with the whole lines that each read completes, until
-// the end of r or until emit reports false.
-func readBlocks(r io.Reader, emit func(block string) bool) error {
-	buffer, held, skipping := make([]byte, blockSize), 0, false
-	for {
-		n, err := r.Read(buffer[held:])
-		fresh := buffer[held : held+n]
-		if skipping {
-			at := bytes.IndexByte(fresh, '\n')
-			if skipping = at < 0; skipping {
-				at = n - 1
-			}
-			fresh = fresh[:copy(fresh, fresh[at+1:])]
+// blockReader reads whole lines, many at a time.
+type blockReader struct {
+	r io.Reader
+	// rest is the start of a line that the last block left unfinished.
+	rest []byte
+	// skipping is set within a line that was too long.
+	skipping bool
+}
+
+// next returns the lines that the next reads complete, in buffer if it is large
+// enough. The last block comes with an error, which is io.EOF at a proper end.
+func (b *blockReader) next(buffer []byte) (block []byte, err error) {
+	block = append(slices.Grow(buffer[:0], blockSize), b.rest...)
+	end := 0
+	for end == 0 {
+		held := len(block)
+		var n int
+		block = slices.Grow(block, blockSize/2)
+		n, err = b.r.Read(block[held:cap(block)])
+		if block = block[:held+n]; b.skipping {
+			_, after, found := bytes.Cut(block[held:], []byte("\n"))
+			block, b.skipping = append(block[:held], after...), !found
 		}
-		held += len(fresh)
-		end := 0
-		if at := bytes.LastIndexByte(fresh, '\n'); at >= 0 {
-			end = held - len(fresh) + at + 1
-		}
-		switch {
+		switch at := bytes.LastIndexByte(block[held:], '\n'); {
 		case err != nil:
-			end = held
-		case end > 0 || held < len(buffer):
-		case bytes.IndexByte(buffer[:held-1], '\r') >= 0:
-			end = bytes.LastIndexByte(buffer[:held-1], '\r') + 1
-		case len(buffer) < longestLine:
-			buffer = append(buffer, make([]byte, len(buffer))...)
-		default:
-			end, skipping = held, true
-		}
-		if end > 0 {
-			block := string(buffer[:end])
-			if !strings.Contains(block, "\n") { // a lone carriage return ends the lines of some old editors
-				block = strings.ReplaceAll(block, "\r", "\n")
+			return withNewlines(block), err
+		case at >= 0:
+			end = held + at + 1
+		case len(block) >= longestLine:
+			end, b.skipping = len(block), true
+		case len(block) > blockSize/2:
+			end = bytes.LastIndexByte(block[held:max(held, len(block)-1)], '\r') + 1
+			if end > 0 {
+				end += held
 			}
-			if held = copy(buffer, buffer[end:held]); !emit(block) {
-				return nil
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
 		}
 	}
+	b.rest = append(b.rest[:0], block[end:]...)
+	return withNewlines(block[:end]), nil
+}
+
+// withNewlines mends a block whose lines end in a lone carriage return, as some old editors save them.
+func withNewlines(block []byte) []byte {
+	if bytes.IndexByte(block, '\n') >= 0 {
+		return block
+	}
+	return bytes.ReplaceAll(block, []byte("\r"), []byte("\n"))
 }

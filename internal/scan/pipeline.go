@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"runtime"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/meaning"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // mostWorkers bounds the goroutines that read lines. The one engine cannot keep up with more.
@@ -36,6 +38,8 @@ type Scanner struct {
 
 // chunk is a run of one input's records on its way through the pipeline.
 type chunk struct {
+	// block holds the text that entries and events point into, until the chunk is reused.
+	block   []byte
 	entries []layout.Entry
 	events  []model.Event
 	// understood is closed once events is filled in.
@@ -113,33 +117,31 @@ func (c *cursor) split(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	splitter := layout.Splitter{Base: c.input.Source}
-	next := c.take()
-	send := func(hold int) bool {
-		full := next
-		next = c.take()
-		next.entries = append(next.entries, full.entries[len(full.entries)-hold:]...)
-		full.entries = full.entries[:len(full.entries)-hold]
-		for _, queue := range [...]chan *chunk{c.queue, c.work} {
-			select {
-			case queue <- full:
-			case <-ctx.Done():
-				return false
-			}
-		}
-		return true
-	}
-	err = readBlocks(in, func(block string) bool {
-		for line := range strings.Lines(block) {
+	splitter, blocks := layout.Splitter{Base: c.input.Source}, blockReader{r: in}
+	var held []layout.Entry
+	for err == nil {
+		next := c.take()
+		next.block, err = blocks.next(next.block)
+		next.entries = append(next.entries, held...)
+		for line := range strings.Lines(text.Borrow(next.block)) {
 			next.entries = splitter.Push(next.entries, line, 0)
 		}
-		if c.eager {
-			return send(0)
+		if held = held[:0]; err != nil {
+			next.entries = splitter.Flush(next.entries)
+		} else if !c.eager {
+			next.entries, held = holdUnfinished(next.entries, held)
 		}
-		return send(unfinished(next.entries))
-	})
-	next.entries = splitter.Flush(next.entries)
-	send(0)
+		for _, queue := range [...]chan *chunk{c.queue, c.work} {
+			select {
+			case queue <- next:
+			case <-ctx.Done():
+				return nil
+			}
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
 	return err
 }
 
@@ -149,15 +151,19 @@ func (p *pipeline) take() *chunk {
 	return c
 }
 
-// unfinished counts the entries at the end that a stack trace may yet continue.
-func unfinished(entries []layout.Entry) int {
+// holdUnfinished moves to held the entries at the end that a stack trace may yet continue.
+func holdUnfinished(entries, held []layout.Entry) (finished, unfinished []layout.Entry) {
 	const longestTrace = 200
-	for hold := 1; hold <= min(len(entries), longestTrace); hold++ {
-		if layout.Opens(entries[len(entries)-hold].Text) {
-			return hold
+	for at := len(entries) - 1; at >= max(0, len(entries)-longestTrace); at-- {
+		if layout.Opens(entries[at].Text) {
+			for _, entry := range entries[at:] {
+				entry.Text = strings.Clone(entry.Text)
+				held = append(held, entry)
+			}
+			return entries[:at], held
 		}
 	}
-	return 0
+	return entries, held
 }
 
 // fill makes sure that there are events to take, and reports false at the end of the input.

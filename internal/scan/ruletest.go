@@ -15,42 +15,37 @@ import (
 
 // Test runs a rule file's test through the engine, and returns how the alerts differ from those expected.
 func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, err error) {
-	inputs := []Input{FromReader(t.Name, strings.NewReader(t.Log), t.Operator)}
-	if t.File != "" {
-		if inputs, err = Inputs([]string{t.File}, nil, t.Operator); err != nil {
-			return nil, fmt.Errorf("%s: %w", t.Origin, err)
-		}
-	}
 	e, err := engine.NewOffline(s.Rules, s.Config)
 	if err != nil {
 		return nil, err
 	}
-	var log []model.Event
-	err = s.Events(ctx, inputs, func(events []model.Event) error {
-		if t.Times > 1 {
-			log = append(log, events...)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	p := s.start(ctx, false)
+	for round := range t.Times {
+		inputs := []Input{FromReader(t.Name, strings.NewReader(t.Log), t.Operator)}
+		if t.File != "" {
+			inputs, err = Inputs([]string{t.File}, nil, t.Operator)
 		}
-		return observe(e, events)
-	})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.Origin, err)
-	}
-	for round := 1; round < t.Times && ctx.Err() == nil; round++ {
-		_ = observe(e, shifted(log, round, t.Every))
+		if err == nil {
+			err = p.events(ctx, inputs, func(events []model.Event) error { return observe(e, shift(events, round, t.Every)) })
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", t.Origin, err)
+		}
 	}
 	e.Finish()
 	found := result(e)
 	if !found.Understood() {
 		faults = append(faults, "no line of the log was understood, or none has a time")
 	}
-	return append(faults, differences(t.Expect, found.Alerts)...), ctx.Err()
+	return append(faults, differences(t.Expect, found.Alerts)...), nil
 }
 
-// shifted returns the log as it would be that many rounds later: with later times and new ids.
-func shifted(log []model.Event, round int, every time.Duration) []model.Event {
-	later := slices.Clone(log)
-	for i := range later {
-		e := &later[i]
+// shift makes events what they would be that many rounds later: with later times and new ids.
+func shift(events []model.Event, round int, every time.Duration) []model.Event {
+	for i := range events {
+		e := &events[i]
 		if e.Time != 0 {
 			e.Time += int64(round) * int64(every)
 		}
@@ -58,7 +53,7 @@ func shifted(log []model.Event, round int, every time.Duration) []model.Event {
 			e.PassID += "/" + strconv.Itoa(round)
 		}
 	}
-	return later
+	return events
 }
 
 func differences(expected []ruleset.Expectation, alerts []model.Alert) (faults []string) {

@@ -75,7 +75,10 @@ func observe(e *engine.Engine, events []model.Event) error {
 func (s *Scanner) Events(ctx context.Context, inputs []Input, emit func([]model.Event) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	p := s.start(ctx, false)
+	return s.start(ctx, false).events(ctx, inputs, emit)
+}
+
+func (p *pipeline) events(ctx context.Context, inputs []Input, emit func([]model.Event) error) error {
 	for _, group := range groups(inputs) {
 		cursors := make([]*cursor, len(group))
 		for i, input := range group {

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -119,15 +120,17 @@ func TestEveryWayOfSavingALogGivesOneResult(t *testing.T) {
 	}
 }
 
-func TestReadBlocksKeepsEveryLine(t *testing.T) {
+func TestBlocksKeepEveryLine(t *testing.T) {
 	log := "a\n" + strings.Repeat("b", 3*blockSize) + "\nc"
 	for name, r := range map[string]io.Reader{"whole": strings.NewReader(log), "in halves": iotest.HalfReader(strings.NewReader(log))} {
 		var got strings.Builder
-		err := readBlocks(r, func(block string) bool {
-			got.WriteString(block)
-			return true
-		})
-		if err != nil || got.String() != log {
+		var block []byte
+		var err error
+		for blocks := (blockReader{r: r}); err == nil; {
+			block, err = blocks.next(block)
+			got.Write(block)
+		}
+		if !errors.Is(err, io.EOF) || got.String() != log {
 			t.Errorf("%s: read %d of %d bytes: %v", name, got.Len(), len(log), err)
 		}
 	}

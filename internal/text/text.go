@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // Printable replaces white space by a plain space, and drops or replaces what
@@ -21,6 +22,10 @@ func Printable(s string) string {
 		return r
 	}, s)
 }
+
+// Borrow returns b as a string with no copy, for input that is read and then
+// overwritten. The string is valid only while b is left alone.
+func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // Cut shortens s to at most limit bytes, between runes, and marks the cut with an ellipsis.
 func Cut(s string, limit int) string {
