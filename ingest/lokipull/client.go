@@ -27,6 +27,8 @@ import (
 const (
 	inputName = "loki_pull"
 	queryPath = "/loki/api/v1/query_range"
+	// maxRetryAfter caps the wait that Loki may ask for.
+	maxRetryAfter = 5 * time.Minute
 )
 
 // client makes single queries.
@@ -53,12 +55,7 @@ func newClient(cfg Config) (*client, error) {
 	if err := errors.Join(authErr, tlsErr); err != nil {
 		return nil, err
 	}
-	return &client{cfg: cfg, address: *address, auth: auth, http: &http.Client{
-		Timeout:   cfg.Timeout,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, ForceAttemptHTTP2: true},
-		// A redirect is usually to a login page, and following it would take the tenant elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	return &client{cfg: cfg, address: *address, auth: auth, http: access.NewClient(tlsConfig, cfg.Timeout)}, nil
 }
 
 // queryError is a query's failure.
@@ -87,6 +84,9 @@ func (c *client) query(ctx context.Context, job *intake.Job, start, end int64) (
 	if c.cfg.Tenant != "" {
 		request.Header.Set("X-Scope-OrgID", c.cfg.Tenant)
 	}
+	if password, ok := address.User.Password(); ok {
+		request.SetBasicAuth(address.User.Username(), password) // net/http would do so on a copy, where failure cannot see it
+	}
 	c.auth.Apply(request)
 
 	response, err := c.http.Do(request)
@@ -95,7 +95,7 @@ func (c *client) query(ctx context.Context, job *intake.Job, start, end int64) (
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, c.failure(response)
+		return nil, c.failure(request, response)
 	}
 	body, err := job.ReadDecoded(response.Body)
 	if err != nil {
@@ -108,21 +108,21 @@ func (c *client) query(ctx context.Context, job *intake.Job, start, end int64) (
 	return entries, nil
 }
 
-func (c *client) failure(response *http.Response) error {
+func (c *client) failure(request *http.Request, response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // the status says enough without it
-	detail := text.Cut(strings.TrimSpace(text.Printable(string(body))), 300)
+	detail := text.Cut(strings.TrimSpace(text.Printable(access.Hider(request.Header).Replace(string(body)))), 300)
 	status := response.StatusCode
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		detail = "check the credentials and the tenant" // a proxy's page may repeat what it was sent
+		detail = "check the credentials and the tenant"
 	case status == http.StatusNotFound, status >= 300 && status < 400:
 		detail = "check the address; it was asked for " + c.address.Path
 	}
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	passing, after := access.Retry(response)
 	return queryError{
 		error:      fmt.Errorf("%s answered %d %s: %s", c.address.Host, status, http.StatusText(status), detail),
-		permanent:  status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout,
-		retryAfter: time.Duration(min(max(seconds, 0), 300)) * time.Second,
+		permanent:  !passing,
+		retryAfter: min(after, maxRetryAfter),
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -63,17 +62,13 @@ func New(e sinks.Endpoint, api string) (*Client, error) {
 	}
 	secrets, u.User = append(secrets, credentials...), nil
 
-	return &Client{url: u.String(), header: header, hide: hider(secrets), client: &http.Client{
-		Timeout: cmp.Or(e.Timeout, defaultTimeout),
-		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second,
-		},
-		// A redirect would turn the POST into a GET, or take the credentials elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	return &Client{
+		url: u.String(), header: header, hide: access.Hider(header, secrets...),
+		client: access.NewClient(tlsConfig, cmp.Or(e.Timeout, defaultTimeout)),
+	}, nil
 }
 
-// authorize returns the headers of every request, and what in them may be a credential.
+// authorize returns the headers of every request, and the custom ones' values, which may be credentials.
 func authorize(u *url.URL, custom map[string]secret.Value, auth access.Auth) (header http.Header, secrets []string) {
 	request := &http.Request{Header: http.Header{"User-Agent": {"loopwatch"}}}
 	for name, value := range custom {
@@ -85,9 +80,7 @@ func authorize(u *url.URL, custom map[string]secret.Value, auth access.Auth) (he
 		request.SetBasicAuth(u.User.Username(), password)
 	}
 	auth.Apply(request)
-	_, password, _ := request.BasicAuth()
-	_, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	return request.Header, append(secrets, password, token)
+	return request.Header, secrets
 }
 
 // secretsIn lists the parts of an address that may be credentials. A hook's path is one.
@@ -98,18 +91,6 @@ func secretsIn(u *url.URL, hook bool) []string {
 		parts = append(parts, strings.Split(u.EscapedPath(), "/")...)
 	}
 	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestToken })
-}
-
-func hider(secrets []string) *strings.Replacer {
-	const shortest = 4 // anything shorter would garble ordinary words
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, s := range secrets {
-		if len(s) >= shortest {
-			pairs = append(pairs, s, secret.Value(s).String())
-		}
-	}
-	return strings.NewReplacer(pairs...)
 }
 
 // Answer is a reply with a 2xx status.
@@ -146,8 +127,8 @@ func (c *Client) Post(ctx context.Context, contentType string, body []byte, extr
 	} else if quote := c.Quote(string(reply)); quote != "" {
 		reason += ": " + quote
 	}
-	passing := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusTooManyRequests
-	return Answer{}, &sinks.Error{Reason: reason, Permanent: !passing, RetryAfter: retryAfter(response.Header.Get("Retry-After"))}
+	passing, after := access.Retry(response)
+	return Answer{}, &sinks.Error{Reason: reason, Permanent: !passing, RetryAfter: after}
 }
 
 // Quote makes a destination's own words safe to log and show.
@@ -164,15 +145,4 @@ func (c *Client) unanswered(err error) error {
 		err = wrapped.Err
 	}
 	return &sinks.Error{Reason: "no answer: " + c.Quote(err.Error())}
-}
-
-// retryAfter reads seconds or a date; anything else is zero.
-func retryAfter(value string) time.Duration {
-	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(value); err == nil {
-		return max(time.Until(date), 0)
-	}
-	return 0
 }

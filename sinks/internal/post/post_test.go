@@ -94,19 +94,6 @@ func TestSilenceTimesOut(t *testing.T) {
 	}
 }
 
-func TestRetryAfter(t *testing.T) {
-	for value, want := range map[string]time.Duration{
-		"30": 30 * time.Second, "": 0, "-1": 0, "soon": 0, "99999999999999999999": 0, "Thu, 01 Jan 2015 00:00:00 GMT": 0,
-	} {
-		if got := retryAfter(value); got != want {
-			t.Errorf("%q is %s, want %s", value, got, want)
-		}
-	}
-	if got := retryAfter(time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)); got < 30*time.Minute || got > time.Hour {
-		t.Errorf("an hour from now is %s", got)
-	}
-}
-
 func TestValidateReportsEveryMistake(t *testing.T) {
 	err := Validate(sinks.Endpoint{
 		URL: "hooks.example.com/hunter2", URLFile: "f", Timeout: -1, Auth: access.Credentials{Token: "t", Username: "u"},
