@@ -3,7 +3,6 @@ package forward
 import (
 	"errors"
 	"fmt"
-	"net"
 
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/secret"
@@ -34,8 +33,8 @@ func DefaultConfig() Config { return Config{Addr: "127.0.0.1:24224"} }
 // Validate reports every mistake together. It reads no file.
 func (c Config) Validate() error {
 	errs := []error{c.TLS.Validate("forward.tls")}
-	if _, _, err := net.SplitHostPort(c.Addr); err != nil && c.Addr != "" {
-		errs = append(errs, fmt.Errorf(`forward.addr %q is not a host and port; try "127.0.0.1:24224"`, c.Addr))
+	if c.Addr != "" {
+		errs = append(errs, access.ValidateAddr("forward.addr", c.Addr, DefaultConfig().Addr))
 	}
 	if len(c.Users) > 0 && c.SharedKey == "" && c.SharedKeyFile == "" {
 		errs = append(errs, errors.New("forward.users log in during the shared-key handshake; set forward.shared_key too"))

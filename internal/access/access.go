@@ -1,13 +1,16 @@
 // Package access holds the settings that decide who may connect: TLS for
-// servers and clients, and bearer or basic credentials.
+// servers and clients, and bearer or basic credentials. It also has the HTTP
+// client that carries those to a sink or to Loki.
 //
 // The same types appear under several keys of the configuration, so each
 // method that can fail takes the key to name in its errors, such as "http.tls".
 package access
 
 import (
+	"fmt"
 	"net"
 	"net/netip"
+	"strconv"
 	"strings"
 )
 
@@ -22,4 +25,14 @@ func IsLoopback(addr string) bool {
 		return ip.IsLoopback()
 	}
 	return strings.EqualFold(host, "localhost")
+}
+
+// ValidateAddr checks a listener's address, and suggests example in its place.
+func ValidateAddr(key, addr, example string) error {
+	if _, port, err := net.SplitHostPort(addr); err == nil {
+		if _, err := strconv.ParseUint(port, 10, 16); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s: %q is not a host and port; try %q", key, addr, example)
 }

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/ingest"
@@ -102,7 +101,7 @@ func (c Config) Validate() error {
 	errs := []error{
 		oneOf("log_level", c.LogLevel, LogLevels()...),
 		oneOf("log_format", c.LogFormat, "text", "json"),
-		validateAddr("http.addr", c.HTTP.Addr, Default().HTTP.Addr),
+		access.ValidateAddr("http.addr", c.HTTP.Addr, Default().HTTP.Addr),
 		c.HTTP.TLS.Validate("http.tls"),
 		c.HTTP.IngestAuth.Validate("http.ingest_auth"),
 		c.HTTP.UIAuth.Validate("http.ui_auth"),
@@ -120,15 +119,6 @@ func oneOf(key, value string, allowed ...string) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %q is not known; use one of %s", key, value, strings.Join(allowed, ", "))
-}
-
-func validateAddr(key, addr, example string) error {
-	if _, port, err := net.SplitHostPort(addr); err == nil {
-		if _, err := strconv.ParseUint(port, 10, 16); err == nil {
-			return nil
-		}
-	}
-	return fmt.Errorf("%s: %q is not a host and port; try %q", key, addr, example)
 }
 
 // Logger returns the logger that log_level and log_format describe.

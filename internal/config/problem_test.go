@@ -38,6 +38,7 @@ func TestMistakesNameTheirPlaceAndRemedy(t *testing.T) {
 		{input{file: "- log_level: info"}, `loopwatch.yaml:1: expected settings`},
 		{input{file: "http: &self\n  <<: *self"}, `expected the alias of one other mapping`},
 		{input{flags: []string{"--config", "missing.yaml"}}, `reading the settings: open missing.yaml: no such file`},
+		{input{flags: []string{"--forward-addr", ":242240"}}, `--forward-addr: forward.addr: ":242240" is not a host and port; try "127.0.0.1:24224"`},
 		{input{flags: []string{"--http-addr", "9880"}}, `--http-addr: http.addr: "9880" is not a host and port; try "127.0.0.1:9880"`},
 		{input{flags: []string{"--loki-url", "loki"}}, `--loki-url: sinks.loki[0].url: `},
 		{input{variables: map[string]string{"LOOPWATCH_LOG_LEVEL": "loud"}}, `LOOPWATCH_LOG_LEVEL: log_level: "loud" is not known; use one of debug, info, warn, error`},
