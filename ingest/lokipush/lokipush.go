@@ -4,6 +4,7 @@
 package lokipush
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -58,25 +59,44 @@ func decode(r intake.Request) (err error) {
 	if body, err = r.Decompress("snappy", body); err != nil {
 		return fmt.Errorf("%w (JSON needs Content-Type: application/json)", err)
 	}
-	return protobuf.EachOf(body, requestStreams, func(stream []byte) error { return decodeStream(&r.Records, stream, add) })
+	var skipped error
+	err = protobuf.EachOf(body, requestStreams, func(stream []byte) error {
+		if err := decodeStream(&r.Records, stream, add); err != nil {
+			r.Records.Malformed++
+			skipped = err
+		}
+		return r.Records.Err()
+	})
+	return cmp.Or(err, unlessAnyKept(&r.Records, skipped))
+}
+
+// unlessAnyKept lets a malformed stream fail its request only if no other
+// stream gave a line: shippers drop the whole of a request that gets 400.
+func unlessAnyKept(records *record.Collector, skipped error) error {
+	if records.Len() > 0 {
+		return nil
+	}
+	return skipped
 }
 
 func decodeJSON(records *record.Collector, body string, add func(loki.Entry)) error {
-	err := records.CheckJSON(body)
-	if err != nil {
+	if err := records.CheckJSON(body); err != nil {
 		return err
 	}
 	streams := gjson.Get(body, "streams")
 	if !streams.IsArray() {
 		return errors.New(`the body has no "streams" array`)
 	}
+	var skipped error
 	streams.ForEach(func(_, stream gjson.Result) bool {
-		var malformed int
-		malformed, err = loki.EachEntry(stream, add)
+		malformed, err := loki.EachEntry(stream, add)
+		if err != nil {
+			malformed, skipped = 1, err
+		}
 		records.Malformed += malformed
-		return err == nil
+		return records.Err() == nil
 	})
-	return err
+	return unlessAnyKept(records, skipped)
 }
 
 func decodeStream(records *record.Collector, message []byte, add func(loki.Entry)) error {

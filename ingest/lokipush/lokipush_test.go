@@ -63,6 +63,27 @@ func TestJSONSkipsMalformedEntriesAndAlerts(t *testing.T) {
 	}
 }
 
+func TestAMalformedStreamCostsNoOther(t *testing.T) {
+	const good, bad = `{"stream":{"pod":"p"},"values":[["1","a"]]}`, `{"stream":{}}`
+	goodStream, badStream := stream(`{pod="p"}`, "a"), stream(`{pod=p}`, "x")
+	for contentType, bodies := range map[string]struct{ mixed, alone []byte }{
+		"application/json": {[]byte(`{"streams":[` + good + `,` + bad + `,` + good + `]}`), []byte(`{"streams":[` + bad + `]}`)},
+		"application/x-protobuf": {
+			snappy.Encode(nil, marshal(t, goodStream, badStream, goodStream)), snappy.Encode(nil, marshal(t, badStream)),
+		},
+	} {
+		rig := ingesttest.New()
+		handler := NewHandler(rig, rig.Gate, access.Auth{})
+		reply := ingesttest.Post(handler, "/", bodies.mixed, "Content-Type", contentType)
+		if got := rig.Texts(); reply.Code != http.StatusNoContent || !slices.Equal(got, []string{"a", "a"}) || rig.Metric(t, "records_malformed_total", "") != 1 {
+			t.Errorf("%s: %d %s: %q", contentType, reply.Code, reply.Body, got)
+		}
+		if reply := ingesttest.Post(handler, "/", bodies.alone, "Content-Type", contentType); reply.Code != http.StatusBadRequest {
+			t.Errorf("%s: a malformed stream alone gets %d", contentType, reply.Code)
+		}
+	}
+}
+
 // FuzzPush compresses its input itself, so that the fuzzer works on the protocol buffer and not on snappy.
 func FuzzPush(f *testing.F) {
 	f.Add(marshal(f, stream(`{a="b", instance="n/p:c"}`, `"quoted"`, push.LabelAdapter{Name: "pod", Value: "p"})), false)
