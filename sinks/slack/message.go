@@ -125,7 +125,7 @@ func objects(n model.Notification) string {
 func summaries(n model.Notification, subjects []model.Alert) string {
 	var lines []string
 	for _, a := range subjects {
-		line := literal(a.Summary, proseBytes)
+		line := literal(unstyled(a.Summary), proseBytes)
 		if len(subjects) > 1 {
 			line = "• " + line
 		} else if n.Objects > 1 {

@@ -2,11 +2,15 @@ package slack
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/text"
 )
+
+// opensItalics finds the underscores that start a word. One within a word marks nothing up.
+var opensItalics = regexp.MustCompile(`(^|[^\pL\pN_])_+`)
 
 // escape disarms mentions and links, and cuts to at most limit bytes as sent, never inside an entity.
 func escape(s string, limit int) string {
@@ -28,13 +32,22 @@ func literal(s string, limit int) string {
 
 func code(s string) string { return "`" + literal(s, nameBytes) + "`" }
 
-func bold(s string) string {
-	return "*" + literal(strings.ReplaceAll(s, "*", "∗"), lineBytes) + "*"
+// unstyled is for log text outside code. Slack has no escape for the marks of
+// bold, italics and strike-through, so characters that look like them stand in.
+func unstyled(s string) string {
+	s = strings.NewReplacer("*", "∗", "~", "∼").Replace(text.Printable(s))
+	return opensItalics.ReplaceAllStringFunc(s, func(marks string) string { return strings.ReplaceAll(marks, "_", "＿") })
 }
+
+func bold(s string) string { return "*" + literal(unstyled(s), lineBytes) + "*" }
 
 // prose is text with commands between backticks, which are kept if they pair up.
 func prose(s string, limit int) string {
-	s = strings.ReplaceAll(escape(s, limit-1), "``", "''")
+	spans := strings.Split(strings.ReplaceAll(text.Printable(s), "``", "''"), "`")
+	for i := 0; i < len(spans); i += 2 {
+		spans[i] = unstyled(spans[i])
+	}
+	s = escape(strings.Join(spans, "`"), limit-1)
 	if strings.Count(s, "`")%2 == 1 {
 		s += "`"
 	}
@@ -45,6 +58,7 @@ func prose(s string, limit int) string {
 // would make links and mentions of bare words. An unseen space breaks them up.
 func preview(s string) string {
 	const unseen = "\u200b"
+	s = text.Printable(s) // first, since what it drops could hide one of those words
 	return escape(strings.NewReplacer("://", ":"+unseen+"//", "www.", "www"+unseen+".", "@", "@"+unseen).Replace(s), proseBytes)
 }
 

@@ -173,6 +173,22 @@ func TestFailureInA200(t *testing.T) {
 	}
 }
 
+func TestLogTextStylesNothing(t *testing.T) {
+	const styled, plain = "*a* ~b~ (_c_) max_size", "∗a∗ ∼b∼ (＿c_) max_size"
+	a := sinktest.Alert("a")
+	a.Summary, a.NextStep = "Summary "+styled, "Step "+styled+" `ls ~/_d *`"
+	n := sinktest.Opened(a)
+	n.Title = "Title " + styled + " http:\u202e//example.com"
+	receiver := sinktest.NewReceiver(t)
+	sinktest.Send(t, open(t, Config{Endpoint: receiver.Endpoint("")}, nil), n)
+	got := read(t, receiver.Requests()[0])
+	for _, want := range []string{"Title " + plain, "Summary " + plain, "Step " + plain + " `ls ~/_d *`"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+}
+
 func TestEscapeCutsNoEntityOrRune(t *testing.T) {
 	texts := rapid.StringOf(rapid.RuneFrom([]rune("&<>;aé世\n")))
 	for seed := range 500 {
