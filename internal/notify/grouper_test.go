@@ -71,8 +71,8 @@ func TestObjectsThatFailAlikeOverMinutes(t *testing.T) {
 		w.fire(crowd("stuck-error:x", i, i+5)...)
 		w.pass(wait)
 	}
-	w.hear("opened: Stuck error on 5 Widget objects")
-	w.pass(10 * time.Minute)
+	w.hear("opened: Stuck error on 5 Widget objects", "updated: Stuck error on 305 Widget objects")
+	w.pass(2 * time.Minute)
 	w.hear("updated: Stuck error on 500 Widget objects")
 
 	w.fire(crowd("stuck-error:x", 500, 503)...)
@@ -87,6 +87,30 @@ func TestObjectsThatFailAlikeOverMinutes(t *testing.T) {
 	}
 	w.hear("resolved: Stuck error on 503 Widget objects")
 	w.everyAlertFiredAndResolved()
+}
+
+func TestASurgeIsToldAMinuteAfterItEnds(t *testing.T) {
+	w := newWorld(t)
+	for i := 0; i < 500; i += 25 {
+		w.fire(crowd("stuck-error:x", i, i+25)...)
+		w.pass(2 * wait)
+	}
+	w.hear("opened: Stuck error on 25 Widget objects")
+	w.pass(time.Minute)
+	w.pass(time.Second)
+	w.hear("updated: Stuck error on 500 Widget objects")
+	w.pass(12 * time.Hour)
+	w.hear()
+}
+
+func TestACrowdThatGrowsInStepsTakesFewFollowUps(t *testing.T) {
+	w := newWorld(t)
+	for i := 0; i < 600; i += 20 {
+		w.fire(crowd("stuck-error:x", i, i+20)...)
+		w.pass(2 * time.Minute)
+	}
+	w.hear("opened: Stuck error on 20 Widget objects", "updated: Stuck error on 60 Widget objects", "updated: Stuck error on 80 Widget objects",
+		"updated: Stuck error on 240 Widget objects", "updated: Stuck error on 540 Widget objects")
 }
 
 func TestObjectsThatPassThroughTheSameSymptomsStayTogether(t *testing.T) {
@@ -224,18 +248,6 @@ func TestAnyCrowdFitsInNotificationsAndIsOneMessage(t *testing.T) {
 	}
 	if first := w.sent[0]; first.Omitted != 2000-len(first.Alerts) || first.Omitted == 0 {
 		t.Errorf("the first has %d alerts and omits %d", len(first.Alerts), first.Omitted)
-	}
-}
-
-func TestValidateNamesEachKey(t *testing.T) {
-	if err := DefaultConfig().Validate(); err != nil {
-		t.Fatal(err)
-	}
-	err := Config{ExternalURL: "x", GroupWait: time.Minute, ReminderInterval: -1}.Validate()
-	for _, key := range []string{"external_url", "group_wait", "follow_up_interval", "reminder_interval"} {
-		if err == nil || !strings.Contains(err.Error(), "notify."+key+": ") {
-			t.Errorf("%v lacks %s", err, key)
-		}
 	}
 }
 

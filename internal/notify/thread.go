@@ -13,6 +13,14 @@ const (
 	maxSymptoms = 8
 	// maxHold caps the growing wait between follow-ups.
 	maxHold = 12 * time.Hour
+
+	// A crowd has surged when it is surgeFactor times the number last told, and surgeObjects more.
+	surgeFactor  = 3
+	surgeObjects = 10
+	// A surge is told once nothing has joined for the follow-up interval over
+	// surgeLull, and at the latest after the interval over surgeWait: 1m and 5m by default.
+	surgeLull = 15
+	surgeWait = 3
 )
 
 // thread is an open incident, and what people have been told of it. A past
@@ -35,8 +43,11 @@ type thread struct {
 	ToldObjects int            `json:"told_objects"`
 	Symptoms    []string       `json:"symptoms"`
 	Severity    model.Severity `json:"severity"`
-	// Joined counts the objects that have joined since ToldAt.
-	Joined int `json:"joined,omitempty"`
+	// Joined counts the objects that have joined since ToldAt, the last of them at JoinedAt.
+	Joined   int       `json:"joined,omitempty"`
+	JoinedAt time.Time `json:"joined_at,omitzero"`
+	// Surged is set while the last follow-up is one that told of a surge, which may not have been over.
+	Surged bool `json:"surged,omitempty"`
 	// Hold is the least time from ToldAt to a follow-up.
 	Hold time.Duration `json:"hold"`
 }
@@ -52,7 +63,9 @@ func (in *thread) join(r *round, alerts []model.Alert) {
 		in.Members[a.ID] = outline(a)
 	}
 	members := in.recount()
-	in.Joined += in.Objects - before
+	if in.Objects > before {
+		in.Joined, in.JoinedAt = in.Joined+in.Objects-before, r.now
+	}
 	if in.Objects >= in.Peak {
 		in.Peak, in.PeakTitle = in.Objects, Title(members, in.Objects)
 	}
@@ -120,9 +133,26 @@ func (in *thread) followUp(r *round) bool {
 	grown := in.Joined > 0 && in.Joined*4 >= in.ToldObjects
 	shrunk := in.ToldObjects >= 4 && in.Objects*2 <= in.ToldObjects
 	if !grown && !shrunk || r.now.Sub(in.ToldAt) < in.Hold {
+		return in.followUpEarly(r)
+	}
+	in.Hold, in.Surged = max(min(2*in.Hold, maxHold), r.cfg.FollowUpInterval), false
+	return true
+}
+
+// followUpEarly reports whether the number last told is too far out to wait for
+// the hold. A surge is worth one message, and one more if it then grows by a
+// quarter. Each raises the number told, so a crowd of any size takes only a few.
+func (in *thread) followUpEarly(r *round) bool {
+	lull := r.now.Sub(in.JoinedAt) >= r.cfg.FollowUpInterval/surgeLull
+	overdue := r.now.Sub(in.ToldAt) >= r.cfg.FollowUpInterval/surgeWait
+	switch {
+	case in.Objects >= max(surgeFactor*in.ToldObjects, in.ToldObjects+surgeObjects) && (lull || overdue):
+		in.Surged = true
+	case in.Surged && in.Objects*4 >= in.ToldObjects*5 && lull:
+		in.Surged = false
+	default:
 		return false
 	}
-	in.Hold = max(min(2*in.Hold, maxHold), r.cfg.FollowUpInterval)
 	return true
 }
 
