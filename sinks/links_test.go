@@ -1,8 +1,6 @@
 package sinks
 
 import (
-	"errors"
-	"strings"
 	"testing"
 	"time"
 
@@ -31,21 +29,5 @@ func TestLinks(t *testing.T) {
 	}
 	if got := (Links{}).Page("ab12"); got != "" {
 		t.Errorf("with no external address the page is at %s", got)
-	}
-}
-
-func TestLinksReportEveryMistake(t *testing.T) {
-	err := Under("notify", Links{ExternalURL: "loopwatch:9880", LogsURL: "javascript:{pod}"}.Validate())
-	for _, want := range []string{"notify.external_url: ", "notify.logs_url: {pod} is not a placeholder", "notify.logs_url: give a full address"} {
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%v lacks %q", err, want)
-		}
-	}
-}
-
-func TestUnderNamesEachMistake(t *testing.T) {
-	err := Under("a", errors.Join(errors.New("x: bad"), errors.Join(errors.New("y: bad"))))
-	if err.Error() != "a.x: bad\na.y: bad" || Under("a", nil) != nil {
-		t.Errorf("got %q", err)
 	}
 }

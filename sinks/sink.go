@@ -6,7 +6,6 @@ package sinks
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -54,21 +53,4 @@ func (e *Error) Error() string { return e.Reason }
 func IsPermanent(err error) bool {
 	refusal, ok := errors.AsType[*Error](err)
 	return ok && refusal.Permanent
-}
-
-// Under puts a parent key before each mistake in err, which may be joined from
-// many. Each mistake must begin with its own key.
-func Under(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	joined, ok := err.(interface{ Unwrap() []error })
-	if !ok {
-		return fmt.Errorf("%s.%w", key, err)
-	}
-	var errs []error
-	for _, each := range joined.Unwrap() {
-		errs = append(errs, Under(key, each))
-	}
-	return errors.Join(errs...)
 }

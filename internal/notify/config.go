@@ -25,6 +25,7 @@ type Config struct {
 	GroupWait time.Duration `mapstructure:"group_wait"`
 	// FollowUpInterval is the least time between a message and one that only
 	// says that objects have joined or left. It doubles with each of those.
+	// A crowd that grows several-fold is told of sooner.
 	FollowUpInterval time.Duration `mapstructure:"follow_up_interval"`
 	// ReminderInterval is how long an incident goes unmentioned before a reminder; zero is for ever.
 	ReminderInterval time.Duration `mapstructure:"reminder_interval"`
@@ -42,7 +43,7 @@ func (c Config) Links() sinks.Links {
 
 // Validate reports every mistake in the settings.
 func (c Config) Validate() error {
-	errs := []error{sinks.Under("notify", c.Links().Validate())}
+	errs := []error{Under("notify", c.Links().Validate())}
 	if c.GroupWait < 0 || c.GroupWait > maxGroupWait {
 		errs = append(errs, fmt.Errorf("notify.group_wait: %s is out of range; use 0s to %s", c.GroupWait, maxGroupWait))
 	}
@@ -51,6 +52,23 @@ func (c Config) Validate() error {
 	}
 	if c.ReminderInterval != 0 && c.ReminderInterval < time.Second {
 		errs = append(errs, fmt.Errorf("notify.reminder_interval: %s is too short; use 1s or more, such as 24h, or 0s for no reminders", c.ReminderInterval))
+	}
+	return errors.Join(errs...)
+}
+
+// Under puts a parent key before each mistake in err, which may be joined from
+// many. Each mistake must begin with its own key.
+func Under(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return fmt.Errorf("%s.%w", key, err)
+	}
+	var errs []error
+	for _, each := range joined.Unwrap() {
+		errs = append(errs, Under(key, each))
 	}
 	return errors.Join(errs...)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/loopwatch/loopwatch/internal/notify"
 	"github.com/loopwatch/loopwatch/internal/secret"
 	"github.com/loopwatch/loopwatch/sinks"
 	"github.com/loopwatch/loopwatch/sinks/alertmanager"
@@ -134,7 +135,7 @@ func (c Config) Validate() error {
 			errs = append(errs, fmt.Errorf("%s.name: %s is called %q too; give each a name of its own (a sink with none, or from a flag, is named after its type)", e.key, other, e.Name))
 		}
 		taken[e.Name] = e.key
-		errs = append(errs, sinks.Under(e.key+".match", e.Match.validate()), sinks.Under(e.key, e.validate()))
+		errs = append(errs, notify.Under(e.key+".match", e.Match.validate()), notify.Under(e.key, e.validate()))
 	}
 	return errors.Join(errs...)
 }

@@ -84,6 +84,14 @@ func (r *Route) noteRefresh(ctx context.Context) {
 	r.updateHealth(ctx, func(*record) { r.lapsing = false })
 }
 
+// handOver forgets this replica's failures: whichever has the sink next reports on it.
+func (r *Route) handOver() {
+	r.recording.Lock()
+	defer r.recording.Unlock()
+	r.stuck, r.lapsing = false, false
+	r.metrics.failing.Set(0)
+}
+
 // updateHealth does not hold up delivery for the sake of a report.
 func (r *Route) updateHealth(ctx context.Context, change func(*record)) {
 	err := r.update(ctx, func(rec *record) {

@@ -75,7 +75,7 @@ func New(cfg Config, env Environment) ([]*Route, error) {
 	for _, e := range entries {
 		store := env.Store(e.Name)
 		sink, err := e.open(e.Name, env.Links, store)
-		errs = append(errs, sinks.Under(e.key, err))
+		errs = append(errs, notify.Under(e.key, err))
 		routes = append(routes, &Route{
 			name: e.Name, kind: e.kind, match: e.Match, sink: sink, store: store, firing: env.Firing,
 			log: env.Logger.With("sink", e.Name), metrics: metricsOf(e.Name, e.kind),
@@ -173,8 +173,7 @@ func (r *Route) withRivals(ctx context.Context, n model.Notification, rec record
 
 // Run blocks until ctx ends. Meanwhile it repeats the firing alerts to a sink that would forget them.
 func (r *Route) Run(ctx context.Context) {
-	// Whichever replica has the sink next reports on it.
-	defer r.metrics.failing.Set(0)
+	defer r.handOver()
 	refresher, ok := r.sink.(sinks.Refresher)
 	if !ok {
 		<-ctx.Done()

@@ -191,6 +191,27 @@ func TestRunRepeatsOnlyLiveAlertsThatMatch(t *testing.T) {
 	})
 }
 
+func TestASinkThatComesBackToAReplicaIsNotShownAsStillFailing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newRig(t)
+		g.failures = []error{errors.New("down")}
+		r := g.route(Match{})
+		opened, _ := sample(t)
+		first, cancel := context.WithTimeout(t.Context(), minRetry/2)
+		defer cancel()
+		if err := r.Handle(first, opened); err == nil {
+			t.Fatal("it was delivered")
+		}
+		r.Run(first)
+
+		g.handle(g.route(Match{}), opened)
+		second, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		r.Run(second)
+		g.expect(r, "delivered=1 refused=0 failing=false error=down")
+	})
+}
+
 func TestStoredValues(t *testing.T) {
 	g := newRig(t)
 	opened, _ := sample(t)

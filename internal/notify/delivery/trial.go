@@ -26,7 +26,7 @@ func Trials(cfg Config, links sinks.Links) []Trial {
 		sink, err := e.open(e.Name, links, memory{})
 		trials = append(trials, Trial{e.Name, e.kind, func(ctx context.Context, n model.Notification) error {
 			if err != nil {
-				return &sinks.Error{Reason: strings.ReplaceAll(sinks.Under(e.key, err).Error(), "\n", "; "), Permanent: true}
+				return &sinks.Error{Reason: strings.ReplaceAll(notify.Under(e.key, err).Error(), "\n", "; "), Permanent: true}
 			}
 			return sink.Send(ctx, n)
 		}})
