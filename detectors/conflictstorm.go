@@ -29,7 +29,7 @@ func (conflictStorm) Observe(o *history.Object, s *Sighting) {
 	if s.Pass != 0 {
 		key = 0
 	}
-	if t := o.Track(history.Conflicts, key, s.Event, s.Controller, mostFailureTracks); t != nil && (s.Pass == 0 || t.IDs.New(s.Pass, s.Batch)) {
+	if t := s.track(o, history.Conflicts, key, s.Controller, mostFailureTracks); t != nil && (s.Pass == 0 || t.IDs.New(s.Pass, s.Batch)) {
 		count(o, t, s)
 		if o.Conflicts += s.Weight; t.Total > 1 || o.Recording() { // the odd conflict is not worth its text
 			note(t, s, s.Error)

@@ -44,7 +44,7 @@ func (createDelete) Observe(o *history.Object, s *Sighting) {
 	if s.Echo {
 		key++
 	}
-	t := o.Track(kind, key, s.Event, s.Controller, mostChildTracks)
+	t := s.track(o, kind, key, s.Controller, mostChildTracks)
 	if t == nil {
 		return
 	}

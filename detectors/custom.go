@@ -21,7 +21,7 @@ func (custom) Counts(rule *ruleset.Rule, t *history.Track) bool {
 
 func (custom) Observe(o *history.Object, s *Sighting) {
 	for _, rule := range s.Matches {
-		if t := o.Track(history.Matches, hash(rule), s.Event, "", mostCustomTracks); t != nil {
+		if t := s.track(o, history.Matches, hash(rule), "", mostCustomTracks); t != nil {
 			count(o, t, s)
 			note(t, s, s.Error)
 		}

@@ -9,6 +9,7 @@ package detectors
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -120,6 +121,24 @@ func join(parts []Part) (findings []Finding) {
 		slices.SortStableFunc(findings[i].Parts, func(a, b Part) int { return cmp.Compare(b.Count, a.Count) })
 	}
 	return findings
+}
+
+// track returns the track that a sighting counts in, made if need be, or nil if
+// the object has limit of that kind already.
+func (s *Sighting) track(o *history.Object, kind history.Kind, key uint64, controller string, limit int) *history.Track {
+	if t := o.Track(kind, key, controller); t != nil {
+		return t
+	}
+	controller = s.Clean(controller, longestName)
+	if t := o.Track(kind, key, controller); t != nil || !o.MakeRoom(kind, s.At, limit) {
+		return t
+	}
+	t := &history.Track{Kind: kind, Key: key, Controller: controller, Fresh: true}
+	if !strings.EqualFold(s.Object.Kind, o.Kind) {
+		t.ObjectKind = s.Clean(s.Object.Kind, longestName)
+	}
+	o.Tracks = append(o.Tracks, t)
+	return t
 }
 
 // stirring is how many occurrences in a few minutes make an object worth tracing.

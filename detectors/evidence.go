@@ -9,7 +9,6 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/history"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // Limits of an alert's evidence.
@@ -47,13 +46,13 @@ func describe(c *Case, f *Finding, a *model.Alert, unit string) []history.Step {
 	var controllers []string
 	for _, p := range f.Parts {
 		if p.Track.Controller != "" {
-			controllers = append(controllers, text.Cut(text.Printable(p.Track.Controller), longestName))
+			controllers = append(controllers, p.Track.Controller)
 		}
 	}
 	slices.Sort(controllers)
 	a.Controller = strings.Join(slices.Compact(controllers), ", ")
 	if a.Object = c.Object.Object; a.Object.Name != "" {
-		a.Object.Kind = cmp.Or(text.Cut(text.Printable(f.Parts[0].Track.ObjectKind), longestName), a.Object.Kind)
+		a.Object.Kind = cmp.Or(f.Parts[0].Track.ObjectKind, a.Object.Kind)
 	}
 	a.Targets, a.Count = nil, f.Count
 
@@ -126,7 +125,7 @@ func spans(f *Finding) []model.Span {
 				spread(t.Folded)
 			}
 			for _, b := range t.Between(p.Start, p.Last) {
-				spread(history.Stretch{Start: b.First(), Last: b.Last(), Count: int64(b.Count)})
+				spread(history.Stretch{Start: b.First(), Last: b.Last(), Count: t.Weight(b)})
 			}
 		}
 	}

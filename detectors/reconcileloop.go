@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 	"time"
 
@@ -35,7 +34,7 @@ func (reconcileLoop) Observe(o *history.Object, s *Sighting) {
 		return
 	}
 	if s.Requeue >= shortestPoll && s.Failure == "" {
-		if t := o.Track(history.Polls, 0, s.Event, "", 1); t != nil {
+		if t := s.track(o, history.Polls, 0, "", 1); t != nil {
 			if t.Note == nil {
 				t.Note = &history.Note{Pause: math.MaxInt64}
 			}
@@ -47,7 +46,7 @@ func (reconcileLoop) Observe(o *history.Object, s *Sighting) {
 	if !ok {
 		return
 	}
-	t := o.Track(kind, key, s.Event, s.Controller, mostPassTracks)
+	t := s.track(o, kind, key, s.Controller, mostPassTracks)
 	if t == nil || kind == history.PassByID && !t.IDs.New(s.Pass, s.Batch) {
 		return
 	}
@@ -92,7 +91,7 @@ func (reconcileLoop) Find(c *Case) []Finding {
 	for _, t := range c.Object.Tracks {
 		if t.Kind.IsPass() && (t.Kind != history.PassByMessage || t.Proven || !hasSureSign(c.Object)) {
 			signs[t.Kind] = append(signs[t.Kind], c.runs(t, history.Shape{
-				Weigh:  func(s *history.Series, i int) int64 { return weighPasses(c.Rule, t.Kind, s, i) },
+				Floor:  briskly(c.Rule),
 				Accept: func(w history.Window) bool { return !deliberate(c.Object, w) },
 			})...)
 		}
@@ -122,23 +121,15 @@ func typical(parts []Part) []Part {
 	return slices.DeleteFunc(parts, func(p Part) bool { return p.Overlaps(median.Stretch) && 3*p.Period() < 2*median.Period() })
 }
 
-// weighPasses leaves out the buckets of a healthy poll, so that they neither
-// pad a burst into a loop nor keep a loop's alert open.
-func weighPasses(rule *ruleset.Rule, kind history.Kind, s *history.Series, i int) int64 {
-	const slotsPerMinute, leeway = 6, 0.75
+// briskly is the least count of three slots in a row that is faster than a healthy
+// poll. Slower buckets must neither pad a burst into a loop nor keep a loop's alert open.
+func briskly(rule *ruleset.Rule) int64 {
+	const threeSlots, leeway = 0.5, 0.75 // minutes, and a share
 	slowest := math.Inf(1)
 	for _, condition := range rule.When {
 		slowest = min(slowest, condition.PerMinute())
 	}
-	if float64(s.Around(i)) < leeway*slowest*3/slotsPerMinute {
-		return 0
-	}
-	// A message that is no marker may be logged many times in one pass, so unless
-	// it fills half the slot, each second with it is one pass.
-	if seconds := bits.OnesCount16(s.Buckets[i].Seconds); kind == history.PassByMessage && seconds < 5 {
-		return int64(seconds)
-	}
-	return int64(s.Buckets[i].Count)
+	return int64(math.Ceil(leeway * slowest * threeSlots))
 }
 
 // deliberate reports whether a window's passes can be explained without a loop.

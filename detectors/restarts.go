@@ -18,7 +18,7 @@ import (
 type operatorRestarts struct{}
 
 const (
-	mostPods = 32
+	mostPods, mostContainers = 32, 16
 	// mostSigns bounds the signs kept per pod; the restarts among older ones stay as counts.
 	mostSigns = 256
 	// shortestLife parts two starts from one that is announced twice.
@@ -36,7 +36,7 @@ func (operatorRestarts) Observe(o *history.Object, s *Sighting) {
 	if s.Life == "" || o.Name != "" {
 		return
 	}
-	t := o.Track(history.Restarts, hash(s.Source.Pod)+3*hash(s.Source.Container), s.Event, "", mostPods)
+	t := s.track(o, history.Restarts, hash(s.Source.Pod)+3*hash(s.Source.Container), "", mostPods)
 	if t == nil {
 		return
 	}
@@ -47,12 +47,19 @@ func (operatorRestarts) Observe(o *history.Object, s *Sighting) {
 	}
 	n := t.Note
 	sign := history.Sign{At: s.At, Life: s.Life, Key: s.Signature}
+	if s.Life == model.LifeContainer {
+		id := hash(s.Source.ContainerID)
+		if slices.Contains(n.Containers, id) {
+			return
+		}
+		sign.Life, n.Containers = model.LifeStart, append(n.Containers[max(0, len(n.Containers)+1-mostContainers):], id)
+	}
 	at := sort.Search(len(n.Signs), func(i int) bool { return n.Signs[i].At > s.At })
 	// A shutdown or a bad spell takes many lines, which say no more than one.
 	if at > 0 && n.Signs[at-1].Life == s.Life && s.At-n.Signs[at-1].At < 60_000 && (s.Life == model.LifeStop || s.Life == model.LifeTrouble) {
 		return
 	}
-	if s.Life != model.LifeStart && s.Life != model.LifeStop {
+	if sign.Life != model.LifeStart && s.Life != model.LifeStop {
 		sign.Cause = s.Clean(cmp.Or(s.Error, s.Message), longestError/2)
 		if s.Object.Name != "" && !s.Echo {
 			sign.About = s.Clean(s.Object.String(), 2*longestName)
@@ -140,7 +147,7 @@ func withRestarts(t *history.Track) *history.Track {
 	all := *t
 	all.Buckets = slices.Clone(t.Buckets)
 	for _, restart := range restartsOf(t.Note.Signs) {
-		all.Add(restart.At, 1)
+		all.Count(restart.At, 1)
 	}
 	return &all
 }

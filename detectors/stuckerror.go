@@ -34,7 +34,7 @@ func (stuckError) Observe(o *history.Object, s *Sighting) {
 	if s.Error != s.Message {
 		key += meaning.ErrorKey(s.Message, s.Object)
 	}
-	if t := o.Track(history.Errors, key, s.Event, s.Controller, mostFailureTracks); t != nil && (s.Pass == 0 || t.IDs.New(s.Pass, s.Batch)) {
+	if t := s.track(o, history.Errors, key, s.Controller, mostFailureTracks); t != nil && (s.Pass == 0 || t.IDs.New(s.Pass, s.Batch)) {
 		count(o, t, s)
 		note(t, s, s.Error)
 		t.Note.Group, o.Errors = group, max(o.Errors, t.Total)

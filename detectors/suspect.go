@@ -38,7 +38,7 @@ func Suspect(o *history.Object, start, end int64) (signs []string) {
 			sign = fmt.Sprintf("failed %s: %s", text.Count(all.Count, "times"), t.Note.Text)
 		case t.Kind == history.Conflicts:
 			sign = "hit " + text.Count(all.Count, "update conflicts")
-		case t.Kind == history.Changes && cycles(t.Note):
+		case t.Kind == history.Changes && cycles(t):
 			sign = fmt.Sprintf("keeps changing %s (%s)", t.Note.Text, strings.Join(round(t.Note), " → "))
 		case !t.Kind.IsPass() || t.Kind == history.PassByMessage && hasSureSign(o):
 		case all.Count >= 3 && all.Period() <= briskPeriod:

@@ -37,7 +37,7 @@ func (valueFlap) Observe(o *history.Object, s *Sighting) {
 	for i := range s.Values {
 		value := &s.Values[i]
 		// Two controllers that fight set the same field, so they are not counted apart.
-		t := o.Track(history.Changes, value.Key, s.Event, "", mostFields)
+		t := s.track(o, history.Changes, value.Key, "", mostFields)
 		if t == nil {
 			continue
 		}
@@ -49,8 +49,13 @@ func (valueFlap) Observe(o *history.Object, s *Sighting) {
 		t.Fresh, n.At = true, s.At
 		changes := insertSample(n, s, value)
 		if samePass := s.Pass != 0 && s.Pass == n.Pass; changes > 0 {
-			n.Walks = n.Walks || samePass && value.From == ""
-			n.Unsure = n.Unsure || samePass || s.Pass == 0 && value.From == "" && hasty
+			// A number that is reported to change is no phase, however soon it changes again.
+			switch phase := value.From == "" || value.Text[0]-'0' >= 10; {
+			case samePass && value.From == "":
+				n.Walks++
+			case samePass, s.Pass == 0 && hasty && phase:
+				n.Hasty++
+			}
 			changed := *s
 			changed.Weight = changes
 			count(o, t, &changed)
@@ -112,16 +117,19 @@ func round(n *history.Note) (values []string) {
 	return slices.Concat(values[first:], values[:first])
 }
 
-func cycles(n *history.Note) bool {
-	return !n.Walks && !n.Unchained && len(round(n)) <= mostValues
+// seldom is the share of changes, one in so many, that may fall within a pass in a real flap.
+const seldom = 4
+
+func cycles(t *history.Track) bool {
+	return seldom*t.Note.Walks <= t.Total && !t.Note.Unchained && len(round(t.Note)) <= mostValues
 }
 
 func (valueFlap) Find(c *Case) []Finding {
 	var parts []Part
 	for _, t := range c.Object.Tracks {
-		if t.Kind == history.Changes && t.Total > 0 && (t.Proven || cycles(t.Note)) {
+		if t.Kind == history.Changes && t.Total > 0 && (t.Proven || cycles(t)) {
 			parts = append(parts, c.runs(t, history.Shape{
-				Accept: func(w history.Window) bool { return !t.Note.Unsure || w.Period() <= unsurePeriod },
+				Accept: func(w history.Window) bool { return seldom*t.Note.Hasty <= t.Total || w.Period() <= unsurePeriod },
 			})...)
 		}
 	}

@@ -38,7 +38,7 @@ func TestAnEpisodeFiresOnceAndResolvesOnce(t *testing.T) {
 func TestOneWildTimeResolvesNothing(t *testing.T) {
 	r := newRig(t, loadRules(t), DefaultConfig(), 100*hour)
 	r.send(batchOf(operatorPod(), logtest.BackOff("orders", 0, 20, "no disk").Lines("json")...))
-	r.send(batchOf(operatorPod(), line{At: 50 * hour, Message: "hello"}.Write("json")))
+	r.send(batchOf(operatorPod(), line{At: 50 * hour, Message: "hello"}.Write("json"), "a line with no time"))
 	r.wait(minute)
 	r.send(batchOf(operatorPod(), line{At: 45 * minute, Message: "hello"}.Write("json")))
 	r.wait(90 * second)
@@ -131,6 +131,7 @@ func TestSecretsEnterNeitherAlertsNorState(t *testing.T) {
 			}
 			return line{Message: "set password=" + secret + " \x07", Fields: []string{"newPassword", fmt.Sprint(secret, i%2), "oldPassword", fmt.Sprint(secret, 1-i%2)}}
 		}), "json", 500)...)
+		r.send(batchOf(operatorPod(), `{"controller":"https://a:`+secret+`@b","key":"a/b","msg":"Reconciling"}`, "{", `"token": "`+secret+`",`))
 		var state bytes.Buffer
 		if err := r.Snapshot(&state); err != nil {
 			t.Fatal(err)
@@ -178,6 +179,17 @@ func TestNewRulesReachOpenAlerts(t *testing.T) {
 		a := r.Alerts()[0]
 		expect(t, step[0], fmt.Sprint(a.ID, " ", a.Severity, " ", a.Status, " ", a.Resolution), id+" "+step[1])
 	}
+}
+
+func TestARaisedThresholdLeavesNoAlertOpen(t *testing.T) {
+	r := newRig(t, loadRules(t), DefaultConfig(), 62*minute)
+	r.send(chunks(slices.Concat(hotLoop(), logtest.Passes("orders", hour, 100*ms, 900)), "json", 2000)...)
+	r.SetRules(loadRules(t, `overrides: [{rule: reconcile-loop, when: {count: 5000, within: 1m}}]`))
+	r.wait(10 * minute)
+	for _, a := range r.Alerts() {
+		expect(t, "status", a.Status, model.Resolved)
+	}
+	expect(t, "any alert", len(r.Alerts()) > 0, true)
 }
 
 func TestAFloodOfNamesPushesOutNoAlert(t *testing.T) {

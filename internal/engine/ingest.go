@@ -60,8 +60,12 @@ func (e *Engine) Ingest(b model.Batch, at time.Time) {
 		clear(events)
 		e.entries, e.events = entries, events
 	}
+	// What the next batch needs of this one is now part of the state.
+	stream.Owner.Name, stream.OwnerController = e.masker.Clean(stream.Owner.Name, longestName), e.masker.Clean(stream.OwnerController, longestName)
 	for i := range stream.Joiner.Held {
-		stream.Joiner.Held[i].Source = nil
+		if held := &stream.Joiner.Held[i]; held.Source != nil {
+			held.Source, held.Text = nil, e.masker.Clean(held.Text, layout.MaxRecord)
+		}
 	}
 }
 
@@ -71,7 +75,7 @@ func (e *Engine) Ingest(b model.Batch, at time.Time) {
 func (e *Engine) noteContainer(op *operator, first *model.Event) {
 	source := first.Source
 	if source.ContainerID != "" && len(source.Pod)-len(model.WorkloadOf(source.Pod)) > len("-999") {
-		e.count(op, &model.Event{Source: source, Time: first.Time, Life: model.LifeStart, Background: true})
+		e.count(op, &model.Event{Source: source, Time: first.Time, Life: model.LifeContainer, Background: true})
 	}
 }
 

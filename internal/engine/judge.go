@@ -100,6 +100,8 @@ func (j *judging) run() {
 		j.end(j.Open.Last)
 	case len(findings) > 0 && (j.Object.Firing() > 0 || len(j.open) < mostOpen):
 		j.follow(findings)
+	case j.episode != nil: // as when a threshold was raised
+		j.episode.Earlier = 0
 	}
 	if ep := j.episode; ep != nil && ep.Alert != nil && ep.Earlier == 0 && j.over() {
 		j.resolve(ep.Alert, ep.Run.Expires, j.resolution(ep.Run))

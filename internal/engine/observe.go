@@ -46,7 +46,9 @@ func (e *Engine) observe(op *operator, events []model.Event) {
 		event := &events[i]
 		e.Seen++
 		if op.Coverage.note(event); event.Time > 0 {
-			op.advance(event.Millis(), event.Envelope/1e6)
+			if event.Stamp.Nanos != 0 || event.Envelope != 0 || event.Millis() == e.Now { // a borrowed time confirms nothing
+				op.advance(event.Millis(), event.Envelope/1e6)
+			}
 			e.count(op, event)
 		}
 	}

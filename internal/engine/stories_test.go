@@ -46,6 +46,8 @@ func sick() []story {
 		{"a loop that names no object", passes("", 0, 200*ms, 900, line{Message: "updated the service"}).WithoutIDs(), "reconcile-loop 900"},
 		{"a loop faster than it announces", passes("orders", 0, second, 300, line{Message: "Reconciled, requeue after 30s"}), "reconcile-loop orders 300"},
 		{"a loop for longer than is kept in buckets", passes("orders", 0, 2*second, 2400), "reconcile-loop orders 2400"},
+		{"a long loop that logs one line thrice", passes("orders", 0, 3*second, 1500, line{Message: "a"}, line{Message: "a"}, line{Message: "a"}).WithoutIDs(), "reconcile-loop orders 1500"},
+		{"a flap after a pass that walked", slices.Concat(passes("orders", -hour, 0, 1, replicas(2), replicas(3), replicas(2)), each(6*second, 60, func(i int) line { return replicas(2 + i%2) })), "value-flap orders 59"},
 		{"two loops an hour apart", slices.Concat(passes("orders", 0, 100*ms, 600), passes("orders", hour, 100*ms, 700)), "reconcile-loop orders 600; reconcile-loop orders 700"},
 		{"conflicts logged twice", passes("orders", 0, 6*second, 50, twice, conflict), "conflict-storm orders 50"},
 		{"conflicts logged twice, with no id", passes("orders", 0, 6*second, 50, twice, conflict).WithoutIDs(), "conflict-storm orders 50"},
@@ -57,7 +59,7 @@ func sick() []story {
 		{"a write that fails in a log with no names", passes("", 0, minute, 10, line{Message: "error creating service", Error: "no quota"}).WithoutIDs(), "stuck-error 10"},
 		{"restarts hours apart", logtest.Starts(0, 9*hour, 17*hour, 26*hour, 35*hour), "operator-restarts 4"},
 		{"deaths with no banner", passes("", 0, 3*minute, 4, line{Message: "Stopping and waiting for caches"}, line{Message: "problem running manager", Error: "no cache"}).WithoutIDs(), "operator-restarts 4"},
-		{"leases lost, each before a shutdown", passes("", 0, 10*minute, 4, line{Message: "leader election lost"}, line{Message: "Shutting down"}).WithoutIDs(), "operator-restarts 4"},
+		{"leases lost, each before a shutdown", passes("", 0, 10*minute, 4, line{Message: "leader election lost"}, line{At: ms, Message: "Shutting down"}).WithoutIDs(), "operator-restarts 4"},
 		{"a flapping state", each(10*second, 60, func(i int) line {
 			return line{Message: "probed", Fields: []string{"state", []string{"Up", "Down"}[i%2]}}
 		}).WithoutIDs(), "value-flap orders 58"},
@@ -67,6 +69,9 @@ func sick() []story {
 
 func healthy() []story {
 	passes := logtest.Passes
+	member := func(n int) line {
+		return line{At: time.Duration(n) * 1500 * ms, Message: "checked", Fields: []string{"ordinal", fmt.Sprint(n)}}
+	}
 	stop := func(at time.Duration) log { return log{{At: at, Message: "Stopping and waiting for caches"}} }
 	return []story{
 		{name: "a poll of ten seconds", log: passes("orders", 0, 10*second, 400)},
@@ -86,6 +91,8 @@ func healthy() []story {
 		{name: "an error about no object", log: passes("", 0, minute, 30, line{Message: "could not send telemetry", Error: "timeout"}).WithoutIDs()},
 		{name: "one restart", log: logtest.Starts(0, hour)},
 		{name: "deployments", log: slices.Concat(logtest.Starts(0, hour, 2*hour, 3*hour, 4*hour), stop(hour-minute), stop(2*hour-minute), stop(3*hour-minute), stop(4*hour-minute))},
+		{name: "members checked in turn", log: passes("orders", 0, 10*second, 100, member(0), member(1), member(2), member(3), member(4)).WithoutIDs()},
+		{name: "a phase that each poll goes through", log: passes("orders", 0, 10*second, 100, line{Message: "Phase changed from Ready to Busy"}, line{At: 200 * ms, Message: "Phase changed from Busy to Ready"}).WithoutIDs()},
 		{name: "a counter", log: each(5*second, 100, replicas)},
 		{name: "a list walked on each pass", log: passes("orders", 0, 10*second, 100, replicas(1), replicas(2), replicas(3))},
 		{name: "phases of each poll", log: passes("orders", 0, 10*second, 100, line{Message: "Updating status", Fields: []string{"phase", "Busy"}}, line{Message: "Updating status", Fields: []string{"phase", "Ready"}}).WithoutIDs()},
@@ -175,6 +182,16 @@ func TestRestartsAreCountedPerContainer(t *testing.T) {
 	} {
 		expect(t, name, verdicts(judged(t, loadRules(t), c.batches), true), c.want)
 	}
+	// More containers than have their context kept: the quiet one's is dropped each round.
+	var crowd []model.Batch
+	for round := range 5 {
+		for pod := range mostStreams + 1 {
+			b := chunks(log{{At: time.Duration(round) * minute, Message: "hello"}}, "json", 1)[0]
+			b.Source.Pod, b.Source.ContainerID = fmt.Sprintf("queue-operator-x2l%02d", pod), fmt.Sprint(pod)
+			crowd = append(crowd, b)
+		}
+	}
+	expect(t, "a crowd of pods", verdicts(judged(t, loadRules(t), crowd), true), "")
 	var times []time.Duration
 	for i := range 400 {
 		times = append(times, time.Duration(i)*5*minute)

@@ -2,7 +2,6 @@ package history
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
@@ -64,34 +63,36 @@ func (o *Object) Firing() (count int) {
 	return count
 }
 
-// Track returns the track of that kind, key and controller, and makes it if
-// need be. An object keeps at most limit tracks of a kind: beyond that, one that
-// has fallen behind makes room, or else the result is nil.
-func (o *Object) Track(kind Kind, key uint64, e *model.Event, controller string, limit int) *Track {
+// Track returns the track of that kind, key and controller, or nil.
+func (o *Object) Track(kind Kind, key uint64, controller string) *Track {
+	for _, t := range o.Tracks {
+		if t.Kind == kind && t.Key == key && t.Controller == controller {
+			return t
+		}
+	}
+	return nil
+}
+
+// MakeRoom reports whether, at that time, there can be one more track of a kind.
+// An object keeps at most limit: beyond that, one that has fallen behind gives way.
+func (o *Object) MakeRoom(kind Kind, at int64, limit int) bool {
 	count, idlest := 0, -1
 	for i, t := range o.Tracks {
 		if t.Kind != kind {
 			continue
 		}
-		if t.Key == key && t.Controller == controller {
-			return t
-		}
 		if count++; !t.Proven && (idlest < 0 || t.worth() < o.Tracks[idlest].worth()) {
 			idlest = i
 		}
 	}
-	if count >= limit {
-		if idlest < 0 || o.Tracks[idlest].worth() > e.Millis() {
-			return nil
-		}
-		o.Tracks = slices.Delete(o.Tracks, idlest, idlest+1)
+	if count < limit {
+		return true
 	}
-	t := &Track{Kind: kind, Key: key, Controller: strings.Clone(controller), Fresh: true}
-	if !strings.EqualFold(e.Object.Kind, o.Kind) {
-		t.ObjectKind = strings.Clone(e.Object.Kind)
+	if idlest < 0 || o.Tracks[idlest].worth() > at {
+		return false
 	}
-	o.Tracks = append(o.Tracks, t)
-	return t
+	o.Tracks = slices.Delete(o.Tracks, idlest, idlest+1)
+	return true
 }
 
 // worth is the time until which a track deserves its place: the more often it has recurred, the longer.

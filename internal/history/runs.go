@@ -29,8 +29,8 @@ type Shape struct {
 	After int64
 	// Proven is a stretch known to have met a condition: a run that overlaps it needs no new proof.
 	Proven Run
-	// Weigh says how much bucket i counts; 0 leaves it out.
-	Weigh func(s *Series, i int) int64
+	// Floor leaves out a bucket that, with the slot on either side, has fewer occurrences.
+	Floor int64
 	// Accept can refuse a window that meets a condition.
 	Accept func(Window) bool
 	// Quiet can shorten the rule's quiet time for a run that has fired, down to ShortestQuiet.
@@ -41,11 +41,11 @@ type Shape struct {
 const ShortestQuiet = 3 * 60_000
 
 // Runs returns, in order, the chains of occurrences that meet one of the rule's conditions.
-func (s *Series) Runs(shape *Shape) (runs []Run) {
-	if total := s.All().Count; shape.Proven.Fired == 0 && !slices.ContainsFunc(shape.Rule.When, func(c ruleset.Condition) bool { return total >= c.Count }) {
+func (t *Track) Runs(shape *Shape) (runs []Run) {
+	if total := t.Total; shape.Proven.Fired == 0 && !slices.ContainsFunc(shape.Rule.When, func(c ruleset.Condition) bool { return total >= c.Count }) {
 		return nil
 	}
-	points := s.points(shape)
+	points := t.points(shape)
 	for len(points) > 0 {
 		run, taken := shape.firstRun(points)
 		if run.Fired != 0 {
@@ -57,19 +57,14 @@ func (s *Series) Runs(shape *Shape) (runs []Run) {
 	return runs
 }
 
-func (s *Series) points(shape *Shape) []Stretch {
-	points := make([]Stretch, 0, len(s.Buckets)+1)
-	folded := s.Folded
-	for i, b := range s.Buckets {
+func (t *Track) points(shape *Shape) (points []Stretch) {
+	folded := t.Folded
+	for i, b := range t.Buckets {
 		if folded.Count > 0 && folded.Start <= b.First() {
 			points, folded = append(points, folded), Stretch{}
 		}
-		count := int64(b.Count)
-		if shape.Weigh != nil {
-			count = shape.Weigh(s, i)
-		}
-		if count > 0 && b.Last() > shape.After {
-			points = append(points, Stretch{b.First(), b.Last(), count})
+		if b.Last() > shape.After && t.Around(i) >= shape.Floor {
+			points = append(slices.Grow(points, len(t.Buckets)-i), Stretch{b.First(), b.Last(), t.Weight(b)})
 		}
 	}
 	if folded.Count > 0 {

@@ -121,29 +121,6 @@ func (s *Series) Around(i int) int64 {
 	return sum
 }
 
-// Trim keeps the newest buckets. Older ones are folded where they lie within
-// episode, and otherwise dropped. It returns the last time dropped, or 0.
-func (s *Series) Trim(keep int, episode Stretch) (dropped int64) {
-	if len(s.Buckets) <= keep {
-		return 0
-	}
-	old := s.Buckets[:len(s.Buckets)-keep]
-	for _, b := range old {
-		switch {
-		case !episode.Overlaps(Stretch{Start: b.First(), Last: b.Last()}):
-			dropped = b.Last()
-		case s.Folded.Count == 0:
-			s.Folded = Stretch{b.First(), b.Last(), int64(b.Count)}
-		default:
-			s.Folded = Stretch{min(s.Folded.Start, b.First()), max(s.Folded.Last, b.Last()), s.Folded.Count + int64(b.Count)}
-		}
-	}
-	if s.Buckets = slices.Delete(s.Buckets, 0, len(old)); cap(s.Buckets) > 2*keep {
-		s.Buckets = slices.Clone(s.Buckets)
-	}
-	return dropped
-}
-
 // Forget drops what happened up to a time.
 func (s *Series) Forget(until int64) {
 	if s.Folded.Start <= until {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -53,6 +54,38 @@ func (t *Track) Count(at, n int64) {
 	t.Total, t.Fresh = t.Total+n, true
 }
 
+// Weight is what a bucket counts for. A message that is no marker may be logged
+// many times in one pass, so unless it fills half the slot, each second with it is one pass.
+func (t *Track) Weight(b Bucket) int64 {
+	if seconds := bits.OnesCount16(b.Seconds); t.Kind == PassByMessage && seconds < 5 {
+		return int64(seconds)
+	}
+	return int64(b.Count)
+}
+
+// Trim keeps the newest buckets. Older ones are folded where they lie within
+// episode, and otherwise dropped. It returns the last time dropped, or 0.
+func (t *Track) Trim(keep int, episode Stretch) (dropped int64) {
+	if len(t.Buckets) <= keep {
+		return 0
+	}
+	old := t.Buckets[:len(t.Buckets)-keep]
+	for _, b := range old {
+		switch {
+		case !episode.Overlaps(Stretch{Start: b.First(), Last: b.Last()}):
+			dropped = b.Last()
+		case t.Folded.Count == 0:
+			t.Folded = Stretch{b.First(), b.Last(), t.Weight(b)}
+		default:
+			t.Folded = Stretch{min(t.Folded.Start, b.First()), max(t.Folded.Last, b.Last()), t.Folded.Count + t.Weight(b)}
+		}
+	}
+	if t.Buckets = slices.Delete(t.Buckets, 0, len(old)); cap(t.Buckets) > 2*keep {
+		t.Buckets = slices.Clone(t.Buckets)
+	}
+	return dropped
+}
+
 // Note holds what a track knows besides counts. Each kind of track uses a few of its fields.
 type Note struct {
 	// Text is an error, a field's name, a pod's name or a rule's name. Line is a raw line. Both are from the time At.
@@ -72,12 +105,14 @@ type Note struct {
 	Controller string
 	// Pass is the pass of the latest sample.
 	Pass uint32
-	// Walks is set once a field has had two values in one pass. Unsure is set
-	// where that cannot be ruled out. Unchained is set while no reported change
-	// has started from a value that another led to.
-	Walks, Unsure, Unchained bool
+	// Walks counts the changes within one pass, and Hasty those that may have been.
+	Walks, Hasty int64
+	// Unchained is set while no reported change has started from a value that another led to.
+	Unchained bool
 
 	Signs []Sign
+	// Containers are hashes of the latest container ids.
+	Containers []uint64
 }
 
 // Sample is a value that a field held from one time to another.

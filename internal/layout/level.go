@@ -38,9 +38,9 @@ func levelWord(s string) model.Level {
 		return model.LevelDebug
 	case "warn", "warning", "wrn":
 		return model.LevelWarn
-	case "error", "err", "erro", "eror", "severe", "dpanic":
+	case "error", "err", "erro", "eror", "severe", "dpanic", "critical", "crit":
 		return model.LevelError
-	case "fatal", "ftl", "fata", "panic", "pani", "critical", "crit":
+	case "fatal", "ftl", "fata", "panic", "pani":
 		return model.LevelFatal
 	}
 	// zap writes logr's verbose levels as Level(-5), and slog as DEBUG+2 or INFO-4.

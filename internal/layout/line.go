@@ -25,6 +25,8 @@ const (
 	Text  = "text"
 	Panic = "panic"
 	Plain = "plain"
+	// Unreadable is given by a reader that failed on a line.
+	Unreadable = "unreadable"
 )
 
 // maxFields bounds the fields kept of one line; later ones are passed over.

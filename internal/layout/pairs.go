@@ -35,7 +35,11 @@ func (l *Line) parseLogfmt(s string) bool {
 // addPairs adds the key=value pairs of s. klog allows a space in a key;
 // elsewhere, loose words before a key are passed over.
 func (l *Line) addPairs(s string, spacedKeys bool) {
-	for s = trimLeft(s); s != ""; s = trimLeft(s) {
+	// A value can take a search of the whole line, so their number is bounded.
+	for range 2 * maxFields {
+		if s = trimLeft(s); s == "" {
+			return
+		}
 		var key string
 		if s[0] == '"' {
 			if key, s = cutQuoted(s); !strings.HasPrefix(s, "=") {
@@ -126,9 +130,9 @@ func closing(s string) int {
 
 // onlyPairs reports whether s is key=value pairs and nothing else.
 func onlyPairs(s string) bool {
-	for s = trimLeft(s); s != ""; s = trimLeft(s) {
-		if !isLogfmt(s) {
-			return false
+	for range maxFields {
+		if s = trimLeft(s); !isLogfmt(s) {
+			return s == ""
 		}
 		_, s, _ = cutValue(s[keyEnd(s)+1:])
 	}

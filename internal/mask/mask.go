@@ -30,26 +30,24 @@ type Masker struct {
 // expressions. Where one has groups, only the last group is hidden.
 func New(own []string) (*Masker, error) {
 	const (
-		names = `password|passwd|passphrase|pwd|token|api[_-]?key|access[_-]?key|secret[_-]?key|private[_-]?key|account[_-]?key|client[_-]?secret|[a-z]_secret|credentials?|signature|sig`
-		// A value is quoted, under any depth of escaping, or runs to the next separator.
-		value = `(?:\\*"((?:[^"\\]|\\+[^"\\])+)|'([^']+)|([^\s"'\\,;&}\])]+))`
+		names = `password|passwd|passphrase|[_.-]pass|pwd|token|(?:api|access|secret|private|account|tls)[_.-]?key|[a-z]_secret|client-?secret|credentials?|signature|\bsig`
+		// A value is quoted, quoted inside another string, or runs to the next separator.
+		value = `\[?(?:"((?:[^"\\]|\\.)+)|\\+"((?:[^"\\]|\\+[^"\\])+)|'([^']+)|([^\s"'\\,;&}\])]+))`
+		quote = `\\*["']?`
 	)
-	named := []string{"passw", "passphrase", "pwd", "token", "key", "secret", "credential", "sig"}
+	named := []string{"pass", "pwd", "token", "key", "secret", "credential", "sig"}
 	m := &Masker{patterns: []pattern{
 		{[]string{"private key"}, regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.+?)(?:-----END|$)`)},
 		{[]string{"://"}, regexp.MustCompile(`://[^\s/:@"]*:([^\s"]+)@`)},
 		{[]string{"@tcp("}, regexp.MustCompile(`\w:([^\s:"]+)@tcp\(`)},
 		{[]string{"bearer ", "basic "}, regexp.MustCompile(`(?i)\b(?:bearer|basic) ([\w.~+/-]*[0-9=][\w.~+/=-]{3,}|[\w.~+/=-]{16,})`)},
-		{
-			named,
-			regexp.MustCompile(`(?i)(?:` + names + `)(?:\\*["']\s*[:=]\s*|=)` + value),
-		},
+		{[]string{"authorization"}, regexp.MustCompile(`(?i)authorization` + quote + `\s*[:=]\s*\[?` + quote + `(?:bearer|basic|token|apikey) ([^\s"'\\\]]+)`)},
+		{named, regexp.MustCompile(`(?i)(?:` + names + `)(?:\\*["']\s*[:=]|\s*=|\\+u003d|:\[)\s*` + value)},
 		// After a bare colon, a plain word is more likely the rest of an error: "get token: timeout".
-		{
-			named,
-			regexp.MustCompile(`(?i:password|passwd|passphrase):\s*` + value + `|(?i:` + names + `):\s*(?:\\*["']([^"'\\]+)|([A-Za-z]*[0-9_+/=-][^\s"',;]*|[A-Za-z]{16,}))`),
-		},
-		{[]string{"password", "identified by"}, regexp.MustCompile(`(?i)(?:--password\s+` + value + `|(?:password|identified by)\s+\\*['"]([^'"\\]+))`)},
+		{named, regexp.MustCompile(`(?i:password|passwd|passphrase):\s*` + value + `|(?i:` + names + `):\s*(?:\\*["']([^"'\\]+)|([A-Za-z]*[0-9_+/=-][^\s"',;]*|[A-Za-z]{16,}))`)},
+		// An environment variable in a dumped pod spec.
+		{named, regexp.MustCompile(`(?i)name` + quote + `:\s*` + quote + `[\w.-]*(?:` + names + `)[\w.-]*` + quote + `[,\s]+` + quote + `value` + quote + `:\s*` + value)},
+		{[]string{"--", "password", "identified by"}, regexp.MustCompile(`(?i)--[a-z-]*(?:password|token|secret|api-key)\s+` + value + `|(?:password|identified by)\s+\\*['"]([^'"\\]+)`)},
 		{[]string{"eyj"}, regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?`)},
 		{
 			[]string{"akia", "asia", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox", "hvs.", "aiza", "sk_live_", "whsec_"},
@@ -91,7 +89,7 @@ func (p pattern) hide(s string) string {
 			match = match[:len(match)-2]
 		}
 		start, end := match[len(match)-2], match[len(match)-1]
-		if start < end && !strings.HasPrefix(s[start:], hidden) {
+		if start < end && !strings.HasPrefix(s[start:], hidden[1:]) && !strings.HasPrefix(s[start:], hidden) {
 			out.WriteString(s[copied:start] + hidden)
 			copied = end
 		}

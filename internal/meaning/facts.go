@@ -182,6 +182,8 @@ func (d *dialect) isCommonKind(kind string) bool {
 func (d *dialect) childNames(l *layout.Line, f *facts) (sum uint64) {
 	for i, k := range f.keys {
 		switch value := l.Fields[i].Value; {
+		case k.last&ruleset.WordPlace != 0 && k.role == ruleset.RoleNone && i != f.owner:
+			sum = mix(sum, hash(value))
 		case i == f.owner || value == f.ownerName || k.any&(ruleset.WordVolatile|ruleset.WordState) != 0 || k.side != 0 || value == "" || value[0]-'0' < 10:
 		case k.role == ruleset.RoleNone, k.role == ruleset.RoleChild, k.role == ruleset.RoleName, k.role == ruleset.RoleKind, k.stem == "component":
 			if l.Fields[i].Nested {

@@ -39,7 +39,7 @@ func (d *dialect) readKey(raw string) *key {
 		if role := d.Keys[end]; role == ruleset.RoleName || role == ruleset.RoleNamespace || end == "kind" {
 			words = words[:len(words)-1]
 			k.part, k.stem = role, strings.Join(words, "")
-			k.label = strings.TrimRight(raw[:max(0, strings.LastIndex(strings.ToLower(raw), end))], "._- ")
+			k.label = strings.TrimRight(raw[:max(0, strings.LastIndex(lowerASCII(raw), end))], "._- ")
 		}
 	}
 	for at := len(words) - 1; at >= 0; at-- {

@@ -65,6 +65,11 @@ func (d *dialect) readPhrase(message string) *phrase {
 	p.signature = hash(p.template)
 
 	words := d.split(message, lower)
+	for i := 1; i < len(words); i++ { // "member 0" and "member 1" are two steps
+		if words[i-1].class&ruleset.WordPlace != 0 {
+			p.signature = mix(p.signature, hash(words[i].text))
+		}
+	}
 	p.findFailure(words)
 	p.findRequeue(words)
 	d.findMark(p, words)

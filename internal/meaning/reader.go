@@ -39,23 +39,38 @@ func NewReader(set *ruleset.Set) *Reader {
 // trace belong to the entry before them. The events' times are not resolved yet.
 func (r *Reader) Read(out []model.Event, entries []layout.Entry) []model.Event {
 	for len(entries) > 0 {
-		entry := &entries[0]
-		r.line.Parse(entry.Text)
-		taken, cause := r.trace(entries)
-		entries = entries[taken:]
-		if r.line.Layout == layout.Plain && layout.IsFrame(entry.Text) {
-			continue
-		}
 		out = append(out, make([]model.Event, 1)...) // an event is large, so it is filled in where it stays
-		event, d := &out[len(out)-1], r.dialectOf(entry.Source)
-		event.Source, event.Line, event.Raw, event.Envelope = entry.Source, entry.Line, entry.Text, entry.Time
-		event.Layout, event.Stamp, event.Level, event.Message = r.line.Layout, r.line.Stamp, r.line.Level, r.line.Message
-		if r.line.Layout != layout.Event || !d.readKubeEvent(event) {
-			d.read(event, &r.line, &r.facts, cause)
+		taken, isRecord := r.readFirst(&out[len(out)-1], entries)
+		if entries = entries[taken:]; !isRecord {
+			out = out[:len(out)-1]
 		}
-		r.matchAlerts(event)
 	}
 	return out
+}
+
+// readFirst reads the record that entries start with, and counts the entries that it takes.
+func (r *Reader) readFirst(e *model.Event, entries []layout.Entry) (taken int, isRecord bool) {
+	entry := &entries[0]
+	// A stored line is read again after every restart, so a fault that one line
+	// brings out must not stop those after it. Coverage counts such lines.
+	defer func() {
+		if recover() != nil {
+			*e = model.Event{Source: entry.Source, Line: entry.Line, Envelope: entry.Time, Layout: layout.Unreadable, Background: true}
+			taken, isRecord = 1, true
+		}
+	}()
+	r.line.Parse(entry.Text)
+	taken, cause := r.trace(entries)
+	if r.line.Layout == layout.Plain && layout.IsFrame(entry.Text) {
+		return taken, false
+	}
+	e.Source, e.Line, e.Raw, e.Envelope = entry.Source, entry.Line, entry.Text, entry.Time
+	e.Layout, e.Stamp, e.Level, e.Message = r.line.Layout, r.line.Stamp, r.line.Level, r.line.Message
+	if d := r.dialectOf(entry.Source); r.line.Layout != layout.Event || !d.readKubeEvent(e) {
+		d.read(e, &r.line, &r.facts, cause)
+	}
+	r.matchAlerts(e)
+	return taken, true
 }
 
 // trace counts the entries that make up the first record, and finds the exception in its stack trace.

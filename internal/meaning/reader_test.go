@@ -118,6 +118,8 @@ func cases() [][2]string {
 		{klog("E", `nodes "10.0.0.1" cannot be updated: the object has been modified`), "?10.0.0.1, conflict"},
 		{klog("I", "Copied shop/web-1"), "?shop/web-1"},
 		{info("Unable to find the policy, already deleted", own), orders},
+		{`{"msg":"m","aȺȺȺȺȺȺ_name":"b"}`, "?b"},
+		{"[2026-03-02 09:00:00,000] kopf.objects [CRITICAL] [shop/orders] Backup is overdue", "shop/orders, error"},
 		// Passes.
 		{info("Reconciling", own+"reconcileID=7"), orders + ", #7, start"},
 		{info("Starting reconciliation run", own), orders + ", start"},
@@ -236,6 +238,9 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, log string) {
 		first, second := read(warm, log), read(warm, log)
 		for i := range first {
+			if first[i].Layout == layout.Unreadable {
+				t.Fatal("the reader panicked")
+			}
 			if a, b := gist(&first[i]), gist(&second[i]); a != b || first[i].Signature != second[i].Signature {
 				t.Fatalf("the caches changed a result: %s, then %s", a, b)
 			}

@@ -83,7 +83,7 @@ func (w *word) reference() (model.Object, bool) {
 
 // spellsKind reports whether words[i] could be a kind. A capital, and a name to follow, outweigh a word's everyday sense.
 func spellsKind(words []word, i int) bool {
-	const nouns = ruleset.WordInternal | ruleset.WordSubject | ruleset.WordLibrary
+	const nouns = ruleset.WordInternal | ruleset.WordSubject | ruleset.WordLibrary | ruleset.WordPlace
 	w := &words[i]
 	return isCapitalised(w.text) && !strings.HasSuffix(w.text, "ed") && (w.class == 0 || w.class&^nouns == 0 && !strings.HasPrefix(w.lower, "finalizer") && i+1 < len(words) && words[i+1].class == 0)
 }

@@ -79,6 +79,8 @@ type Life string
 // The signs of a process's life.
 const (
 	LifeStart Life = "start"
+	// LifeContainer is the first line seen of a container, which is a start if its id is new.
+	LifeContainer Life = "container"
 	// LifeStop is a step of an orderly shutdown.
 	LifeStop  Life = "stop"
 	LifeDeath Life = "death"

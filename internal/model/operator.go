@@ -32,9 +32,11 @@ type Operator struct {
 	PassesBy      string     `json:"passes_by,omitempty"`
 	Visibility    Visibility `json:"visibility"`
 	// BlindSpot says in a sentence what cannot be seen, and the remedy. It is empty at full visibility.
-	BlindSpot   string    `json:"blind_spot,omitempty"`
-	Objects     int       `json:"objects"`
-	Firing      int       `json:"firing"`
+	BlindSpot string `json:"blind_spot,omitempty"`
+	Objects   int    `json:"objects"`
+	Firing    int    `json:"firing"`
+	// Ignored counts the episodes that would be firing but for an ignore rule.
+	Ignored     int       `json:"ignored"`
 	FirstLineAt time.Time `json:"first_line_at,omitzero"`
 	LastLineAt  time.Time `json:"last_line_at,omitzero"`
 	// Busiest are the five objects with the most passes.

@@ -68,6 +68,7 @@ const (
 	WordNew
 	WordOld
 	WordLibrary
+	WordPlace
 )
 
 // ClassNames returns the classes by their names in a profile.
@@ -78,7 +79,7 @@ func ClassNames() map[string]Class {
 		"harmless": WordHarmless, "unchanged": WordUnchanged, "wait": WordWait, "requeue": WordRequeue, "filler": WordFiller,
 		"link": WordLink, "thing": WordThing, "subject": WordSubject, "internal": WordInternal, "volatile": WordVolatile,
 		"foreign": WordForeign, "state": WordState, "progress": WordProgress, "new": WordNew, "old": WordOld,
-		"library": WordLibrary,
+		"library": WordLibrary, "place": WordPlace,
 	}
 }
 

@@ -55,6 +55,7 @@ profiles:
                  interval, attempt, attempts, retry, retries, worker, index, idx, i, n, ordinal, shard, port, pid, step,
                  generation, resourceversion, total, len, length, bytes, number, num, line, level, code, priority, weight,
                  reason, trigger, event]
+      place: [index, idx, i, ordinal, shard, member, node, replica, port]
       foreign: [dest, destination, related, src, source, remote, parent, leader, operator, watch, watched]
       state: [phase, state, status, replicas, ready, image, version, hash, revision, mode, partition, primary]
       progress: [ready, available, unavailable, updated, pending, active, running, observed]
