@@ -6,7 +6,7 @@ import "github.com/loopwatch/loopwatch/internal/history"
 func passesIn(o *history.Object, failures *history.Track, from, to int64) int64 {
 	var most [history.PassByMessage]int64
 	for _, t := range o.Tracks {
-		if t.Kind < history.PassByMessage && (t.Controller == failures.Controller || failures.Controller == "") {
+		if t.Weighs(failures) {
 			most[t.Kind] = max(most[t.Kind], t.Sum(from, to))
 		}
 	}
@@ -14,11 +14,7 @@ func passesIn(o *history.Object, failures *history.Track, from, to int64) int64 
 }
 
 // failsOften reports whether at least one in that many of a window's passes failed.
-// Where the passes of that time are forgotten, it has been judged before, and stays refused.
 func failsOften(o *history.Object, failures *history.Track, w history.Window, oneIn int64) bool {
-	if w.Start <= o.PassesLost && passesIn(o, failures, w.Start-60_000, w.Start+history.SlotMillis) == 0 {
-		return false
-	}
 	return w.Count*oneIn >= passesIn(o, failures, w.Start, w.Last)
 }
 

@@ -52,7 +52,7 @@ func (stuckError) Find(c *Case) []Finding {
 				// Back-off doubles, so its last gap is half the time so far. A longer
 				// one lies between two errors that each cleared.
 				const oneIn = 3
-				return 3*w.Gap <= 2*(w.Last-w.Start) && failsOften(c.Object, t, w, oneIn) && !restartedIn(c.Object, w.Stretch)
+				return 3*w.Gap.Span() <= 2*w.Span() && failsOften(c.Object, t, w, oneIn) && !clearedIn(c.Object, t, w.Gap) && !restartedIn(c.Object, w.Stretch)
 			},
 			Quiet: func(run history.Stretch) int64 { return untilSettled(c.Object, t, run) },
 		})...)
@@ -60,10 +60,23 @@ func (stuckError) Find(c *Case) []Finding {
 	return join(parts)
 }
 
+// samePass is how far from a failure the other lines of its pass may be.
+const samePass = 2 * history.SlotMillis
+
+// clearedIn reports whether a long gap between two failures holds
+// a pass besides the one that ended it, and no other error.
+func clearedIn(o *history.Object, failures *history.Track, gap history.Stretch) bool {
+	from := gap.Start + samePass
+	return gap.Span() > history.ShortestQuiet && slices.ContainsFunc(o.Tracks, func(t *history.Track) bool {
+		return t.Weighs(failures) && len(t.Between(from, gap.Last)) >= 2
+	}) && !slices.ContainsFunc(o.Tracks, func(t *history.Track) bool {
+		return t.Kind == history.Errors && t.Sum(from, gap.Last-samePass) > 0
+	})
+}
+
 // untilSettled is how long after its last failure a run is seen to be over: once
 // the same controller has made a pass that had time to fail, and did not.
 func untilSettled(o *history.Object, failures *history.Track, run history.Stretch) int64 {
-	const samePass = 2 * history.SlotMillis
 	quiet, patience := int64(math.MaxInt32), max(history.ShortestQuiet, 3*run.Period())
 	for _, t := range o.Tracks {
 		if t.Kind >= history.PassByMessage || t.Controller != failures.Controller {

@@ -45,22 +45,21 @@ func (valueFlap) Observe(o *history.Object, s *Sighting) {
 			t.Note = &history.Note{Text: s.Clean(value.Field, longestName), Target: s.target(), Controller: s.Clean(s.Controller, longestName), Unchained: value.From != ""}
 		}
 		n := t.Note
-		hasty := max(s.At-n.At, n.At-s.At) < shortestDwell
-		t.Fresh, n.At = true, s.At
-		changes := insertSample(n, s, value)
-		if samePass := s.Pass != 0 && s.Pass == n.Pass; changes > 0 {
-			// A number that is reported to change is no phase, however soon it changes again.
-			switch phase := value.From == "" || value.Text[0]-'0' >= 10; {
-			case samePass && value.From == "":
-				n.Walks++
-			case samePass, s.Pass == 0 && hasty && phase:
-				n.Hasty++
-			}
+		held, samePass := hash(value.Text), s.Pass != 0 && s.Pass == n.Pass
+		// A number that is reported to change is no phase, however soon it changes again.
+		switch phase := value.From == "" || value.Text[0]-'0' >= 10; {
+		case held == n.Held || n.Held == 0:
+		case samePass && value.From == "":
+			n.Walks++
+		case samePass, s.Pass == 0 && phase && max(s.At-n.At, n.At-s.At) < shortestDwell:
+			n.Hasty++
+		}
+		t.Fresh, n.At, n.Pass, n.Held = true, s.At, s.Pass, held
+		if changes := insertSample(n, s, value); changes > 0 {
 			changed := *s
 			changed.Weight = changes
 			count(o, t, &changed)
 		}
-		n.Pass = s.Pass
 	}
 }
 

@@ -59,6 +59,9 @@ func (c *compiler) compileFile(name string, content []byte) {
 				} else {
 					cause = " " + cause
 				}
+				if bytes.Contains(content, []byte("\n\t")) {
+					cause += "; indent with spaces, not tabs"
+				}
 				c.errs = append(c.errs, fmt.Errorf("%s:%s (not valid YAML)", name, cause))
 			}
 			return
@@ -76,9 +79,20 @@ func (c *compiler) compileFile(name string, content []byte) {
 
 // scoped adds the keys of a scope to known.
 func scoped(scope *ruleset.Scope, known fields) fields {
-	all := fields{"operator": into(&scope.Operator), "kind": into(&scope.Kind), "namespace": into(&scope.Namespace), "name": into(&scope.Name)}
+	all := fields{"operator": selector(&scope.Operator), "kind": selector(&scope.Kind), "namespace": selector(&scope.Namespace), "name": selector(&scope.Name)}
 	maps.Copy(all, known)
 	return all
+}
+
+func selector(target *string) func(node) {
+	return func(n node) {
+		switch *target = n.text(); {
+		case *target == "" && n.Kind == yaml.ScalarNode:
+			n.fail(`%s is empty, which would select everything; fill it in, or write "*"`, n.key)
+		case strings.Contains(*target, "/") && !strings.EqualFold(n.key, "operator"):
+			n.fail(`%s %q can match nothing; give "namespace" and "name" apart`, n.key, *target)
+		}
+	}
 }
 
 func (c *compiler) ruleName(target *string) func(node) {

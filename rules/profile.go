@@ -27,7 +27,7 @@ func (c *compiler) profile(n node) {
 		}
 	}
 	n.read(fields{
-		"name": into(&p.Name), "operator": into(&p.Operator),
+		"name": into(&p.Name), "operator": selector(&p.Operator),
 		"keys":  func(n node) { n.read(keys) },
 		"words": func(n node) { n.read(words) },
 		"kinds": func(n node) {

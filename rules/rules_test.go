@@ -62,8 +62,11 @@ profiles:
 			t.Errorf("got  %s\nwant %s", line, want[i])
 		}
 	}
-	if _, err := load(t, "ignore:\n\t- name: a\n"); err == nil || !strings.HasPrefix(err.Error(), "my.yaml:2: ") {
+	if _, err := load(t, "ignore:\n\t- name: a\n"); err == nil || !strings.HasPrefix(err.Error(), "my.yaml:2: ") || !strings.Contains(err.Error(), "not tabs") {
 		t.Errorf("a tab gave %v", err)
+	}
+	if _, err := load(t, "ignore:\n  - operator:\n    name: a/b\n"); err == nil || !strings.Contains(err.Error(), "operator is empty") || !strings.Contains(err.Error(), "can match nothing") {
+		t.Errorf("selectors that cannot be meant gave %v", err)
 	}
 }
 

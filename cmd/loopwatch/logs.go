@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,6 +48,13 @@ func (f *logFlags) inputs(cmd *cobra.Command, paths []string) ([]scan.Input, err
 		return nil, errors.New(text.Printable(err.Error()))
 	}
 	return inputs, nil
+}
+
+// warnOfName warns where an operator is named only after its file or pipe, and rules expect another name.
+func (f *logFlags) warnOfName(cmd *cobra.Command, set *rules.Set, operator string) {
+	if origin, pattern := set.Elsewhere(operator); origin != "" && f.operator == "" && !strings.Contains(operator, "/") {
+		warn(cmd, fmt.Sprintf("%s is for the operator %s, but this input is named %s; pass --operator if it is that one's log", origin, pattern, operator))
+	}
 }
 
 // newScanner returns a scanner with the configured rules, and those of more files.

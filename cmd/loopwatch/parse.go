@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +36,9 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 			}
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			printer, encoder := newPrinter(out, cmd.OutOrStdout()), newEncoder(out)
+			var first sync.Once
 			return scanner.Events(cmd.Context(), inputs, func(events []model.Event) error {
+				first.Do(func() { f.warnOfName(cmd, scanner.Rules, events[0].Source.Operator()) })
 				for i := range events {
 					if record := scan.NewRecord(&events[i], masker); f.output == "text" {
 						printer.Record(&record)

@@ -73,6 +73,9 @@ func (f *scanFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	if len(result.Operators) == 1 {
+		f.warnOfName(cmd, scanner.Rules, result.Operators[0].Name)
+	}
 	if !result.Understood() {
 		problem := "nothing in the input was understood, so this says nothing of the operator's health; 'loopwatch parse' shows how lines are read"
 		if result.Stats.Lines+result.Stats.SkippedLines == 0 {

@@ -74,7 +74,7 @@ func (e *Engine) Operators() []model.Operator {
 		if c.Timed > 0 {
 			report.FirstLineAt, report.LastLineAt = instant(c.First), instant(max(op.Clock, op.Previous))
 		}
-		op.countObjects(&report)
+		op.countObjects(&report, e.offline)
 		c.judgeSight(&report)
 		if len(e.open) >= mostOpen {
 			report.BlindSpot = fmt.Sprintf("%d objects have alerts, which is the limit: further ones are not raised until some resolve.", mostOpen)
@@ -84,11 +84,16 @@ func (e *Engine) Operators() []model.Operator {
 	return reports
 }
 
-func (op *operator) countObjects(report *model.Operator) {
+func (op *operator) countObjects(report *model.Operator, offline bool) {
 	busier := func(a, b model.Activity) int {
 		return cmp.Or(cmp.Compare(b.Passes, a.Passes), cmp.Compare(b.Lines, a.Lines), cmp.Compare(a.Object.Name, b.Object.Name), cmp.Compare(a.Object.Namespace, b.Object.Namespace))
 	}
 	for _, o := range op.objects {
+		for _, ep := range o.Episodes {
+			if ep.Ignored > op.now() || offline && ep.Ignored != 0 {
+				report.Ignored++
+			}
+		}
 		if report.Firing += o.Firing(); o.Name == "" {
 			continue
 		}
@@ -112,12 +117,12 @@ func (c *coverage) judgeSight(report *model.Operator) {
 	}
 	report.PassesVisible, report.Visibility = report.PassesBy != "", model.VisibilityPartial
 	switch {
-	case c.Tied == 0 && report.Layouts[layout.Plain] == c.Lines:
+	case report.Layouts[layout.Plain] == c.Lines && (c.Tied == 0 || c.Lines == 1):
 		report.Visibility = model.VisibilityNone
 		report.BlindSpot = "No line has a known layout or names an object. See how lines are read with `loopwatch parse`, and add a profile if this is an operator's log."
 	case c.Timed == 0:
 		report.Visibility = model.VisibilityNone
-		report.BlindSpot = "No line has a date and time, so nothing could be measured. Fetch the log with `kubectl logs --timestamps`."
+		report.BlindSpot = "No line has a date and time that can be read without guessing, so nothing could be measured. Fetch the log with `kubectl logs --timestamps`."
 	case report.Layouts[layout.Event] == c.Lines:
 		report.BlindSpot = "Only Events were seen. They show errors, churn and restarts, but not passes: send the operator's own log too."
 	case c.Tied == 0:

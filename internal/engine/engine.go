@@ -50,7 +50,9 @@ type Engine struct {
 	open  map[*history.Object]*operator
 	stats Stats
 
+	// The rest is scratch space.
 	sighting detectors.Sighting
+	judged   []judging
 	entries  []layout.Entry
 	events   []model.Event
 }

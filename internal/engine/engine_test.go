@@ -169,6 +169,12 @@ func TestUsersRules(t *testing.T) {
 	}
 }
 
+func TestAProfileNamesTheTimeAndMessage(t *testing.T) {
+	lines := strings.Split(strings.NewReplacer(`"ts"`, `"when"`, `"msg"`, `"text"`).Replace(hotLoop().WithoutIDs().Text("json")), "\n")
+	alerts := judged(t, loadRules(t, `profiles: [{name: odd, keys: {time: when, message: text}}]`), []model.Batch{batchOf(operatorPod(), lines...)})
+	expect(t, "alerts", verdicts(alerts, true), "reconcile-loop orders 900")
+}
+
 func TestNewRulesReachOpenAlerts(t *testing.T) {
 	r := newRig(t, loadRules(t), DefaultConfig(), 90*second)
 	r.send(chunks(hotLoop(), "json", 500)...)
@@ -179,6 +185,7 @@ func TestNewRulesReachOpenAlerts(t *testing.T) {
 		a := r.Alerts()[0]
 		expect(t, step[0], fmt.Sprint(a.ID, " ", a.Severity, " ", a.Status, " ", a.Resolution), id+" "+step[1])
 	}
+	expect(t, "ignored", r.Operators()[0].Ignored, 1)
 }
 
 func TestARaisedThresholdLeavesNoAlertOpen(t *testing.T) {

@@ -52,15 +52,23 @@ func (e *Engine) due(op *operator, ep *history.Episode) bool {
 }
 
 func (e *Engine) judgeObject(op *operator, o *history.Object, final bool) {
+	judged := e.judged[:0]
 	for _, base := range e.set.Rules {
 		d := e.detectors[base.Detector]
 		if o.Episode(base.Name) == nil && !slices.ContainsFunc(o.Tracks, func(t *history.Track) bool { return d.Counts(base, t) }) {
 			continue
 		}
-		j := judging{Engine: e, op: op, detector: d, final: final}
-		j.Case = detectors.Case{Operator: op.Name, Object: o, Rule: e.set.RuleFor(base, op.Name, o.Object)}
-		j.run()
+		judged = append(judged, judging{
+			Engine: e, op: op, detector: d, final: final,
+			Case: detectors.Case{Operator: op.Name, Object: o, Rule: e.set.RuleFor(base, op.Name, o.Object)},
+		})
+		judged[len(judged)-1].run()
 	}
+	// One rule reads another's tracks, so nothing is forgotten until all have looked.
+	for i := range judged {
+		judged[i].trim()
+	}
+	e.judged = judged
 	for _, ep := range o.Episodes {
 		if ep.Alert != nil && !slices.ContainsFunc(e.set.Rules, func(r *ruleset.Rule) bool { return r.Name == ep.Rule }) {
 			e.resolve(ep.Alert, max(op.now(), ep.Run.Last), model.Ignored)
@@ -92,8 +100,14 @@ func (j *judging) run() {
 		}
 	}
 	findings := j.detector.Find(&j.Case)
-	found := len(findings)
-	findings = slices.DeleteFunc(findings, func(f detectors.Finding) bool { return j.ignored(f.Last) })
+	found, hiddenUntil := len(findings), int64(0)
+	findings = slices.DeleteFunc(findings, func(f detectors.Finding) bool {
+		hidden := j.ignored(f.Last)
+		if hidden {
+			hiddenUntil = f.Expires
+		}
+		return hidden
+	})
 	switch {
 	case j.Open.Fired != 0 && (j.ignored(j.Open.Last) || found > 0 && len(findings) == 0):
 		j.resolve(j.episode.Alert, max(j.op.now(), j.Open.Last), model.Ignored)
@@ -103,11 +117,22 @@ func (j *judging) run() {
 	case j.episode != nil: // as when a threshold was raised
 		j.episode.Earlier = 0
 	}
+	if hiddenUntil != 0 {
+		j.state().Ignored = hiddenUntil
+	}
 	if ep := j.episode; ep != nil && ep.Alert != nil && ep.Earlier == 0 && j.over() {
 		j.resolve(ep.Alert, ep.Run.Expires, j.resolution(ep.Run))
 		j.end(ep.Run.Last)
 	}
-	j.trim()
+}
+
+// state returns the rule's state for the object, which it makes if need be.
+func (j *judging) state() *history.Episode {
+	if j.episode == nil {
+		j.episode = &history.Episode{Rule: j.Rule.Name}
+		j.Object.Episodes = append(j.Object.Episodes, j.episode)
+	}
+	return j.episode
 }
 
 func (j *judging) ignored(at int64) bool {
@@ -128,11 +153,8 @@ func (j *judging) over() bool {
 // follow keeps the open alert on the newest finding. Earlier ones get alerts of
 // their own only after the grace, because late chunks may yet fill the gaps between them.
 func (j *judging) follow(findings []detectors.Finding) {
-	if j.episode == nil {
-		j.episode = &history.Episode{Rule: j.Rule.Name}
-		j.Object.Episodes = append(j.Object.Episodes, j.episode)
-	}
-	ep, newest, earlier := j.episode, &findings[len(findings)-1], findings[:len(findings)-1]
+	ep, newest, earlier := j.state(), &findings[len(findings)-1], findings[:len(findings)-1]
+	ep.Ignored = 0
 	var sum int64
 	for i := range findings {
 		for _, p := range findings[i].Parts {
@@ -151,7 +173,6 @@ func (j *judging) follow(findings []detectors.Finding) {
 			j.resolve(past, earlier[i].Expires, j.resolution(earlier[i].Run))
 		}
 		ep.Earlier, ep.Closed = 0, earlier[len(earlier)-1].Last
-		j.eachTrack(func(t *history.Track) { t.Forget(ep.Closed) })
 	}
 
 	changed := ep.Alert == nil || ep.Run.Stretch != newest.Stretch
@@ -204,13 +225,10 @@ func (e *Engine) resolve(a *model.Alert, at int64, how model.Resolution) {
 	e.Resolved = append(e.Resolved, ended{resolved, e.Uptime})
 }
 
-// end forgets the open episode, whose last occurrence was at last.
+// end closes the open episode, whose last occurrence was at last.
 func (j *judging) end(last int64) {
 	*j.episode = history.Episode{Rule: j.Rule.Name, Closed: last}
-	j.eachTrack(func(t *history.Track) {
-		t.Forget(last)
-		t.Proven = false
-	})
+	j.eachTrack(func(t *history.Track) { t.Proven = false })
 }
 
 func (j *judging) eachTrack(do func(*history.Track)) {

@@ -9,7 +9,7 @@ import (
 
 const (
 	// A track keeps this many buckets while its object is calm, and this many,
-	// an hour of unbroken activity, while it is troubled.
+	// an hour of unbroken activity, while it is troubled. None keeps more than a day of them.
 	calmBuckets, troubledBuckets = 32, 360
 	mostBuckets                  = 8640
 
@@ -21,8 +21,14 @@ const (
 	resolvedMemory, mostResolved = 24 * 60 * 60_000, 1000
 )
 
-// trim bounds the buckets of a rule's tracks, once they have been judged.
+// trim forgets the episodes that have just been closed, and bounds the buckets of the rule's tracks.
 func (j *judging) trim() {
+	if ep := j.episode; ep != nil && ep.Closed != j.Closed {
+		j.eachTrack(func(t *history.Track) {
+			t.Forget(ep.Closed)
+			j.Object.Lose(t, ep.Closed)
+		})
+	}
 	var open history.Stretch
 	if ep := j.episode; ep != nil && ep.Earlier > 0 {
 		return // what is still to be raised must stay until then
@@ -30,7 +36,8 @@ func (j *judging) trim() {
 		open = ep.Run.Stretch
 	}
 	o, keep := j.Object, calmBuckets
-	if o.Trace != nil && o.Last-o.Trace.Stirred < objectMemory {
+	troubled := o.Trace != nil && o.Last-o.Trace.Stirred < objectMemory
+	if troubled {
 		keep = troubledBuckets
 	}
 	for _, c := range j.Rule.When {
@@ -38,8 +45,12 @@ func (j *judging) trim() {
 		keep = max(keep, int(min(needed, mostBuckets)))
 	}
 	j.eachTrack(func(t *history.Track) {
-		if dropped := t.Trim(keep, open); t.Kind < history.PassByMessage {
-			o.PassesLost = max(o.PassesLost, dropped)
+		keep := keep
+		if t.Late && troubled { // a shuffled backlog is coming in, and its gaps may yet be filled
+			keep = mostBuckets
+		}
+		if dropped := t.Trim(keep, open); dropped != 0 {
+			o.Lose(t, dropped)
 		}
 	})
 }
@@ -50,6 +61,9 @@ func (e *Engine) sweep() {
 	e.SweptAt = e.Uptime
 	for name, op := range e.operators {
 		for _, o := range op.objects {
+			for _, t := range o.Tracks {
+				t.Late = false
+			}
 			if o.Firing() > 0 {
 				continue
 			}

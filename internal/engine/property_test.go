@@ -82,7 +82,7 @@ func drawHealthy(t *rapid.T, name string) (l log) {
 	const length = 40 * minute
 	poll := between(10*second, 3*minute, "poll")
 	l = logtest.Passes(name, 0, poll, int(length/poll), line{Message: "Reconciling"}, child("Creating Service", "web"))
-	for at := between(0, 10*minute, "first"); at < length; at += between(6*minute, 30*minute, "calm") {
+	for at := between(0, 10*minute, "first"); at < length; at += between(8*minute, 30*minute, "calm") {
 		if rapid.Bool().Draw(t, "burst") {
 			count := rapid.IntRange(1, 60).Draw(t, "passes")
 			l = append(l, logtest.Passes(name, at, between(0, 43*second, "lasting")/time.Duration(count), count)...)

@@ -20,12 +20,10 @@ type Object struct {
 	// Totals since it was first seen.
 	Lines, Passes, Conflicts, Errors int64
 
-	Tracks []*Track
-	// PassesLost is the latest time of which passes were forgotten.
-	PassesLost int64
-	Episodes   []*Episode
-	Trace      *Trace
-	Tallies    []Tally
+	Tracks   []*Track
+	Episodes []*Episode
+	Trace    *Trace
+	Tallies  []Tally
 }
 
 // Episode is one rule's state for one object.
@@ -39,6 +37,8 @@ type Episode struct {
 	// Earlier sums the counts of episodes before the open one, which a late
 	// chunk may yet join to it, and Split is when that sum last changed.
 	Earlier, Split int64
+	// Ignored is when the latest episode that a rule ignores will expire.
+	Ignored int64
 	// Closed is the end of the latest episode that was resolved.
 	Closed int64
 }
@@ -71,6 +71,22 @@ func (o *Object) Track(kind Kind, key uint64, controller string) *Track {
 		}
 	}
 	return nil
+}
+
+// Weighs reports whether a track counts the passes that another's failures are weighed against.
+func (t *Track) Weighs(failures *Track) bool {
+	return t.Kind < PassByMessage && (t.Controller == failures.Controller || failures.Controller == "")
+}
+
+// Lose notes that a track has forgotten what happened up to a time. If that was
+// passes, their failures go too, unless they are part of an episode: alone they
+// would look as if every pass had failed.
+func (o *Object) Lose(passes *Track, until int64) {
+	for _, t := range o.Tracks {
+		if (t.Kind == Errors || t.Kind == Conflicts) && !t.Proven && passes.Weighs(t) {
+			t.Forget(until)
+		}
+	}
 }
 
 // MakeRoom reports whether, at that time, there can be one more track of a kind.

@@ -19,7 +19,7 @@ type Run struct {
 // Window is the shortest stretch that meets a condition, with the longest gap in it.
 type Window struct {
 	Stretch
-	Gap int64
+	Gap Stretch
 }
 
 // Shape says what makes a run. Its functions may be nil.
@@ -143,7 +143,9 @@ func (s *slider) slide(points []Stretch, c ruleset.Condition) (Window, bool) {
 		return w, false
 	}
 	for i := s.first; i < end; i++ {
-		w.Gap = max(w.Gap, points[i+1].Start-points[i].Last)
+		if gap := (Stretch{Start: points[i].Last, Last: points[i+1].Start}); gap.Span() > w.Gap.Span() {
+			w.Gap = gap
+		}
 	}
 	return w, true
 }

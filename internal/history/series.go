@@ -32,8 +32,11 @@ type Stretch struct {
 	Start, Last, Count int64
 }
 
+// Span is the time from the first occurrence to the last.
+func (s Stretch) Span() int64 { return s.Last - s.Start }
+
 // Period is the mean time between occurrences.
-func (s Stretch) Period() int64 { return (s.Last - s.Start) / max(s.Count-1, 1) }
+func (s Stretch) Period() int64 { return s.Span() / max(s.Count-1, 1) }
 
 // Overlaps reports whether the two share a moment.
 func (s Stretch) Overlaps(other Stretch) bool { return s.Start <= other.Last && other.Start <= s.Last }

@@ -34,7 +34,9 @@ func (k Kind) IsPass() bool { return k <= PassByMessage }
 type Track struct {
 	Kind Kind
 	// Fresh is set by each occurrence, and cleared by the sweep for idle tracks.
-	Fresh      bool
+	Fresh bool
+	// Late is set by an occurrence far out of order, and cleared by the sweep too.
+	Late       bool
 	Key        uint64
 	Controller string
 	// ObjectKind is the object's kind by this track's lines: objects of two kinds can share a name.
@@ -50,6 +52,7 @@ type Track struct {
 
 // Count adds n occurrences at a time.
 func (t *Track) Count(at, n int64) {
+	t.Late = t.Late || at < t.Latest()-calm
 	t.Add(at, n)
 	t.Total, t.Fresh = t.Total+n, true
 }
@@ -103,8 +106,9 @@ type Note struct {
 	Samples []Sample
 	// Controller is the first that set the field.
 	Controller string
-	// Pass is the pass of the latest sample.
+	// Pass is the pass of the sample that came last, and Held a hash of its value.
 	Pass uint32
+	Held uint64
 	// Walks counts the changes within one pass, and Hasty those that may have been.
 	Walks, Hasty int64
 	// Unchained is set while no reported change has started from a value that another led to.

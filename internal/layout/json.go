@@ -19,7 +19,7 @@ func (l *Line) parseJSON(s string) bool {
 		case f.Nested && isEventKey(f.Key):
 			l.Layout = Event
 		case f.Key == "v" && l.Level == model.LevelUnknown: // Kubernetes' own JSON gives errors no verbosity
-			l.Level = parseLevel(f.Value)
+			l.Level = ParseLevel(f.Value)
 		}
 	}
 	if l.Level == model.LevelUnknown && l.Get("err") != "" {

@@ -7,8 +7,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// parseLevel reads the value of a level key: a word, or a number.
-func parseLevel(s string) model.Level {
+// ParseLevel reads the value of a level key: a word, or a number.
+func ParseLevel(s string) model.Level {
 	if level := levelWord(s); level != model.LevelUnknown {
 		return level
 	}

@@ -105,7 +105,7 @@ func (l *Line) lift(key, value string) bool {
 		}
 	case "level", "lvl", "severity", "log.level", "L", "Level", "l", "levelname", "loglevel", "logLevel", "LogLevel":
 		if l.Level == model.LevelUnknown {
-			l.Level = parseLevel(value)
+			l.Level = ParseLevel(value)
 			return l.Level != model.LevelUnknown
 		}
 	case "msg", "message", "M", "Message", "m":

@@ -66,9 +66,7 @@ func (m *memo[T]) get(text string, d *dialect, work func(*dialect, string) *T) *
 // read fills in an event's meaning. cause is the exception in its stack trace, if any.
 func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
 	d.gather(f, l)
-	if f.message != "" {
-		e.Message = f.message
-	}
+	e.Stamp, e.Level, e.Message = l.Stamp, l.Level, cmp.Or(f.message, l.Message)
 	p := d.phrases.get(e.Message, d, (*dialect).readPhrase)
 	e.Template, e.Signature = p.template, p.signature
 	if p.nothing {

@@ -85,6 +85,12 @@ func (d *dialect) gather(f *facts, l *layout.Line) {
 			} else if kind := kindOf(field.Value); isCapitalised(kind) && (k.stem != "type" || kind != field.Value || d.isCommonKind(kind)) {
 				setOnce(&f.kind, kind)
 			}
+		case ruleset.RoleTime:
+			l.Stamp = cmp.Or(layout.ParseStamp(field.Value), l.Stamp)
+		case ruleset.RoleLevel:
+			l.Level = cmp.Or(layout.ParseLevel(field.Value), l.Level)
+		case ruleset.RoleMessage:
+			l.Message = field.Value
 		case ruleset.RoleObject:
 			hasObject = hasObject || k.stem == "object"
 		case ruleset.RoleIgnore:

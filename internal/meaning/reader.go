@@ -65,7 +65,7 @@ func (r *Reader) readFirst(e *model.Event, entries []layout.Entry) (taken int, i
 		return taken, false
 	}
 	e.Source, e.Line, e.Raw, e.Envelope = entry.Source, entry.Line, entry.Text, entry.Time
-	e.Layout, e.Stamp, e.Level, e.Message = r.line.Layout, r.line.Stamp, r.line.Level, r.line.Message
+	e.Layout = r.line.Layout
 	if d := r.dialectOf(entry.Source); r.line.Layout != layout.Event || !d.readKubeEvent(e) {
 		d.read(e, &r.line, &r.facts, cause)
 	}

@@ -26,6 +26,9 @@ const (
 	RoleRequeue
 	RoleWatch
 	RoleIgnore
+	RoleTime
+	RoleLevel
+	RoleMessage
 )
 
 // RoleNames returns the roles by their names in a profile.
@@ -34,6 +37,7 @@ func RoleNames() map[string]Role {
 		"namespace": RoleNamespace, "name": RoleName, "object": RoleObject, "owner": RoleOwner, "owner_kind": RoleOwnerKind,
 		"kind": RoleKind, "controller": RoleController, "pass_id": RolePass, "error": RoleError, "child": RoleChild,
 		"outcome": RoleOutcome, "requeue": RoleRequeue, "watch": RoleWatch, "ignore": RoleIgnore,
+		"time": RoleTime, "level": RoleLevel, "message": RoleMessage,
 	}
 }
 

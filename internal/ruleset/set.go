@@ -113,6 +113,29 @@ func (s *Set) Ignored(rule, operator string, object model.Object, at time.Time) 
 	})
 }
 
+// Elsewhere returns the place and pattern of a rule that is meant for a certain
+// operator, if there are such rules and none is meant for this one.
+func (s *Set) Elsewhere(operator string) (origin, pattern string) {
+	var meant [][2]string
+	for _, p := range s.Profiles {
+		meant = append(meant, [2]string{p.Origin, p.Operator})
+	}
+	for _, o := range s.Overrides {
+		meant = append(meant, [2]string{o.Origin, o.Operator})
+	}
+	for _, i := range s.Ignores {
+		meant = append(meant, [2]string{i.Origin, i.Operator})
+	}
+	for _, r := range s.Rules {
+		meant = append(meant, [2]string{r.Origin, r.Operator})
+	}
+	meant = slices.DeleteFunc(meant, func(m [2]string) bool { return m[1] == "" })
+	if len(meant) == 0 || slices.ContainsFunc(meant, func(m [2]string) bool { return MatchOperator(m[1], operator) }) {
+		return "", ""
+	}
+	return meant[0][0], meant[0][1]
+}
+
 // Test is a log and the alerts that it must raise, no more and no fewer.
 type Test struct {
 	Name, Origin, Operator string

@@ -5,6 +5,7 @@ package scan
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -98,6 +99,9 @@ func sourceOf(path, operator string) model.Source {
 		name = name[strings.LastIndexByte(name, '/')+1:]
 		for _, suffix := range []string{".gz", ".zst", ".txt", ".json", ".jsonl", ".out", "-previous", ".previous", "_previous"} {
 			name = strings.TrimSuffix(name, suffix)
+		}
+		if folder := filepath.Base(filepath.Dir(path)); name == "current" || name == "previous" {
+			name = cmp.Or(strings.Trim(folder, "./"), "operator")
 		}
 		if model.WorkloadOf(name) != name {
 			source.Pod = name

@@ -46,7 +46,7 @@ func NewRecord(e *model.Event, masker *mask.Masker) Record {
 		return model.Object{Kind: clean(o.Kind), Namespace: clean(o.Namespace), Name: clean(o.Name)}
 	}
 	r := Record{
-		Line: e.Line, Operator: text.Printable(e.Source.Operator()), Layout: e.Layout, Level: e.Level.String(), Message: clean(e.Message),
+		Line: e.Line, Operator: text.Printable(e.Source.Operator()), Layout: e.Layout, Level: e.Level.String(), Message: clean(cmp.Or(e.Message, e.Raw)),
 		Controller: clean(e.Controller), Object: object(e.Object), ObjectFrom: [...]string{"", "context", "mention", "owner"}[e.Claim],
 		PassID: clean(e.PassID), Pass: e.Mark, RequeueSeconds: e.Requeue.Seconds(), Failure: e.Failure, Error: clean(e.Error),
 		Process: e.Life, Matches: e.Matches,

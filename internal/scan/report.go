@@ -43,6 +43,8 @@ func (p *Printer) verdict(r *Result) {
 	case len(r.Alerts) > 0:
 		p.line("%s in %s", p.Paint(terminal.Red, fmt.Sprintf("%s (%s)",
 			text.Count(int64(len(notify.Incidents(r.Alerts))), "incidents"), text.Count(int64(len(r.Alerts)), "alerts"))), read)
+	case slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Ignored > 0 }):
+		p.line("%s in %s", p.Paint(terminal.Yellow, "No alerts but those that rules ignore"), read)
 	case !r.Understood():
 		p.line("%s in %s", p.Paint(terminal.Yellow, "Nothing could be judged"), read)
 	case !slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return !short(&op) }):
@@ -136,7 +138,7 @@ func (p *Printer) symptom(a *model.Alert) {
 	p.prose(4, a.Summary)
 	p.row("When", during(a.StartedAt, a.LastSeenAt))
 	p.row("Rate", strings.TrimSpace(rate(e.RatePerMinute, e.Unit)+"  "+p.Paint(terminal.Cyan, sparkline(e.History))))
-	p.row("Fires at", p.Wrap(e.Threshold, captionWidth)...)
+	p.row("Exceeds", p.Wrap(e.Threshold, captionWidth)...)
 	if len(e.Cycle) > 1 || len(e.Cycle) == 1 && e.Error == "" {
 		steps := make([]string, len(e.Cycle))
 		for i, step := range e.Cycle {
@@ -240,6 +242,9 @@ func (p *Printer) Coverage(r *Result) {
 			p.row("Spans", during(op.FirstLineAt, op.LastLineAt)+", "+text.Count(int64(op.Objects), "objects"))
 		}
 		p.row("Busiest", busiest(op.Busiest)...)
+		if op.Ignored > 0 {
+			p.row("Ignored", text.Count(int64(op.Ignored), "alerts")+", by the rules that `loopwatch rules list` shows")
+		}
 		p.row("Blind", p.Wrap(op.BlindSpot, captionWidth)...)
 	}
 	if r.Stats.SkippedLines > 0 {

@@ -30,7 +30,7 @@ func TestReportOfALoop(t *testing.T) {
     Queue shop/orders was reconciled 600 times in 2m, once every 200ms.
     When     2026-03-02 09:00:00 to 09:01:59 UTC
     Rate     301 passes a minute  ████████████
-    Fires at 180 passes within 2m, lasting at least 1m 30s, never pausing over 20s
+    Exceeds  180 passes within 2m, lasting at least 1m 30s, never pausing over 20s
     Cycle     1 Reconciling
               2 Updated Service ]#;title [update Service web]
     Children Service web

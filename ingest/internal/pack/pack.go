@@ -4,6 +4,7 @@
 package pack
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"time"
@@ -15,10 +16,18 @@ import (
 // ErrInvalid is returned for bytes that are not MessagePack.
 var ErrInvalid = errors.New("not valid MessagePack")
 
+// metadataValues is the least number of keys and values in a map that is worth remembering.
+const metadataValues = 12
+
 // Framer finds the end of one value. The zero value is ready for use.
 type Framer struct {
 	at   int64 // where the next header starts, which may be beyond the bytes seen
 	more int64 // values still to come, less one
+	// Shippers repeat a pod's metadata in every record, and one comparison passes
+	// over it faster than a walk. known is where the last such map starts and ends.
+	known [2]int64
+	// walking is where the one being walked starts, or 0, and until what more is at its end.
+	walking, until int64
 }
 
 // Scan returns the length of the value that b starts with, or 0 if b holds only
@@ -44,8 +53,17 @@ func (f *Framer) Scan(b []byte) (int, error) {
 				return 0, nil
 			}
 		}
+		if children >= metadataValues && f.walking == 0 && b[at] != 0xdc && b[at] != 0xdd && b[at]&0xf0 != 0x90 {
+			if known := b[f.known[0]:f.known[1]]; len(known) > 0 && bytes.HasPrefix(b[at:], known) {
+				size, children = int64(len(known)), 0
+			} else {
+				f.walking, f.until = at, more-1
+			}
+		}
 		at += size
-		more += children - 1
+		if more += children - 1; f.walking != 0 && more == f.until {
+			f.known, f.walking = [2]int64{f.walking, at}, 0
+		}
 	}
 	f.at, f.more = at, more
 	if more >= 0 || at > end {
