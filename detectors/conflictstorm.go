@@ -31,7 +31,7 @@ func (conflictStorm) Observe(o *history.Object, s *Sighting) {
 	}
 	if t := s.track(o, history.Conflicts, key, s.Controller, mostFailureTracks); t != nil && (s.Pass == 0 || t.IDs.New(s.Pass, s.Batch)) {
 		count(o, t, s)
-		if o.Conflicts += s.Weight; t.Total > 1 || o.Recording() { // the odd conflict is not worth its text
+		if o.Conflicts += s.Weight; o.Trace != nil { // the odd conflict is not worth its text
 			note(t, s, s.Error)
 		}
 	}

@@ -146,7 +146,10 @@ const stirring = 3
 
 // count adds a sighting to a track, and has the object traced once it recurs.
 func count(o *history.Object, t *history.Track, s *Sighting) {
-	const lately = 40 * 60_000
+	lately := int64(40 * 60_000)
+	if t.Kind == history.Conflicts { // healthy objects have one now and then
+		lately = 3 * 60_000
+	}
 	t.Count(s.At, s.Weight)
 	if n := len(t.Buckets); t.Total >= stirring && n > 0 && (n < stirring || s.At-t.Buckets[n-stirring].Last() < lately) {
 		o.Stir(s.At)

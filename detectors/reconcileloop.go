@@ -56,7 +56,11 @@ func (reconcileLoop) Observe(o *history.Object, s *Sighting) {
 	}
 	// Three busy slots in a row outlast the burst of passes that follows a creation.
 	const brisk = 7
-	if n := len(t.Buckets); n >= 3 && t.Buckets[n-3].Slot+2 == t.Buckets[n-1].Slot && t.Around(n-2) >= brisk {
+	n := len(t.Buckets)
+	if t.Late {
+		n = len(t.Between(0, s.At))
+	}
+	if n >= 3 && t.Buckets[n-3].Slot+2 == t.Buckets[n-1].Slot && t.Around(n-2) >= brisk {
 		o.Stir(s.At)
 	}
 }

@@ -36,7 +36,7 @@ func (j *judging) trim() {
 		open = ep.Run.Stretch
 	}
 	o, keep := j.Object, calmBuckets
-	troubled := o.Trace != nil && o.Last-o.Trace.Stirred < objectMemory
+	troubled := o.Trace != nil && (o.Last-o.Trace.Stirred < objectMemory || slices.ContainsFunc(o.Tracks, func(t *history.Track) bool { return t.Late }))
 	if troubled {
 		keep = troubledBuckets
 	}

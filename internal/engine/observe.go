@@ -14,7 +14,7 @@ import (
 
 const (
 	// Without ticks to prompt it, the engine judges after this many events.
-	offlineJudging, liveJudging = 1 << 13, 1 << 17
+	offlineJudging, liveJudging = 1 << 14, 1 << 17
 	// An offline engine traces its first objects from their first line, so that even a short excerpt can be described.
 	tracedAtOnce = 32
 )

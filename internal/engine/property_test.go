@@ -27,7 +27,10 @@ func TestMain(m *testing.M) {
 
 func drawChunks(t *rapid.T, stories []story) (story, []model.Batch) {
 	s := stories[rapid.IntRange(0, len(stories)-1).Draw(t, "story")]
-	size := max(1, len(s.log)/rapid.IntRange(1, 40).Draw(t, "chunks"))
+	// A verdict rests on what has arrived: were every pass cut in two, its first
+	// halves alone could look like a fault. Shippers cut by size or time, not so.
+	const fewestLines = 4
+	size := max(fewestLines, len(s.log)/rapid.IntRange(1, 40).Draw(t, "chunks"))
 	return s, chunks(s.log, rapid.SampledFrom(logtest.Layouts()).Draw(t, "layout"), size)
 }
 

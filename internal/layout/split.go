@@ -42,7 +42,7 @@ func (s *Splitter) Push(out []Entry, line string, at int64) []Entry {
 	} else {
 		w = s.unwrapper.Unwrap(line)
 	}
-	if s.latest == nil || w.Source != s.latest.prefix {
+	if s.latest == nil || w.Source.Pod != s.latest.prefix.Pod || w.Source.Pod != "" && w.Source != s.latest.prefix {
 		if len(s.processes) >= mostSources {
 			out, s.index, s.processes = s.Flush(out), nil, nil
 		}

@@ -21,8 +21,8 @@ type Reader struct {
 	// alerts are the users' own rules.
 	alerts   []*ruleset.Rule
 	dialects map[string]*dialect
-	// The dialect of the source that was read last.
-	source  model.Source
+	// The dialect of the source that was read last in this call.
+	source  *model.Source
 	dialect *dialect
 
 	line, next layout.Line
@@ -38,6 +38,7 @@ func NewReader(set *ruleset.Set) *Reader {
 // Read appends to out an event for each entry, except that the lines of a stack
 // trace belong to the entry before them. The events' times are not resolved yet.
 func (r *Reader) Read(out []model.Event, entries []layout.Entry) []model.Event {
+	r.source = nil
 	for len(entries) > 0 {
 		out = append(out, make([]model.Event, 1)...) // an event is large, so it is filled in where it stays
 		taken, isRecord := r.readFirst(&out[len(out)-1], entries)
@@ -96,7 +97,7 @@ func (r *Reader) trace(entries []layout.Entry) (taken int, cause string) {
 }
 
 func (r *Reader) dialectOf(source *model.Source) *dialect {
-	if r.dialect != nil && r.source == *source {
+	if source == r.source {
 		return r.dialect
 	}
 	operator := source.Operator()
@@ -104,7 +105,7 @@ func (r *Reader) dialectOf(source *model.Source) *dialect {
 	if r.dialects[key] == nil {
 		r.dialects[key] = newDialect(r.set.Vocabulary(operator))
 	}
-	r.source, r.dialect = source.Clone(), r.dialects[key]
+	r.source, r.dialect = source, r.dialects[key]
 	return r.dialect
 }
 
