@@ -75,8 +75,11 @@ type page struct {
 }
 
 func (p *page) headline(n model.Notification) {
-	state, colour := "RESOLVED", terminal.Green
-	if n.Status() == model.Firing {
+	state, colour, headline := "RESOLVED", terminal.Green, strings.TrimPrefix(wording.Headline(n), "Resolved: ")
+	switch {
+	case wording.Ignored(n):
+		state, colour, headline = "IGNORED", terminal.Faint, n.Title
+	case n.Status() == model.Firing:
 		severity := model.WorstSeverity(n.Alerts)
 		state, colour = "FIRING ("+string(severity)+")", terminal.Yellow
 		if severity == model.Critical {
@@ -89,7 +92,7 @@ func (p *page) headline(n model.Notification) {
 		at = n.At.UTC().Format(time.TimeOnly)
 	}
 	indent := len(at) + len(state) + 3
-	lines := p.Wrap(text.Printable(strings.TrimPrefix(wording.Headline(n), "Resolved: ")), indent)
+	lines := p.Wrap(text.Printable(headline), indent)
 	title := strings.Join(lines, "\n"+strings.Repeat(" ", indent))
 	fmt.Fprintf(p, "%s %s  %s\n", p.Paint(terminal.Faint, at), p.Paint(colour, state), p.Paint(terminal.Bold, title))
 }

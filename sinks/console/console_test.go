@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/sinks"
 	"github.com/loopwatch/loopwatch/sinks/internal/sinktest"
@@ -35,6 +36,13 @@ func TestPrintsAStartAndAnEnd(t *testing.T) {
 `
 	if out.String() != want {
 		t.Errorf("got:\n%swant:\n%s", &out, want)
+	}
+}
+
+func TestAnIgnoredFaultIsNotCalledResolved(t *testing.T) {
+	got := render(sinktest.Ended(model.Ignored, model.Ignored), sinks.Links{}, terminal.Style{})
+	if !strings.Contains(got, "Z IGNORED  Reconcile loop") || !strings.Contains(got, "The fault may go on.") {
+		t.Errorf("got:\n%s", got)
 	}
 }
 

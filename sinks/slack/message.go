@@ -94,7 +94,7 @@ func join(pieces []string, separator string) string {
 
 func icon(n model.Notification) string {
 	switch {
-	case n.Reason == model.ReasonPast || wording.FellSilent(n):
+	case n.Reason == model.ReasonPast || wording.FellSilent(n) || wording.Ignored(n):
 		return ":white_circle:"
 	case n.Reason == model.ReasonResolved:
 		return ":white_check_mark:"

@@ -107,11 +107,14 @@ func TestWording(t *testing.T) {
 			"```reconciling\nupdating Deployment &lt;name&gt;```", "*Next step*\nRun `kubectl get widget a -n shop`.",
 			"<https://loopwatch.example.com/alerts/id-a|Open in loopwatch> · <https://logs.example.com/?app=widget-operator&amp;q=a|Logs>",
 		}},
-		"crowd":    {crowd, []string{"`shop/a`, `shop/b` and 1,498 more", "For example: Widget shop/a"}},
-		"resolved": {sinktest.Resolved(opened), []string{":white_check_mark: *Resolved: Reconcile loop", "It lasted 5m. The operator kept logging"}},
-		"silent":   {silent, []string{":white_circle: *Gone quiet: ", "the fault may go on unseen"}},
-		"past":     {past, []string{":white_circle: *Already over: ", "was reconciled", "over before its lines arrived"}},
-		"reminder": {reminder, []string{"*Still firing: ", "was reconciled", "*Possible fight*"}},
+		"crowd":              {crowd, []string{"`shop/a`, `shop/b` and 1,498 more", "For example: Widget shop/a"}},
+		"resolved":           {sinktest.Resolved(opened), []string{":white_check_mark: *Resolved: Reconcile loop", "It lasted 5m. The operator kept logging"}},
+		"silent":             {silent, []string{":white_circle: *Gone quiet: ", "the fault may go on unseen"}},
+		"ignored":            {sinktest.Ended(model.Ignored, model.Ignored), []string{":white_circle: *Ignored: Reconcile loop", "The fault may go on."}},
+		"ignored or silent":  {sinktest.Ended(model.Ignored, model.Silent), []string{":white_circle: *Gone quiet: "}},
+		"ignored or settled": {sinktest.Ended(model.Settled, model.Ignored), []string{"*Resolved: ", "the others, which may go on"}},
+		"past":               {past, []string{":white_circle: *Already over: ", "was reconciled", "over before its lines arrived"}},
+		"reminder":           {reminder, []string{"*Still firing: ", "was reconciled", "*Possible fight*"}},
 	} {
 		receiver := sinktest.NewReceiver(t)
 		receiver.Next(sinktest.Answer(http.StatusOK, "ok"))

@@ -1,6 +1,7 @@
 package sinktest
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,15 @@ func Resolved(opened model.Notification) model.Notification {
 	for _, a := range opened.Alerts {
 		a.Status, a.Resolution, a.ResolvedAt = model.Resolved, model.Settled, a.LastSeenAt.Add(time.Minute)
 		n.Alerts = append(n.Alerts, a)
+	}
+	return n
+}
+
+// Ended returns the end of an incident with one alert for each resolution.
+func Ended(resolutions ...model.Resolution) model.Notification {
+	n := Resolved(Opened(slices.Repeat([]model.Alert{Alert("a")}, len(resolutions))...))
+	for i, resolution := range resolutions {
+		n.Alerts[i].Resolution = resolution
 	}
 	return n
 }

@@ -17,15 +17,26 @@ func Headline(n model.Notification) string {
 		model.ReasonUpdated: "Update: ", model.ReasonReminder: "Still firing: ",
 		model.ReasonResolved: "Resolved: ", model.ReasonPast: "Already over: ",
 	}[n.Reason]
-	if FellSilent(n) {
+	switch {
+	case Ignored(n):
+		prefix = "Ignored: "
+	case FellSilent(n):
 		prefix = "Gone quiet: "
 	}
 	return prefix + n.Title
 }
 
-// FellSilent reports whether an incident has ended only because the log has.
+// Ignored reports whether an incident has ended only because the rules no longer ask for its alerts.
+func Ignored(n model.Notification) bool {
+	return n.Status() == model.Resolved && !slices.ContainsFunc(n.Alerts, func(a model.Alert) bool { return !ignored(a) })
+}
+
+func ignored(a model.Alert) bool { return a.Resolution == model.Ignored }
+
+// FellSilent reports whether an incident has ended only because the log has, ignored alerts aside.
 func FellSilent(n model.Notification) bool {
-	return n.Reason == model.ReasonResolved && !slices.ContainsFunc(n.Changes(), func(a model.Alert) bool { return a.Resolution != model.Silent })
+	return n.Reason == model.ReasonResolved && !Ignored(n) &&
+		!slices.ContainsFunc(n.Changes(), func(a model.Alert) bool { return a.Resolution != model.Silent && !ignored(a) })
 }
 
 // Subjects returns the alerts that a message should spell out: one for each of
@@ -73,12 +84,14 @@ func Lasted(n model.Notification) time.Duration {
 func Ending(n model.Notification) string {
 	lasted := "It lasted " + text.Duration(Lasted(n))
 	switch {
+	case Ignored(n):
+		return "After " + text.Duration(Lasted(n)) + ", the rules no longer ask for this alert. The fault may go on."
 	case n.Reason == model.ReasonPast:
 		return lasted + ", and was over before its lines arrived."
 	case FellSilent(n):
 		return lasted + ". The log only fell silent, so the fault may go on unseen: check that the operator runs and its logs arrive."
-	case n.Alerts[0].Resolution == model.Ignored:
-		return lasted + ". The rules no longer ask for this alert."
+	case slices.ContainsFunc(n.Alerts, ignored):
+		return lasted + ". Some symptoms stopped; the rules no longer ask for the others, which may go on."
 	}
 	return lasted + ". The operator kept logging and the symptom stopped."
 }
