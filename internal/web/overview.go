@@ -67,6 +67,8 @@ func judge(st state) verdict {
 		return verdict{"unseen", "Could not see: no log was understood", read}
 	case !newest.IsZero() && st.At.Sub(newest) > staleAfter:
 		return verdict{"unseen", "Could not see: no recent logs", read + " Check that the shipper still sends."}
+	case st.Ignored() > 0:
+		return verdict{"over", "Nothing firing, " + text.Count(int64(st.Ignored()), "alerts") + " ignored", read}
 	case len(st.Unseen()) > 0:
 		return verdict{"unseen", "Nothing found in what could be seen", read}
 	}
@@ -79,6 +81,9 @@ type setup struct {
 	IngestURL                string
 	// Loopback is set when no other machine can reach the Forward port.
 	Loopback bool
+	// SharedKey and Users are as in Options.
+	SharedKey, Users bool
+	Refusals         []Refusal
 }
 
 func newSetup(opts Options, r *http.Request) *setup {
@@ -90,7 +95,10 @@ func newSetup(opts Options, r *http.Request) *setup {
 		}
 		return host, port
 	}
-	s := &setup{IngestURL: "http://" + net.JoinHostPort(reachable(opts.HTTPAddr)) + "/ingest"}
+	s := &setup{IngestURL: "http://" + net.JoinHostPort(reachable(opts.HTTPAddr)) + "/ingest", SharedKey: opts.SharedKey, Users: opts.Users}
+	if opts.Refusals != nil {
+		s.Refusals = opts.Refusals()
+	}
 	if r.TLS != nil {
 		s.IngestURL = "https://" + r.Host + "/ingest"
 	}

@@ -49,6 +49,14 @@ func (st state) Unseen() []model.Operator {
 	return filter(st.Operators, func(o model.Operator) bool { return o.Visibility != model.VisibilityFull })
 }
 
+// Ignored counts the alerts that would be firing but for an ignore rule.
+func (st state) Ignored() (alerts int) {
+	for _, o := range st.Operators {
+		alerts += o.Ignored
+	}
+	return alerts
+}
+
 // Failing returns the sinks that cannot be reached.
 func (st state) Failing() []model.SinkHealth {
 	return filter(st.Sinks, func(s model.SinkHealth) bool { return s.Failing })

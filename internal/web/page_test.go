@@ -40,6 +40,18 @@ func TestNothingFoundDiffersFromCouldNotSee(t *testing.T) {
 	}
 }
 
+func TestAnIgnoredFaultIsNotShownAsHealth(t *testing.T) {
+	source := &fakeSource{operators: []model.Operator{
+		{Name: "ops/a", Visibility: model.VisibilityFull, Ignored: 1},
+		{Name: "ops/b", Visibility: model.VisibilityFull, Ignored: 2},
+	}}
+	expect(t, getPage(t, source, "/"), "<h1>Nothing firing, 3 alerts ignored</h1>", "!Nothing found", "!verdict good")
+	expect(t, getPage(t, source, "/operators"), ">1 alert ignored<", ">2 alerts ignored<", "!nothing found")
+	expect(t, getPage(t, source, "/api/v1/operators"), `"ignored":2`)
+	source.alerts = failingAlike(1)
+	expect(t, getPage(t, source, "/"), "1 incident firing", "3 alerts would be firing but for an ignore rule")
+}
+
 func TestAnUnreadableStateIsNotShownAsHealthy(t *testing.T) {
 	w := get(handler(&fakeSource{err: errors.New("no responders")}), "/")
 	if w.Code != http.StatusServiceUnavailable {
@@ -70,6 +82,19 @@ func TestTheEmptyPageNamesAddressesThatCanBeSentTo(t *testing.T) {
 	expect(t, show("127.0.0.1:5000", "127.0.0.1:6000"), " 127.0.0.1\n", " 5000\n", "http://127.0.0.1:6000/ingest", "Only this machine")
 	expect(t, show("[::]:5000", ":6000"), " watch.example\n", "http://watch.example:6000/ingest", "!Only this machine")
 	expect(t, show("", "[::1]:6000"), "![OUTPUT]", "http://[::1]:6000/ingest")
+}
+
+func TestTheEmptyPageSaysWhatASenderLacks(t *testing.T) {
+	show := func(opts Options) string {
+		opts.ForwardAddr = ":5000"
+		return get(New(&fakeSource{}, opts), "/").Body.String()
+	}
+	expect(t, show(Options{}), "!refused", "!Shared_Key", "!Username")
+	expect(t, show(Options{SharedKey: true}), " 5000\n    Shared_Key           YOUR_SHARED_KEY\n    Require_ack", "!Username")
+	expect(t, show(Options{SharedKey: true, Users: true}), "YOUR_SHARED_KEY\n    Username ", "YOUR_PASSWORD\n")
+	refusals := func() []Refusal { return []Refusal{{"forward", "unauthorized", 1200}, {"otlp", "novel", 1}} }
+	expect(t, show(Options{Refusals: refusals}), "Input was refused", "1,200 times on the <code>forward</code> input: the shared key",
+		"<code>forward.shared_key</code>", "once on the <code>otlp</code> input: novel.")
 }
 
 func TestOverview(t *testing.T) {

@@ -31,6 +31,10 @@ type Options struct {
 	// host:port. The page shows them until logs arrive. ForwardAddr is empty
 	// when that input is off.
 	ForwardAddr, HTTPAddr string
+	// SharedKey and Users say that the Forward input asks for a key, and for a login too.
+	SharedKey, Users bool
+	// Refusals returns what this replica's inputs have refused; nil means nothing.
+	Refusals func() []Refusal
 	// Version is shown in the footer.
 	Version string
 }
