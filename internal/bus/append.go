@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
 const (
@@ -122,7 +123,7 @@ func (b *Bus) storeLines(ctx context.Context, p *partition, body []byte) error {
 		if p.live.Load() != nil {
 			patience = storeTimeout // the owner is known to be at work
 		}
-		if !errors.Is(err, ErrFull) || time.Since(began) > patience || !pause(ctx, fullRetry) {
+		if !errors.Is(err, ErrFull) || time.Since(began) > patience || !pause.For(ctx, fullRetry) {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
 // refusal is a reason not to start that waiting does not mend.
@@ -40,7 +42,7 @@ func (b *Bus) joinExternal(ctx context.Context) error {
 			reported = time.Now()
 			b.log.Warn("waiting for NATS, which must be up and have JetStream on", "address", hosts, "error", explain(err))
 		}
-		if !pause(ctx, 500*time.Millisecond) {
+		if !pause.For(ctx, 500*time.Millisecond) {
 			return fmt.Errorf("gave up waiting for NATS at %s: %w", hosts, ctx.Err())
 		}
 	}
@@ -74,7 +76,7 @@ func (b *Bus) tryExternal(ctx context.Context, options []nats.Option) error {
 // how a server that is cut off from its cluster looks.
 func (b *Bus) leaveDeadEnds(ctx context.Context) {
 	const patientRounds = 6 // longer than an election
-	for failures := 0; pause(ctx, b.beat); {
+	for failures := 0; pause.For(ctx, b.beat); {
 		round, cancel := context.WithTimeout(ctx, b.beat)
 		_, err := b.control.GetLastMsgForSubject(round, layoutSubject)
 		cancel()

@@ -3,6 +3,7 @@ package bus
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -171,4 +172,32 @@ func TestASpoiltNotificationIsReported(t *testing.T) {
 	r.output.await(t, "notifications are gone")
 	r.notify(model.Notification{ID: "later"})
 	in.expect(t, "later")
+}
+
+func TestASinksUnreadableValueIsDiscardedOnlyIfDamagedAndAllowed(t *testing.T) {
+	t.Parallel()
+	dir, cfg := t.TempDir(), smallConfig(1)
+	r := open(t, cfg, dir)
+	for key, data := range map[string][]byte{"damaged": {formatVersion, 9, 9}, "newer": {formatVersion + 1}} {
+		_, err := r.js.Publish(t.Context(), r.Store("hook").subject(key), data)
+		must(t, err)
+	}
+	must(t, r.Store("hook").Put(t.Context(), "whole", []byte("kept")))
+	if _, err := r.Store("hook").Get(t.Context(), "damaged"); !errors.Is(err, errDamaged) {
+		t.Errorf("by default, damage gave %v", err)
+	}
+	r.stop()
+
+	for _, cfg.DiscardDamagedState = range []bool{true, false} {
+		r = open(t, cfg, dir)
+		for key, want := range map[string]struct {
+			value string
+			err   error
+		}{"damaged": {}, "newer": {err: ErrNewerFormat}, "whole": {value: "kept"}} {
+			if value, err := r.Store("hook").Get(t.Context(), key); string(value) != want.value || !errors.Is(err, want.err) {
+				t.Errorf("with discarding %t, %s gave %q and %v", cfg.DiscardDamagedState, key, value, err)
+			}
+		}
+		r.stop()
+	}
 }

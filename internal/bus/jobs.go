@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
 const (
@@ -139,7 +141,7 @@ func (b *Bus) supervise(ctx context.Context, job Job) {
 			b.log.Warn("a job failed, and will start again from its stored position", "job", job.Name, "error", err)
 		}
 		b.restoreStreams(ctx, err)
-		pause(ctx, wait)
+		pause.For(ctx, wait)
 		wait = min(2*wait, lastRetry)
 	}
 }
@@ -167,7 +169,7 @@ func (b *Bus) attempt(ctx context.Context, job Job) error {
 // guard ends a job's run once its claim cannot be shown to hold. A job that has
 // got through a patrol is no longer counted as stopped.
 func (b *Bus) guard(ctx context.Context, job string, position *Position) {
-	for pause(ctx, patrolInterval) {
+	for pause.For(ctx, patrolInterval) {
 		if err := position.verify(ctx); err != nil {
 			position.abandon(err)
 			return

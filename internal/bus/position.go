@@ -54,6 +54,18 @@ func (p *Position) Save(ctx context.Context, value []byte) error {
 	return p.write(ctx, seal(nil, value))
 }
 
+// Discard reports that what Load returned is damaged. If the settings allow, it
+// empties the position and returns nil. Otherwise it returns an error for the
+// job to return, which stops the job and fails readiness.
+func (p *Position) Discard(ctx context.Context, damage error) error {
+	if err := p.tolerate(ctx, damaged("%w", damage)); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.write(ctx, nil)
+}
+
 // renew proves that nobody else has claimed the job, and fences all who did before.
 func (p *Position) renew(ctx context.Context) error {
 	p.mu.Lock()

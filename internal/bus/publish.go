@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -17,46 +16,31 @@ import (
 // since it last held its claim, for so long that the stream may have forgotten
 // its successor's copies, publishes nothing.
 func (b *Bus) publish(ctx context.Context, checkpoint string, outbox []model.Notification, claimHeld time.Time) error {
-	count := 0
-	for _, n := range outbox {
-		messages, err := packNotification(n)
+	for i, n := range outbox {
+		data, err := packNotification(n)
 		if err != nil {
 			return err
 		}
-		for _, data := range messages {
-			if time.Since(claimHeld) > duplicateWindow/2 {
-				return errTakenOver
-			}
-			count++
-			ack, err := b.js.Publish(ctx, notificationsSubject, data, jetstream.WithMsgID(checkpoint+"."+strconv.Itoa(count)))
-			if err != nil {
-				return err
-			}
-			if !ack.Duplicate {
-				b.metrics.published.Inc()
-			}
-			b.notice(notificationsSubject)
+		if time.Since(claimHeld) > duplicateWindow/2 {
+			return errTakenOver
 		}
+		ack, err := b.js.Publish(ctx, notificationsSubject, data, jetstream.WithMsgID(checkpoint+"."+strconv.Itoa(i+1)))
+		if err != nil {
+			return err
+		}
+		if !ack.Duplicate {
+			b.metrics.published.Inc()
+		}
+		b.notice(notificationsSubject)
 	}
 	return nil
 }
 
-// packNotification returns a notification as one message or, if it is too large
-// for that, as several notifications that share its alerts between them.
-func packNotification(n model.Notification) ([][]byte, error) {
+// packNotification returns a notification as one message. Any within notify.MaxBytes fits.
+func packNotification(n model.Notification) ([]byte, error) {
 	data, err := pack(n)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(data) <= maxMessageBytes:
-		return [][]byte{data}, nil
-	case len(n.Alerts) < 2:
+	if len(data) > maxMessageBytes {
 		return nil, fmt.Errorf("notification %s is too large to store: %d bytes", n.ID, len(data))
 	}
-	first, second, half := n, n, len(n.Alerts)/2
-	first.Alerts = n.Alerts[:half]
-	second.Alerts, second.ID = n.Alerts[half:], n.ID+"-"+strconv.Itoa(half)
-	firstParts, firstErr := packNotification(first)
-	secondParts, secondErr := packNotification(second)
-	return append(firstParts, secondParts...), errors.Join(firstErr, secondErr)
+	return data, err
 }

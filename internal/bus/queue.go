@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
 // Queue is one sink's way through the notifications. It is no more than a
@@ -23,10 +24,10 @@ type Queue struct {
 // Queue returns a sink's queue. A new sink's starts empty, so call this before
 // Run if the sink is to get every notification from this start on.
 func (b *Bus) Queue(ctx context.Context, sink string) (*Queue, error) {
-	q := &Queue{bus: b, sink: sink, job: "sink-" + sink}
+	q := &Queue{bus: b, sink: sink, job: sinkJob(sink)}
 	b.metrics.expired.WithLabelValues(sink).Add(0)
 	err := q.create(ctx)
-	for b.server == nil && err != nil && pause(ctx, time.Second) {
+	for b.server == nil && err != nil && pause.For(ctx, time.Second) {
 		b.log.Warn("waiting for NATS", "error", explain(err))
 		err = q.create(ctx)
 	}
@@ -35,6 +36,8 @@ func (b *Bus) Queue(ctx context.Context, sink string) (*Queue, error) {
 	}
 	return q, nil
 }
+
+func sinkJob(sink string) string { return "sink-" + sink }
 
 func (q *Queue) create(ctx context.Context) error {
 	position, err := q.bus.readPosition(ctx, q.job)

@@ -3,14 +3,16 @@ package bus
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"strconv"
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
 func (r *replica) notify(notifications ...model.Notification) {
@@ -70,22 +72,24 @@ func TestNotificationsThatOutgrowTheStreamAreCounted(t *testing.T) {
 	}
 }
 
-func TestAHugeNotificationIsSplit(t *testing.T) {
+func TestTheLargestNotificationFitsAMessage(t *testing.T) {
 	t.Parallel()
+	if worst := 1 + s2.MaxEncodedLen(notify.MaxBytes); worst > maxMessageBytes {
+		t.Errorf("a notification can take %d bytes, and a message holds %d", worst, maxMessageBytes)
+	}
 	r, in := open(t, smallConfig(1), t.TempDir()), make(inbox)
 	r.run(tallies("v1"), r.queue("hook").Job(in.handle))
-	huge := model.Notification{ID: "huge"}
-	for i := range 1000 {
-		huge.Alerts = append(huge.Alerts, model.Alert{ID: strconv.Itoa(i), Summary: noise(uint64(i), 3000)})
-	}
-	r.notify(huge)
-	var ids []string
-	for next := 0; next < len(huge.Alerts); {
-		n := receive(t, in)
-		if slices.Contains(ids, n.ID) || n.Alerts[0].ID != strconv.Itoa(next) {
-			t.Fatalf("part %s, after %v, starts with alert %s, want %d", n.ID, ids, n.Alerts[0].ID, next)
-		}
-		ids, next = append(ids, n.ID), next+len(n.Alerts)
+	r.notify(model.Notification{ID: "largest", Title: noise(1, notify.MaxBytes)})
+	in.expect(t, "largest")
+}
+
+func TestAHugeNotificationIsRefusedWhole(t *testing.T) {
+	t.Parallel()
+	r := open(t, smallConfig(1), t.TempDir())
+	huge := model.Notification{ID: "huge", Alerts: []model.Alert{{Summary: noise(1, 800_000)}, {Summary: noise(2, 800_000)}}}
+	mustContain(t, fmt.Sprint(r.publish(t.Context(), newID(), []model.Notification{huge}, time.Now())), "huge is too large")
+	if stored := stateOf(t, r.notifications).Msgs; stored != 0 {
+		t.Errorf("%d parts of it were stored", stored)
 	}
 }
 

@@ -13,16 +13,17 @@ import (
 // replica reads the latest write. A value is kept for 30 days after its last
 // Put, or less once the sinks' share of the storage is full.
 type Store struct {
-	bus    *Bus
-	prefix string
+	bus         *Bus
+	job, prefix string
 }
 
 // Store returns a sink's store.
 func (b *Bus) Store(sink string) *Store {
-	return &Store{bus: b, prefix: sinkStateSubjects + subjectToken(sink) + "."}
+	return &Store{bus: b, job: sinkJob(sink), prefix: sinkStateSubjects + subjectToken(sink) + "."}
 }
 
-// Get returns a key's value, or nil if it has none.
+// Get returns a key's value, or nil if it has none. A damaged value is an
+// error, unless the settings allow it to be discarded.
 func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 	msg, err := s.bus.sinkState.GetLastMsgForSubject(ctx, s.subject(key))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -31,7 +32,15 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	return unseal(nil, msg.Data)
+	value, err := unseal(nil, msg.Data)
+	if err == nil {
+		return value, nil
+	}
+	if err := s.bus.discard(s.job, err); err != nil {
+		return nil, err
+	}
+	// Any replica may read, so a value that the sink has put since is spared.
+	return nil, explain(s.bus.sinkState.Purge(ctx, jetstream.WithPurgeSubject(msg.Subject), jetstream.WithPurgeSequence(msg.Sequence+1)))
 }
 
 // Put sets a key's value durably.

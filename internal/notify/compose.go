@@ -10,6 +10,10 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
+// MaxBytes bounds a notification as JSON: its alerts, its headcounts, the
+// operator's name that it takes from an alert, and its title, ids and times.
+const MaxBytes = partBytes + headcountsBytes + alertBytes + 4<<10
+
 const (
 	// partBytes bounds the alerts of one notification as JSON. A webhook's body
 	// is about twice that, which stays under the 1 MiB that proxies allow by default.

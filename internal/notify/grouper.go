@@ -15,7 +15,7 @@ import (
 // stateVersion is the version of the format that Snapshot writes.
 const stateVersion = 1
 
-// ErrNewerFormat is what Restore wraps when a later release wrote the state.
+// ErrNewerFormat is what Restore, and a sink's route, wrap when a later release wrote the state.
 var ErrNewerFormat = errors.New("run the newer release that wrote it")
 
 // Grouper turns the changes in an engine's alerts into notifications. The same

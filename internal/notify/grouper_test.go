@@ -229,6 +229,7 @@ func TestAnyCrowdFitsInNotificationsAndIsOneMessage(t *testing.T) {
 	w.fire(crowd("stuck-error:x", 0, 2000)...)
 	for i := range w.alerts {
 		w.alerts[i].Evidence.Lines = []string{strings.Repeat("<", 4000)}
+		w.alerts[i].Object.Namespace = w.alerts[i].Object.Name // a headcount each, which nearly fills their bound
 	}
 	w.alerts[0].Summary, w.alerts[1].Evidence.Error = strings.Repeat("<", 150<<10), strings.Repeat("x", 800<<10)
 	w.pass(wait)
@@ -239,7 +240,7 @@ func TestAnyCrowdFitsInNotificationsAndIsOneMessage(t *testing.T) {
 	w.everyAlertFiredAndResolved()
 
 	for i, n := range w.sent {
-		if encoded, err := json.Marshal(n); err != nil || len(encoded) > 700<<10 {
+		if encoded, err := json.Marshal(n); err != nil || len(encoded) > MaxBytes {
 			t.Errorf("notification %d has %d bytes: %v", i, len(encoded), err)
 		}
 		if ends := i == len(w.sent)-1; (n.Status() == model.Resolved) != ends {

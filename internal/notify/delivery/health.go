@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
 const (
@@ -140,7 +141,7 @@ func load[T any](ctx context.Context, r *Route, key string) (value T, err error)
 	var s stored[T]
 	damage := json.Unmarshal(raw, &s)
 	if s.Version > storedVersion {
-		return value, fmt.Errorf("%s of sink %s has version %d, and this loopwatch reads up to %d; run the newer release that wrote it", key, r.name, s.Version, storedVersion)
+		return value, fmt.Errorf("%s of sink %s has version %d, and this loopwatch reads up to %d; %w", key, r.name, s.Version, storedVersion, notify.ErrNewerFormat)
 	}
 	if damage != nil {
 		r.log.Error("a stored value is damaged and is started anew; a message may be repeated", "key", key, "error", damage)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify"
+	"github.com/loopwatch/loopwatch/internal/pause"
 	"github.com/loopwatch/loopwatch/sinks"
 	"github.com/loopwatch/loopwatch/sinks/console"
 )
@@ -74,7 +75,7 @@ func New(cfg Config, env Environment) ([]*Route, error) {
 	var errs []error
 	for _, e := range entries {
 		store := env.Store(e.Name)
-		sink, err := e.open(e.Name, env.Links, store)
+		sink, err := e.open(e.Name, env.Links, sinkStore{store})
 		errs = append(errs, notify.Under(e.key, err))
 		routes = append(routes, &Route{
 			name: e.Name, kind: e.kind, match: e.Match, sink: sink, store: store, firing: env.Firing,
@@ -134,11 +135,13 @@ func (r *Route) deliver(ctx context.Context, n model.Notification) error {
 			return r.noteDelivery(ctx, n)
 		case ctx.Err() != nil:
 			return ctx.Err()
+		case errors.Is(err, errStoreRead):
+			return err
 		case sinks.IsPermanent(err):
 			return r.noteRefusal(ctx, n, err)
 		}
 		r.noteFailure(ctx, &r.stuck, err)
-		if !sleep(ctx, retryDelay(delays, err)) {
+		if !pause.For(ctx, retryDelay(delays, err)) {
 			return ctx.Err()
 		}
 	}
@@ -181,7 +184,7 @@ func (r *Route) Run(ctx context.Context) {
 	}
 	interval := refresher.RefreshInterval()
 	delays := backoff.New(ctx, backoff.BackoffConfig{MinBackoff: minRetry, MaxBackoff: min(maxRetry, interval)})
-	for wait := time.Duration(0); sleep(ctx, wait); {
+	for wait := time.Duration(0); pause.For(ctx, wait); {
 		switch err := r.refresh(ctx, refresher); {
 		case ctx.Err() != nil:
 		case err != nil:
@@ -222,13 +225,4 @@ func retryDelay(delays *backoff.Backoff, err error) time.Duration {
 		delay = max(delay, min(refusal.RetryAfter, maxRetryAfter))
 	}
 	return delay
-}
-
-// sleep reports whether ctx has lasted.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }
