@@ -27,6 +27,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/secret"
 	"github.com/loopwatch/loopwatch/rules"
 )
 
@@ -109,7 +110,7 @@ func sendByPull(t *testing.T, rig *ingesttest.Rig, records []model.Record) {
 	server := httptest.NewServer(&loki)
 	defer server.Close()
 	cfg := lokipull.DefaultConfig()
-	cfg.URL, cfg.Query, cfg.PageSize, cfg.Lookback = server.URL, `{pod_name=~".+"}`, 1000, 2*demo.Past
+	cfg.URL, cfg.Query, cfg.PageSize, cfg.Lookback = secret.Value(server.URL), `{pod_name=~".+"}`, 1000, 2*demo.Past
 	follower, err := lokipull.NewFollower(cfg, rig.Gate, rig.Registry, rig.Log)
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())

@@ -129,7 +129,7 @@ func (f *scanFlags) fromLoki(cmd *cobra.Command, scanner *scan.Scanner, cfg conf
 		return scan.Result{}, fmt.Errorf("--since %w", err)
 	}
 	pull := cfg.LokiPull
-	pull.URL, pull.Query, pull.Tenant = f.loki, cmp.Or(f.query, pull.Query), cmp.Or(f.tenant, pull.Tenant)
+	pull = cfg.LokiPullFrom(f.loki, cmp.Or(f.query, pull.Query), cmp.Or(f.tenant, pull.Tenant))
 	switch {
 	case since <= 0:
 		return scan.Result{}, errors.New("--since must be above zero")

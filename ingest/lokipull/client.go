@@ -43,9 +43,9 @@ func newClient(cfg Config) (*client, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	address, err := url.Parse(cfg.URL)
-	if err != nil || !cfg.Enabled() {
-		return nil, errors.New("loki_pull.url is not set")
+	address, err := cfg.address()
+	if err != nil {
+		return nil, err
 	}
 	if base := strings.TrimRight(address.Path, "/"); !strings.HasSuffix(base, "/query_range") {
 		address.Path = strings.TrimSuffix(strings.TrimSuffix(base, "/push"), "/loki/api/v1") + queryPath

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/access"
+	"github.com/loopwatch/loopwatch/internal/secret"
 )
 
 // maxPageSize is Loki's default max_entries_limit_per_query.
@@ -14,8 +15,10 @@ const maxPageSize = 5000
 
 // Config is the settings under "loki_pull".
 type Config struct {
-	// URL is Loki's base address, or that of query_range. Empty turns the input off.
-	URL string `mapstructure:"url"`
+	// URL is Loki's base address, or that of query_range. It may hold a
+	// password. With neither it nor URLFile, the input is off.
+	URL     secret.Value `mapstructure:"url"`
+	URLFile string       `mapstructure:"url_file"`
 	// Query is a LogQL log query, such as {namespace="operators"}.
 	Query string `mapstructure:"query"`
 	// Tenant is sent as X-Scope-OrgID.
@@ -40,7 +43,7 @@ func DefaultConfig() Config {
 }
 
 // Enabled reports whether there is a Loki to read.
-func (c Config) Enabled() bool { return c.URL != "" }
+func (c Config) Enabled() bool { return c.URL != "" || c.URLFile != "" }
 
 // Validate reports every mistake together. It reads no file.
 func (c Config) Validate() error {
@@ -51,10 +54,10 @@ func (c Config) Validate() error {
 		}
 	}
 	if c.Enabled() || c.Query != "" {
-		// The address is not quoted, because it may hold a password.
-		address, err := url.Parse(c.URL)
-		check(err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https"),
-			`url must be an http or https address, such as "http://loki:3100"`)
+		if c.URLFile == "" {
+			_, err := c.address()
+			errs = append(errs, err)
+		}
 		check(strings.HasPrefix(strings.TrimSpace(c.Query), "{"), `query must be a LogQL log query, such as '{namespace="operators"}'`)
 	}
 	check(c.Auth.Username == "" || c.Auth.Token == "" && c.Auth.TokenFile == "", "auth has both a token and a username; keep one")
@@ -64,4 +67,21 @@ func (c Config) Validate() error {
 	check(c.Timeout > 0, `timeout must be above zero; try "1m"`)
 	check(c.PageSize >= 2 && c.PageSize <= maxPageSize, "page_size must be from 2 to 5000, and no more than Loki's max_entries_limit_per_query")
 	return errors.Join(errs...)
+}
+
+// address reads url_file if that is set. Its errors do not quote the address.
+func (c Config) address() (*url.URL, error) {
+	key := "loki_pull.url"
+	value, err := secret.Resolve(key, c.URL, c.URLFile)
+	if err != nil {
+		return nil, err
+	}
+	address, err := url.Parse(value.Reveal())
+	if err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https") {
+		return address, nil
+	}
+	if c.URLFile != "" {
+		key += "_file's content"
+	}
+	return nil, errors.New(key + ` must be an http or https address, such as "http://loki:3100"`)
 }

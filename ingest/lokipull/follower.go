@@ -13,6 +13,7 @@ import (
 	"github.com/loopwatch/loopwatch/ingest"
 	"github.com/loopwatch/loopwatch/ingest/internal/intake"
 	"github.com/loopwatch/loopwatch/ingest/internal/loki"
+	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
 const (
@@ -130,7 +131,7 @@ func (r *run) follow(ctx context.Context) error {
 			r.failures.Inc()
 			r.log.Warn("could not pull from Loki", "retry_in", delay.Round(100*time.Millisecond), "error", err)
 		}
-		if !pause(ctx, delay) {
+		if !pause.For(ctx, delay) {
 			return nil
 		}
 	}

@@ -88,13 +88,3 @@ func delayAfter(err error, b *backoff.Backoff) time.Duration {
 	failure, _ := errors.AsType[queryError](err)
 	return max(b.NextDelay(), failure.retryAfter)
 }
-
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/loopwatch/loopwatch/ingest/internal/intake"
 	"github.com/loopwatch/loopwatch/ingest/internal/record"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
 const (
@@ -46,7 +47,7 @@ func (c *client) read(ctx context.Context, from, to time.Time, log *slog.Logger,
 			}
 			delay := delayAfter(err, retries)
 			log.Warn("a query failed and will be tried again", "in", delay.Round(100*time.Millisecond), "error", err)
-			pause(ctx, delay)
+			pause.For(ctx, delay)
 			continue
 		}
 		if err := emitInOrder(w, emit); err != nil {

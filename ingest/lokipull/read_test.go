@@ -15,6 +15,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/secret"
 )
 
 func TestReadIsInOrderAcrossPods(t *testing.T) {
@@ -66,7 +67,7 @@ func TestReadOverTLSWithCredentials(t *testing.T) {
 	server := httptest.NewTLSServer(&s.loki)
 	defer server.Close()
 	good := testConfig(10)
-	good.URL, good.Tenant, good.Auth.Token, good.TLS.CAFile = server.URL, "a|b", "sesame", filepath.Join(t.TempDir(), "ca.crt")
+	good.URL, good.Tenant, good.Auth.Token, good.TLS.CAFile = secret.Value(server.URL), "a|b", "sesame", filepath.Join(t.TempDir(), "ca.crt")
 	if err := os.WriteFile(good.TLS.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +83,7 @@ func TestReadOverTLSWithCredentials(t *testing.T) {
 		"is not Loki's answer":                    func(c *Config) { c.Query += "page" },
 		"asked for /x/loki/api/v1/query_range":    func(c *Config) { c.URL += "/x/" },
 		"certificate": func(c *Config) {
-			c.URL, c.TLS.CAFile = strings.Replace(c.URL, "//", "//u:hunter2@", 1)+"?key=hunter2", ""
+			c.URL, c.TLS.CAFile = secret.Value(strings.Replace(c.URL.Reveal(), "//", "//u:hunter2@", 1))+"?key=hunter2", ""
 		},
 		"loki_pull.url must be":   func(c *Config) { c.URL = "u:hunter2@loki" },
 		"loki_pull.query must be": func(c *Config) { c.Query = "rate({})" },

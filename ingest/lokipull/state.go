@@ -20,7 +20,11 @@ const (
 	maxMarks = 45_000
 )
 
-var errDamaged = errors.New("the stored Loki position is damaged")
+// The errors of a Run whose position cannot be read, which no retry mends.
+var (
+	ErrDamaged     = errors.New("the stored Loki position is damaged")
+	ErrNewerFormat = errors.New("run the newer release that wrote it")
+)
 
 // mark identifies a line. Lines that are equal in all have a mark each.
 type mark struct {
@@ -107,27 +111,27 @@ func (s *state) encode() []byte {
 
 func decodeState(b []byte) (s state, err error) {
 	if len(b) > 0 && b[0] > stateVersion {
-		return s, fmt.Errorf("the stored Loki position has version %d, and this loopwatch reads up to %d; run the newer release", b[0], stateVersion)
+		return s, fmt.Errorf("the stored Loki position has version %d, and this loopwatch reads up to %d; %w", b[0], stateVersion, ErrNewerFormat)
 	}
 	end := len(b) - crc32.Size
 	if end < 1 || binary.BigEndian.Uint32(b[end:]) != crc32.ChecksumIEEE(b[:end]) {
-		return s, errDamaged
+		return s, ErrDamaged
 	}
 	floor, size := binary.Varint(b[1:end])
 	if size <= 0 {
-		return s, errDamaged
+		return s, ErrDamaged
 	}
 	s.floor, b = floor, b[1+size:end]
 	for _, marks := range []*[]mark{&s.stored, &s.pending} {
 		count, size := binary.Uvarint(b)
 		if size <= 0 {
-			return s, errDamaged
+			return s, ErrDamaged
 		}
 		b = b[size:]
 		for last := s.floor; count > 0; count-- {
 			step, size := binary.Uvarint(b)
 			if size <= 0 || len(b) < size+4 {
-				return s, errDamaged
+				return s, ErrDamaged
 			}
 			last += int64(step)
 			*marks, b = append(*marks, mark{last, binary.BigEndian.Uint32(b[size:])}), b[size+4:]

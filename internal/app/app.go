@@ -35,6 +35,8 @@ type App struct {
 	opts     Options
 	log      *slog.Logger
 	registry *prometheus.Registry
+	// gateMetrics is the part of registry that the page reads refusals from.
+	gateMetrics *prometheus.Registry
 
 	rules    *ruleBook
 	machines *machines
@@ -69,7 +71,9 @@ func New(cfg config.Config, opts Options) (*App, error) {
 
 func prepare(cfg config.Config, opts Options) (*App, error) {
 	a := &App{cfg: cfg, opts: opts, log: opts.Logger, registry: newRegistry(opts.Version)}
-	a.gate = ingest.NewGate(cfg.Limits, a.registry, a.log)
+	a.gateMetrics = prometheus.NewRegistry()
+	a.gate = ingest.NewGate(cfg.Limits, a.gateMetrics, a.log)
+	a.registry.MustRegister(a.gateMetrics)
 
 	var rulesErr, guardsErr, forwardErr, followerErr error
 	a.rules, rulesErr = newRuleBook(cfg.Rules, a.registry)
@@ -132,9 +136,7 @@ func (a *App) jobs(b *backend) []bus.Job {
 		jobs = append(jobs, o.job())
 	}
 	if a.follower != nil {
-		jobs = append(jobs, bus.Job{Name: "loki-pull", Run: func(ctx context.Context, position *bus.Position) error {
-			return a.follower.Run(ctx, store{a}, position)
-		}})
+		jobs = append(jobs, bus.Job{Name: "loki-pull", Run: a.pullFromLoki})
 	}
 	return jobs
 }

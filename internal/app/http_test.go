@@ -5,10 +5,13 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/access/accesstest"
 	"github.com/loopwatch/loopwatch/internal/config"
+	"github.com/loopwatch/loopwatch/internal/demo"
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 func TestEachRouteTakesItsOwnCredential(t *testing.T) {
@@ -37,6 +40,23 @@ func TestEachRouteTakesItsOwnCredential(t *testing.T) {
 	}
 	if log := r.log.String(); strings.Contains(log, "for-shippers") || strings.Contains(log, "for-people") {
 		t.Error("the log shows a token")
+	}
+}
+
+func TestTheEmptyPageShowsARefusedShipper(t *testing.T) {
+	t.Parallel()
+	cfg := testConfig(t)
+	cfg.HTTP.IngestAuth.Token, cfg.Forward.SharedKey = "sesame-token", "sesame-key"
+	r := start(t, cfg)
+	for range 2 {
+		r.request(http.MethodPost, "/ingest", "a line\n", "Authorization", "Bearer stale")
+	}
+	_ = r.dial(demo.Source()).Send([]model.Record{{Time: time.Now(), Line: "a line"}}) // it has no key, and knows no handshake
+	for _, want := range []string{"2 times on the <code>http</code> input: the credentials", "once on the <code>forward</code> input: the shared key", "Shared_Key"} {
+		r.await(want, func() bool { return strings.Contains(r.get("/"), want) })
+	}
+	if page := r.get("/"); strings.Contains(page, "sesame") || strings.Contains(page, "0 times") {
+		t.Errorf("the page shows a credential, or a reason that never arose:\n%s", page)
 	}
 }
 

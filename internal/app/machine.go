@@ -3,7 +3,6 @@ package app
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -102,10 +101,7 @@ func (m *machine) Restore(r io.Reader) error {
 	if err = m.grouper.Restore(bytes.NewReader(line)); err == nil {
 		err = m.engine.Restore(in)
 	}
-	if errors.Is(err, notify.ErrNewerFormat) || errors.Is(err, engine.ErrNewerFormat) {
-		return fmt.Errorf("%w: %w", bus.ErrNewerFormat, err)
-	}
-	return err
+	return markNewer(err)
 }
 
 func (m *machine) Close() { m.metrics.remove(m.shown) }

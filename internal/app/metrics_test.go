@@ -16,6 +16,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/secret"
 )
 
 func TestMetricsAreRightAndDocumented(t *testing.T) {
@@ -25,7 +26,7 @@ func TestMetricsAreRightAndDocumented(t *testing.T) {
 	}))
 	t.Cleanup(emptyLoki.Close)
 	cfg := testConfig(t)
-	cfg.LokiPull.URL, cfg.LokiPull.Query = emptyLoki.URL, `{namespace="operators"}`
+	cfg.LokiPull.URL, cfg.LokiPull.Query = secret.Value(emptyLoki.URL), `{namespace="operators"}`
 	r := start(t, cfg)
 
 	operator := demo.New(1, time.Now())

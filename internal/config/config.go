@@ -19,6 +19,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/notify"
 	"github.com/loopwatch/loopwatch/internal/notify/delivery"
+	"github.com/loopwatch/loopwatch/internal/secret"
 )
 
 // Config is every setting.
@@ -79,6 +80,13 @@ func Default() Config {
 		Notify:    notify.DefaultConfig(),
 		Sinks:     delivery.DefaultConfig(),
 	}
+}
+
+// LokiPullFrom returns loki_pull aimed elsewhere. The address wins over both url and url_file.
+func (c Config) LokiPullFrom(address, query, tenant string) lokipull.Config {
+	pull := c.LokiPull
+	pull.URL, pull.URLFile, pull.Query, pull.Tenant = secret.Value(address), "", query, tenant
+	return pull
 }
 
 // LogLevels lists the values of log_level.

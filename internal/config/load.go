@@ -50,7 +50,10 @@ func (l layers) load() (Config, error) {
 		if err != nil {
 			return Config{}, err
 		}
-		if l.IsSet(setting.key) {
+		switch {
+		case l.isEmptySinkFlag(setting.key):
+			d.problems = append(d.problems, problem{origin{name: source}, errors.New("the address is empty, as from an unset variable; give one, or leave the flag out")})
+		case l.IsSet(setting.key):
 			d.read(setting, source, l.Get(setting.key))
 		}
 	}
@@ -66,6 +69,12 @@ func (l layers) load() (Config, error) {
 		return Config{}, err
 	}
 	return cfg, nil
+}
+
+// isEmptySinkFlag catches --slack-url "$UNSET", with which alerts would silently go nowhere.
+func (l layers) isEmptySinkFlag(key string) bool {
+	flag := l.flags.Lookup(flagOf(key))
+	return slices.Contains(SinkFlags(), key) && flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == ""
 }
 
 // bind ties a key to its flag or variable, if one is set, and returns that one's name.

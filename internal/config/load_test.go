@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -264,5 +265,29 @@ func TestLocalURL(t *testing.T) {
 		":9880": "http://127.0.0.1:9880", "0.0.0.0:1": "http://127.0.0.1:1", "[::]:1": "http://127.0.0.1:1", "[::1]:1": "http://[::1]:1", "pod:1": "http://pod:1",
 	} {
 		equal(t, addr, HTTP{Addr: addr}.LocalURL(), want)
+	}
+}
+
+func TestTheLokiPullAddressIsACredential(t *testing.T) {
+	cfg := input{
+		file:      "loki_pull:\n  url: http://u:${PASSWORD}@loki.example\n  query: '{a=\"b\"}'",
+		variables: map[string]string{"PASSWORD": "hunter2"},
+	}.load(t)
+	equal(t, "url", cfg.LokiPull.URL.Reveal(), "http://u:hunter2@loki.example")
+	equal(t, "the password prints", strings.Contains(fmt.Sprintf("%+v", cfg), "hunter2"), false)
+
+	cfg = input{file: "loki_pull:\n  url_file: address\n  query: '{a=\"b\"}'"}.load(t)
+	equal(t, "url_file turns the input on", cfg.LokiPull.Enabled(), true)
+	pull := cfg.LokiPullFrom("http://other.example", "{}", "")
+	equal(t, "a given address, and url_file", []string{pull.URL.Reveal(), pull.URLFile}, []string{"http://other.example", ""})
+}
+
+func TestAnEmptySinkFlagIsRefusedAndAnEmptyVariableIsUnset(t *testing.T) {
+	for _, key := range SinkFlags()[1:] {
+		flag := "--" + flagOf(key)
+		if _, err := Load(input{flags: []string{flag, ""}}.prepare(t)); err == nil || !strings.HasPrefix(err.Error(), flag+": the address is empty") {
+			t.Errorf("%s gave %v", flag, err)
+		}
+		equal(t, "the sinks", input{variables: map[string]string{variableOf(key): ""}}.load(t).Sinks, Default().Sinks)
 	}
 }
