@@ -15,9 +15,11 @@ and says which object is stuck, since when, what repeats and what to look at nex
 		Example: `  loopwatch demo
   kubectl logs deploy/my-operator | loopwatch scan
   loopwatch serve --slack-url "$SLACK_WEBHOOK"`,
+		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})

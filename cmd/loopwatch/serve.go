@@ -28,7 +28,12 @@ SIGHUP reloads the rules. SIGTERM or Ctrl-C saves the state and stops.`,
 		Example: `  loopwatch serve
   loopwatch serve --forward-addr 0.0.0.0:24224 --slack-url "$SLACK_WEBHOOK"
   loopwatch serve --config loopwatch.yaml --check`,
-		Args:              cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("serve takes no arguments; to read settings from a file, use --config %q", args[0])
+			}
+			return nil
+		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := loadConfig(cmd)

@@ -170,8 +170,16 @@ func TestDemoWritesItsLog(t *testing.T) {
 }
 
 func TestVersion(t *testing.T) {
-	if output, err := runToEnd(t, "version"); err != nil || !strings.HasPrefix(output, "loopwatch "+buildVersion()+" ("+runtime.Version()) {
-		t.Errorf("got %q, %v", output, err)
+	for _, arg := range []string{"version", "--version"} {
+		if output, err := runToEnd(t, arg); err != nil || !strings.HasPrefix(output, "loopwatch "+buildVersion()+" ("+runtime.Version()) {
+			t.Errorf("%s: got %q, %v", arg, output, err)
+		}
+	}
+}
+
+func TestServeWithAFileSuggestsTheFlag(t *testing.T) {
+	if _, err := runToEnd(t, "serve", "--check", "loopwatch.yaml"); err == nil || !strings.Contains(err.Error(), `--config "loopwatch.yaml"`) {
+		t.Errorf("got %v", err)
 	}
 }
 
