@@ -28,46 +28,55 @@ func (l *Line) parseJSON(s string) bool {
 	return true
 }
 
-// addJSON adds the members of the object that s starts with. At the top, the
-// objects in which some libraries keep a line's fields are opened as well.
-func (l *Line) addJSON(s string, top bool) {
-	for {
-		// Most members are "key":"value" with no space and no escape.
-		if len(s) > 1 && s[1] == '"' && (s[0] == ',' || s[0] == '{') {
-			colon := 2 + plainEnd(s[1:])
-			if colon+1 < len(s) && s[colon-1] == '"' && s[colon] == ':' && s[colon+1] == '"' {
-				if end := colon + 1 + plainEnd(s[colon+1:]); end < len(s) && s[end] == '"' {
-					l.add(s[2:colon-1], s[colon+2:end], false)
-					s = s[end+1:]
-					continue
-				}
+// addJSON adds the members of the object that s starts with. If nested is set, the objects in which some libraries keep
+// a line's fields are opened as well.
+func (l *Line) addJSON(s string, nested bool) {
+	r, inRun := &l.repeat, false
+	for m := (Members{Rest: s}); m.Next(); s = m.Rest {
+		if opened := m.Nested && nested && l.open(&m.Field); opened || !m.Nested && l.lift(m.Key, m.Value) || len(l.Fields) == maxFields {
+			if inRun || opened {
+				l.Forget()
+			}
+			inRun = false
+			continue
+		}
+		if !inRun {
+			inRun = true
+			if rest := l.skipRepeat(s, nested); len(rest) < len(s) {
+				m.Rest = rest
+				continue
 			}
 		}
-		f, rest, ok := NextMember(s)
-		switch s = rest; {
-		case !ok:
-			return
-		case !f.Nested || !top:
-			l.add(f.Key, f.Value, f.Nested)
-		case f.Key == "spans":
-			for _, span := range gjson.Parse(f.Value).Array() {
-				l.addSpan(span.Raw)
-			}
-		case f.Key == "span":
-			l.addSpan(f.Value)
-		case f.Key == "instant":
-			l.add("ts", gjson.Get(f.Value, "epochSecond").Raw, false)
-		case f.Value[0] == '{' && isContainerKey(f.Key):
-			l.addJSON(f.Value, false)
-		default:
-			l.add(f.Key, f.Value, true)
-		}
+		l.append(m.Key, m.Value, m.Nested)
+		r.ends = append(r.ends, len(r.text)-len(m.Rest))
 	}
+	r.kept = inRun
+}
+
+// open adds the members of an object that only holds more of the line's fields, and reports whether f is one.
+func (l *Line) open(f *Field) bool {
+	switch {
+	case f.Key == "spans":
+		for _, span := range gjson.Parse(f.Value).Array() {
+			l.addSpan(span.Raw)
+		}
+	case f.Key == "span":
+		l.addSpan(f.Value)
+	case f.Key == "instant":
+		l.add("ts", gjson.Get(f.Value, "epochSecond").Raw, false)
+	case f.Value[0] == '{' && isContainerKey(f.Key):
+		for member := (Members{Rest: f.Value}); member.Next(); {
+			l.add(member.Key, member.Value, member.Nested)
+		}
+	default:
+		return false
+	}
+	return true
 }
 
 // addSpan adds the fields of a tracing span, but not its own name, which would pass for an object's.
 func (l *Line) addSpan(span string) {
-	for f, rest, ok := NextMember(span); ok; f, rest, ok = NextMember(rest) {
+	for f := (Members{Rest: span}); f.Next(); {
 		if f.Key != "name" && !f.Nested {
 			l.add(f.Key, f.Value, false)
 		}

@@ -50,12 +50,18 @@ type Line struct {
 	Tags []string
 	// Fields are in the order logged, with repeated keys kept.
 	Fields []Field
+
+	repeat repeat
 }
 
 // Parse takes record apart into l, whose slices it reuses. Text of no known
-// layout becomes the message of a Plain line.
+// layout becomes the message of a Plain line. l may go on to share memory with earlier records: see Forget.
 func (l *Line) Parse(record string) {
-	*l = Line{Tags: l.Tags[:0], Fields: l.Fields[:0]}
+	l.Layout, l.Stamp, l.Level, l.Logger, l.Message, l.Tags, l.Fields = "", model.Stamp{}, model.LevelUnknown, "", "", l.Tags[:0], l.Fields[:0]
+	if !l.repeat.kept {
+		l.Forget()
+	}
+	l.repeat.kept = false
 	s := trimLeft(record)
 	switch {
 	case strings.HasPrefix(s, "{") && l.parseJSON(s):
@@ -87,10 +93,17 @@ func (l *Line) Get(key string) string {
 // first of its kind, and otherwise keeps it as a field.
 func (l *Line) add(key, value string, nested bool) {
 	if (nested || !l.lift(key, value)) && len(l.Fields) < maxFields {
-		l.Fields = append(l.Fields, Field{})
-		f := &l.Fields[len(l.Fields)-1]
-		f.Key, f.Value, f.Nested = key, value, nested
+		if len(l.Fields) >= l.repeat.first && !l.repeat.kept { // it overwrites one of the previous line's
+			l.Forget()
+		}
+		l.append(key, value, nested)
 	}
+}
+
+func (l *Line) append(key, value string, nested bool) {
+	l.Fields = append(l.Fields, Field{})
+	f := &l.Fields[len(l.Fields)-1]
+	f.Key, f.Value, f.Nested = key, value, nested
 }
 
 func (l *Line) lift(key, value string) bool {

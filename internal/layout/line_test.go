@@ -100,15 +100,26 @@ func TestParseStampAgreesWithTheCalendar(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	for _, sample := range samples() {
-		f.Add(sample[0])
+		f.Add(sample[0] + "\n" + sample[0])
 	}
-	f.Fuzz(func(t *testing.T, record string) {
-		var fresh, reused Line
-		fresh.Parse(record)
-		reused.Parse(`[2026-03-02 09:00:01,500] a [INFO] [b] c d=e`)
-		reused.Parse(record)
-		if describe(&fresh) != describe(&reused) || fresh.Layout == "" || len(fresh.Fields) > maxFields {
-			t.Fatalf("fresh: %s\nreused: %s", describe(&fresh), describe(&reused))
+	f.Add(`{"msg":"a","b":"c","n":1}
+{"msg":"d","b":"c","n":12,"e":{"f":1}}
+msg=a b=x n=y
+{"msg":"d","b":"c","n":12,"msg":"g"}
+{"b":"c","n":12,"msg":"g"}
+2026-03-02T09:00:01Z	INFO	a.go:1	m	{"b": "c", "log": {"h": 1}}
+2026-03-02T09:00:01Z	INFO	m	{"b": "c", "log": {"h": 1}}
+{"ts":"2026-03-02T09:00:01Z","level":"info","msg":"m","b": "c", "log": {"h": 1}}`)
+	// A line reads the same whatever came before it.
+	f.Fuzz(func(t *testing.T, log string) {
+		var reused Line
+		for record := range strings.SplitSeq(log, "\n") {
+			var fresh Line
+			fresh.Parse(record)
+			reused.Parse(record)
+			if describe(&fresh) != describe(&reused) || fresh.Layout != reused.Layout || len(fresh.Fields) > maxFields {
+				t.Fatalf("fresh: %s\nreused: %s", describe(&fresh), describe(&reused))
+			}
 		}
 	})
 }
@@ -121,6 +132,7 @@ func BenchmarkParse(b *testing.B) {
 			b.ReportAllocs()
 			var l Line
 			for b.Loop() {
+				l.Forget()
 				l.Parse(record)
 			}
 		})

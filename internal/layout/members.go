@@ -6,42 +6,61 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// NextMember reads the next member of a JSON object, given from its opening
-// brace or from where the last call ended. It passes over nulls, and ends quietly
-// where the text is cut short. It does the work of gjson's ForEach in half the
-// time (BenchmarkMembers), since it converts no numbers.
-func NextMember(s string) (f Field, rest string, ok bool) {
+// Members walks the members of a JSON object. It passes over nulls, and ends
+// quietly where the text is cut short. It is quicker than gjson's ForEach
+// (BenchmarkMembers), since it converts no numbers and copies no results.
+type Members struct {
+	// Rest is the object from its opening brace, and then what Next has left of it.
+	Rest string
+	// Field is the member that Next has read.
+	Field
+}
+
+// Next reads the next member, and reports false if there is none.
+func (m *Members) Next() (ok bool) {
+	s := m.Rest
+	// Most members are "key":"value" with no space and no escape.
+	if m.Nested = false; len(s) > 1 && s[1] == '"' && (s[0] == ',' || s[0] == '{') {
+		colon := 2 + plainEnd(s[1:])
+		if colon+1 < len(s) && s[colon-1] == '"' && s[colon] == ':' && s[colon+1] == '"' {
+			if end := colon + 1 + plainEnd(s[colon+1:]); end < len(s) && s[end] == '"' {
+				m.Key, m.Value, m.Rest = s[2:colon-1], s[colon+2:end], s[end+1:]
+				return true
+			}
+		}
+	}
 	for {
 		at := 0
 		for at < len(s) && (s[at] <= ' ' || s[at] == ',' || s[at] == '{' && at == 0) {
 			at++
 		}
-		if f.Key, s, ok = cutJSONString(s[at:]); !ok {
-			return f, "", false
+		if m.Key, s, ok = cutJSONString(s[at:]); !ok {
+			return false
 		}
 		for at = 0; at < len(s) && (s[at] <= ' ' || s[at] == ':'); {
 			at++
 		}
 		if s = s[at:]; s == "" {
-			return f, "", false
+			return false
 		}
 		end := 0
 		switch s[0] {
 		case '"':
-			f.Value, rest, ok = cutJSONString(s)
-			return f, rest, ok
+			m.Value, m.Rest, ok = cutJSONString(s)
+			return ok
 		case '{', '[':
-			end, f.Nested = closing(s), true
+			end, m.Nested = closing(s), true
 		default:
 			for end < len(s) && s[end] > ' ' && s[end] != ',' && s[end] != '}' {
 				end++
 			}
 		}
 		if end <= 0 {
-			return f, "", false
+			return false
 		}
-		if f.Value, s = s[:end], s[end:]; f.Value != "null" {
-			return f, s, true
+		if m.Value, s = s[:end], s[end:]; m.Value != "null" {
+			m.Rest = s
+			return true
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 )
 
 func ownMembers(fields []Field, object string) []Field {
-	for f, rest, ok := NextMember(object); ok; f, rest, ok = NextMember(rest) {
-		fields = append(fields, f)
+	for m := (Members{Rest: object}); m.Next(); {
+		fields = append(fields, Field{m.Key, m.Value, m.Nested})
 	}
 	return fields
 }

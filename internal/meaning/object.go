@@ -240,7 +240,7 @@ func nestedObject(s string) (o model.Object) {
 			setPart(&o, name, value)
 		}
 	} else {
-		for f, rest, ok := layout.NextMember(s); ok; f, rest, ok = layout.NextMember(rest) {
+		for f := (layout.Members{Rest: s}); f.Next(); {
 			if f.Key == "metadata" {
 				o.Namespace, o.Name = member(f.Value, "namespace"), member(f.Value, "name")
 			}

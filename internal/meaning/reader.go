@@ -39,6 +39,8 @@ func NewReader(set *ruleset.Set) *Reader {
 // trace belong to the entry before them. The events' times are not resolved yet.
 func (r *Reader) Read(out []model.Event, entries []layout.Entry) []model.Event {
 	r.source = nil
+	r.line.Forget()
+	r.next.Forget()
 	for len(entries) > 0 {
 		out = append(out, make([]model.Event, 1)...) // an event is large, so it is filled in where it stays
 		taken, isRecord := r.readFirst(&out[len(out)-1], entries)

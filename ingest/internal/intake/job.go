@@ -94,7 +94,14 @@ func (j *Job) spend(bytes int) error {
 // Grow returns a copy of b with room for at least as much again. If b starts
 // one of the job's buffers, that buffer is given back.
 func (j *Job) Grow(b []byte) ([]byte, error) {
-	grown, err := j.buffer(2 * len(b))
+	// What has grown this far is most likely a shipper's full chunk. Doubling up to
+	// that would copy it twice over (BenchmarkServe).
+	const large, fullChunk, sharers = 256 << 10, 2 << 20, 16
+	size := 2 * len(b)
+	if len(b) >= large {
+		size = max(size, int(min(fullChunk, j.input.Limits.MaxInFlightBytes/sharers)))
+	}
+	grown, err := j.buffer(size)
 	if err != nil {
 		return nil, err
 	}
