@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -62,6 +63,13 @@ func serve(ctx context.Context, cfg config.Config, opts app.Options) error {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer close(hangups)
 	defer signal.Stop(hangups)
+
+	// Most of the heap is buffers and counts with no pointers, so collecting sooner
+	// than Go would costs next to no CPU, and lowers the peak.
+	if os.Getenv("GOGC") == "" {
+		const gcPercent = 65
+		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
+	}
 
 	server, err := app.New(cfg, opts)
 	if err != nil {

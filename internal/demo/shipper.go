@@ -49,8 +49,12 @@ func (s *Shipper) Send(records []model.Record) error {
 		if _, err := s.conn.Write(s.message); err != nil {
 			return err
 		}
-		if err := s.replies.Skip(); err != nil {
+		reply := map[string]any{}
+		if err := s.replies.ReadMapStrIntf(reply); err != nil {
 			return fmt.Errorf("waiting for an acknowledgement: %w", err)
+		}
+		if reply["ack"] != strconv.Itoa(s.chunks) {
+			return fmt.Errorf("chunk %d was answered with %v", s.chunks, reply)
 		}
 	}
 	return nil

@@ -1,0 +1,163 @@
+//go:build linux
+
+package costtest
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/demo"
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+func check(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func build(b *testing.B) string {
+	binary := filepath.Join(b.TempDir(), "loopwatch")
+	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/loopwatch").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return binary
+}
+
+func freeAddr(b *testing.B) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(b, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// process is a running program, and what /proc says of it.
+type process struct {
+	*exec.Cmd
+	b *testing.B
+	// addr is its HTTP address, if it has one.
+	addr string
+}
+
+func launch(b *testing.B, addr string, cmd *exec.Cmd) *process {
+	check(b, cmd.Start())
+	b.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	return &process{cmd, b, addr}
+}
+
+func (p *process) proc(name string) string {
+	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Process.Pid, name)) // gone once it has exited
+	return string(content)
+}
+
+func number(pattern, text string) float64 {
+	var sum float64
+	for _, found := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		value, _ := strconv.ParseFloat(found[1], 64)
+		sum += value
+	}
+	return sum
+}
+
+// mib reads a size in the process's status, such as VmHWM for its peak.
+func (p *process) mib(key string) float64 { return number(key+`:\s*(\d+)`, p.proc("status")) / 1024 }
+
+func (p *process) cpuSeconds() float64 {
+	const ticksPerSecond = 100
+	_, stat, _ := strings.Cut(p.proc("stat"), ") ")
+	return number(`(\d+)`, strings.Join(strings.Fields(stat)[11:13], " ")) / ticksPerSecond
+}
+
+// ask returns the answer to a request with that body, or to a GET, and "" on any failure.
+func (p *process) ask(path, contentType, body string) string {
+	var reply *http.Response
+	var err error
+	if contentType == "" {
+		reply, err = http.Get("http://" + p.addr + path)
+	} else {
+		reply, err = http.Post("http://"+p.addr+path, contentType, strings.NewReader(body))
+	}
+	if err != nil {
+		return ""
+	}
+	defer reply.Body.Close()
+	if content, err := io.ReadAll(reply.Body); err == nil && reply.StatusCode == http.StatusOK {
+		return string(content) + "\n"
+	}
+	return ""
+}
+
+func (p *process) await(what string, holds func() bool) {
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			p.b.Fatal("still waiting for ", what)
+		}
+	}
+}
+
+// server is a running `loopwatch serve`.
+type server struct {
+	*process
+	forward, data string
+}
+
+func serve(b *testing.B, binary string, flags ...string) *server {
+	s := &server{forward: freeAddr(b), data: b.TempDir()}
+	addr := freeAddr(b)
+	cmd := exec.Command(binary, append([]string{"serve", "--data-dir", s.data, "--http-addr", addr, "--forward-addr", s.forward}, flags...)...)
+	cmd.Env = []string{}
+	s.process = launch(b, addr, cmd)
+	s.await("readiness", func() bool { return s.ask("/readyz", "", "") != "" })
+	return s
+}
+
+func (s *server) metric(name string) float64 {
+	return number(`(?m)^`+name+`(?:\{.*\})? (\S+)$`, s.ask("/metrics", "", ""))
+}
+
+func (s *server) dial(workload string) *demo.Shipper {
+	shipper, err := demo.Dial(s.b.Context(), s.forward, model.Source{Namespace: "ops", Pod: workload + "-7c9d5b8f64-x2lqp", Container: "manager"})
+	check(s.b, err)
+	s.b.Cleanup(func() { _ = shipper.Close() })
+	return shipper
+}
+
+func (s *server) awaitLines(lines int) {
+	s.await("every line", func() bool { return s.metric("loopwatch_records_processed_total") >= float64(lines) })
+}
+
+// awaitLoops waits until the three loops, and nothing else, are reported.
+func (s *server) awaitLoops() {
+	s.await("the three loops alone", func() bool {
+		var alerts []model.Alert
+		return json.Unmarshal([]byte(s.ask("/api/v1/alerts", "", "")), &alerts) == nil && len(alerts) == loops && strings.HasPrefix(alerts[0].Object.Name, "hot-")
+	})
+}
+
+func (s *server) diskMiB() (size float64) {
+	_ = filepath.WalkDir(s.data, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil { // files come and go meanwhile
+			if info, err := entry.Info(); err == nil {
+				size += float64(info.Size()) / (1 << 20)
+			}
+		}
+		return nil
+	})
+	return size
+}
