@@ -10,7 +10,7 @@ import (
 const (
 	// A track keeps this many buckets while its object is calm, and this many,
 	// an hour of unbroken activity, while it is troubled. None keeps more than a day of them.
-	calmBuckets, troubledBuckets = 32, 360
+	calmBuckets, troubledBuckets = 12, 360
 	mostBuckets                  = 8640
 
 	// sweepEvery is how often, in the engine's own time, idle state is looked for.
@@ -35,24 +35,33 @@ func (j *judging) trim() {
 	} else if ep != nil && ep.Alert != nil {
 		open = ep.Run.Stretch
 	}
-	o, keep := j.Object, calmBuckets
-	troubled := o.Trace != nil && (o.Last-o.Trace.Stirred < objectMemory || slices.ContainsFunc(o.Tracks, func(t *history.Track) bool { return t.Late }))
-	if troubled {
-		keep = troubledBuckets
-	}
-	for _, c := range j.Rule.When {
-		needed := max(c.For.Milliseconds()/history.SlotMillis, min(c.Count, c.Within.Milliseconds()/history.SlotMillis)) + 2
-		keep = max(keep, int(min(needed, mostBuckets)))
-	}
 	j.eachTrack(func(t *history.Track) {
-		keep := keep
-		if t.Late && troubled { // a shuffled backlog is coming in, and its gaps may yet be filled
-			keep = mostBuckets
+		if len(t.Buckets) <= calmBuckets {
+			return
 		}
-		if dropped := t.Trim(keep, open); dropped != 0 {
-			o.Lose(t, dropped)
+		if dropped := t.Trim(j.keep(t), open); dropped != 0 {
+			j.Object.Lose(t, dropped)
 		}
 	})
+}
+
+// keep is how many buckets a track may need.
+func (j *judging) keep(t *history.Track) int {
+	o, keep := j.Object, int64(calmBuckets)
+	switch {
+	case o.Trace != nil && t.Late: // a shuffled backlog is coming in, and its gaps may yet be filled
+		return mostBuckets
+	case o.Trace != nil && o.Last-o.Trace.Stirred < objectMemory:
+		keep = troubledBuckets
+	}
+	period := t.All().Period()
+	for _, c := range j.Rule.When {
+		// A track at less than half a condition's pace is not about to meet it.
+		if within := c.Within.Milliseconds(); t.Late || period <= 2*within/c.Count {
+			keep = max(keep, max(c.For.Milliseconds()/history.SlotMillis, min(c.Count, within/history.SlotMillis))+2)
+		}
+	}
+	return int(min(keep, mostBuckets))
 }
 
 // sweep forgets what can no longer be part of an episode. State that was added
