@@ -4,7 +4,10 @@ package costtest
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -41,7 +44,10 @@ func (l load) writeFile(b *testing.B) string {
 			fmt.Fprintln(out, record.Line)
 		}
 	}
-	check(b, out.Flush())
+	// The first read of a new file costs the kernel several times a later one, whoever reads it.
+	check(b, errors.Join(out.Flush(), file.Sync()))
+	_, err = io.Copy(io.Discard, io.NewSectionReader(file, 0, math.MaxInt64))
+	check(b, err)
 	return file.Name()
 }
 
