@@ -46,7 +46,8 @@ func (e *Engine) observe(op *operator, events []model.Event) {
 		event := &events[i]
 		e.Seen++
 		if op.Coverage.note(event); event.Time > 0 {
-			if event.Stamp.Nanos != 0 || event.Envelope != 0 || event.Millis() == e.Now { // a borrowed time confirms nothing
+			// A time that is borrowed from the line before confirms nothing, but the time of arrival does.
+			if arrival := max(event.Millis()-e.Now, e.Now-event.Millis()) < 10_000; arrival || event.Stamp.Nanos != 0 || event.Envelope != 0 {
 				op.advance(event.Millis(), event.Envelope/1e6)
 			}
 			e.count(op, event)

@@ -2,6 +2,7 @@ package pack
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/tinylib/msgp/msgp"
@@ -22,7 +23,7 @@ func records(count int) []byte {
 
 func TestFramerFindsTheEndPastRepeatedMaps(t *testing.T) {
 	value := records(120)
-	input := append(value[:len(value):len(value)], value...)
+	input := slices.Concat(value, value)
 	for _, step := range []int{1, 7, 300, len(input)} {
 		var f Framer
 		size := 0
