@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -64,11 +63,10 @@ func serve(ctx context.Context, cfg config.Config, opts app.Options) error {
 	defer close(hangups)
 	defer signal.Stop(hangups)
 
-	// Most of the heap is buffers and counts with no pointers, so collecting sooner
-	// than Go would costs next to no CPU, and lowers the peak.
 	if os.Getenv("GOGC") == "" {
-		const gcPercent = 65
-		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
+		pacing, stop := context.WithCancel(ctx)
+		defer stop()
+		go paceCollector(pacing)
 	}
 
 	server, err := app.New(cfg, opts)
