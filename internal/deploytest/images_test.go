@@ -18,6 +18,7 @@ import (
 )
 
 // quickBuild is GOFLAGS for the image's binary: unoptimised code compiles much sooner.
+// .ci/run uses the same flags, so that its packages are already compiled.
 const quickBuild = "'-gcflags=all=-N -l -dwarf=false'"
 
 // images are stand-ins for the stack's images, made of this machine's own
