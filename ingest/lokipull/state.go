@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/loopwatch/loopwatch/ingest/internal/loki"
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 const (
@@ -20,11 +20,8 @@ const (
 	maxMarks = 45_000
 )
 
-// The errors of a Run whose position cannot be read, which no retry mends.
-var (
-	ErrDamaged     = errors.New("the stored Loki position is damaged")
-	ErrNewerFormat = errors.New("run the newer release that wrote it")
-)
+// ErrDamaged is the error of a Run whose position cannot be read, which no retry mends.
+var ErrDamaged = errors.New("the stored Loki position is damaged")
 
 // mark identifies a line. Lines that are equal in all have a mark each.
 type mark struct {
@@ -111,7 +108,7 @@ func (s *state) encode() []byte {
 
 func decodeState(b []byte) (s state, err error) {
 	if len(b) > 0 && b[0] > stateVersion {
-		return s, fmt.Errorf("the stored Loki position has version %d, and this loopwatch reads up to %d; %w", b[0], stateVersion, ErrNewerFormat)
+		return s, model.NewerFormat("the stored Loki position", int(b[0]), stateVersion)
 	}
 	end := len(b) - crc32.Size
 	if end < 1 || binary.BigEndian.Uint32(b[end:]) != crc32.ChecksumIEEE(b[:end]) {

@@ -90,7 +90,7 @@ func (o outlet) job() bus.Job {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		repeats.Go(func() { o.route.Run(ctx) })
-		return markNewer(deliveries.Run(ctx, position))
+		return deliveries.Run(ctx, position)
 	}}
 }
 

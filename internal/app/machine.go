@@ -98,10 +98,10 @@ func (m *machine) Restore(r io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("reading the incident state: %w", err)
 	}
-	if err = m.grouper.Restore(bytes.NewReader(line)); err == nil {
-		err = m.engine.Restore(in)
+	if err := m.grouper.Restore(bytes.NewReader(line)); err != nil {
+		return err
 	}
-	return markNewer(err)
+	return m.engine.Restore(in)
 }
 
 func (m *machine) Close() { m.metrics.remove(m.shown) }

@@ -56,11 +56,11 @@ func TestRestoredMachineTellsWhatWasBeingGathered(t *testing.T) {
 func TestNewerStateIsNotTakenForDamage(t *testing.T) {
 	state := snapshot(t, newMachine(t))
 	newer := bytes.Replace(state, []byte(`"version":1`), []byte(`"version":99`), 1)
-	if err := newMachine(t).Restore(bytes.NewReader(newer)); !errors.Is(err, bus.ErrNewerFormat) {
+	if err := newMachine(t).Restore(bytes.NewReader(newer)); !errors.Is(err, model.ErrNewerFormat) {
 		t.Errorf("a newer state: %v", err)
 	}
 	for _, length := range []int{0, 10, bytes.IndexByte(state, '\n') + 1} {
-		if err := newMachine(t).Restore(bytes.NewReader(state[:length])); err == nil || errors.Is(err, bus.ErrNewerFormat) {
+		if err := newMachine(t).Restore(bytes.NewReader(state[:length])); err == nil || errors.Is(err, model.ErrNewerFormat) {
 			t.Errorf("a state cut to %d bytes: %v, want damage", length, err)
 		}
 	}

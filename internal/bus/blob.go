@@ -9,6 +9,8 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 const (
@@ -97,7 +99,7 @@ func (b *Bus) readBlob(ctx context.Context, stored *blob, use func(*bufio.Reader
 		}
 		if outage != nil {
 			err = outage
-		} else if err != nil && !errors.Is(err, ErrNewerFormat) {
+		} else if err != nil && !errors.Is(err, model.ErrNewerFormat) {
 			err = damaged("%w", err)
 		}
 	}()

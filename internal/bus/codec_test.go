@@ -66,7 +66,7 @@ func TestPiecesFitAMessageAndLoseNothing(t *testing.T) {
 func TestANewerFormatIsNotTakenForDamage(t *testing.T) {
 	data := seal(nil, appendTick(nil, time.Second))
 	data[0]++
-	if _, err := new(decoder).decode(data); !errors.Is(err, ErrNewerFormat) || errors.Is(err, errDamaged) {
+	if _, err := new(decoder).decode(data); !errors.Is(err, model.ErrNewerFormat) || errors.Is(err, errDamaged) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -108,7 +108,9 @@ func TestDamage(t *testing.T) {
 
 type fromTheFuture struct{ *tally }
 
-func (fromTheFuture) Restore(io.Reader) error { return fmt.Errorf("snapshot: %w", ErrNewerFormat) }
+func (fromTheFuture) Restore(io.Reader) error {
+	return fmt.Errorf("snapshot: %w", model.ErrNewerFormat)
+}
 
 func TestANewerSnapshotIsNeverDiscarded(t *testing.T) {
 	t.Parallel()
@@ -193,7 +195,7 @@ func TestASinksUnreadableValueIsDiscardedOnlyIfDamagedAndAllowed(t *testing.T) {
 		for key, want := range map[string]struct {
 			value string
 			err   error
-		}{"damaged": {}, "newer": {err: ErrNewerFormat}, "whole": {value: "kept"}} {
+		}{"damaged": {}, "newer": {err: model.ErrNewerFormat}, "whole": {value: "kept"}} {
 			if value, err := r.Store("hook").Get(t.Context(), key); string(value) != want.value || !errors.Is(err, want.err) {
 				t.Errorf("with discarding %t, %s gave %q and %v", cfg.DiscardDamagedState, key, value, err)
 			}

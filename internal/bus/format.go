@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 const (
@@ -19,9 +21,6 @@ const (
 	maxUnpackedBytes = 256 << 20
 )
 
-// ErrNewerFormat marks stored data that only a later release can read. Such data is never discarded.
-var ErrNewerFormat = errors.New("written by a newer release of loopwatch")
-
 // errDamaged marks stored data that is missing or cannot be read.
 var errDamaged = errors.New("damaged state")
 
@@ -30,11 +29,13 @@ func damaged(format string, args ...any) error {
 }
 
 // unreadable reports whether err is damage or a newer format, which no retry mends.
-func unreadable(err error) bool { return errors.Is(err, errDamaged) || errors.Is(err, ErrNewerFormat) }
+func unreadable(err error) bool {
+	return errors.Is(err, errDamaged) || errors.Is(err, model.ErrNewerFormat)
+}
 
 // withRemedy adds to damage, or to a newer format, what the user can do about it.
 func withRemedy(err error) error {
-	if errors.Is(err, ErrNewerFormat) {
+	if errors.Is(err, model.ErrNewerFormat) {
 		return fmt.Errorf("%w; upgrade loopwatch, or restore a backup from before the upgrade", err)
 	}
 	return fmt.Errorf("%w; restore a backup, or start once with LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true to drop what cannot be read", err)
@@ -56,7 +57,7 @@ func unseal(buf, data []byte) ([]byte, error) {
 		return nil, damaged("no format version")
 	}
 	if data[0] > formatVersion {
-		return nil, fmt.Errorf("%w (format %d; this release reads up to %d)", ErrNewerFormat, data[0], formatVersion)
+		return nil, fmt.Errorf("%w (format %d; this release reads up to %d)", model.ErrNewerFormat, data[0], formatVersion)
 	}
 	if size, err := s2.DecodedLen(data[1:]); err != nil || size > maxUnpackedBytes {
 		return nil, damaged("an impossible length")

@@ -26,7 +26,7 @@ type Machine interface {
 	// Snapshot writes the machine's state. It may come between any two calls.
 	Snapshot(w io.Writer) error
 	// Restore reads a snapshot into a new machine. An error counts as damage,
-	// unless it wraps ErrNewerFormat.
+	// unless it wraps model.ErrNewerFormat.
 	Restore(r io.Reader) error
 	// Close says that the machine will not be used again.
 	Close()

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 var errTakenOver = errors.New("another replica has taken the job over")
@@ -125,7 +127,7 @@ func (b *Bus) readPosition(ctx context.Context, job string) (*Position, error) {
 
 // discard returns nil if err is damage that the settings allow to be dropped, and otherwise err.
 func (b *Bus) discard(of string, err error) error {
-	if !b.cfg.DiscardDamagedState || errors.Is(err, ErrNewerFormat) || !errors.Is(err, errDamaged) {
+	if !b.cfg.DiscardDamagedState || errors.Is(err, model.ErrNewerFormat) || !errors.Is(err, errDamaged) {
 		return err
 	}
 	b.metrics.discarded.Inc()

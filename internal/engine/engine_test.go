@@ -236,7 +236,7 @@ func TestBadSnapshotsAreRefused(t *testing.T) {
 	if err := errors.Join(r.Snapshot(&whole), gob.NewEncoder(&newer).Encode(snapshotVersion+1)); err != nil {
 		t.Fatal(err)
 	}
-	if err := newRig(t, r.set, r.cfg, 0).Restore(&newer); !errors.Is(err, ErrNewerFormat) {
+	if err := newRig(t, r.set, r.cfg, 0).Restore(&newer); !errors.Is(err, model.ErrNewerFormat) {
 		t.Errorf("a newer version gave %v", err)
 	}
 	for size := 0; size < whole.Len(); size += 199 {

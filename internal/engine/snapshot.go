@@ -2,19 +2,16 @@ package engine
 
 import (
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 // snapshotVersion changes when an older release could misread a snapshot.
 // Adding a field does not change it.
 const snapshotVersion = 1
-
-// ErrNewerFormat reports a snapshot that a later release wrote.
-var ErrNewerFormat = errors.New("the detector state was written by a newer release of loopwatch")
 
 // Snapshot writes the engine's state: a gob stream of the version, the
 // progress, the number of operators, and for each one itself, the number of its
@@ -56,7 +53,7 @@ func (e *Engine) Restore(r io.Reader) error {
 	}
 	var version, operators int
 	if read(&version) && version > snapshotVersion {
-		return fmt.Errorf("%w (format %d; this release reads up to %d)", ErrNewerFormat, version, snapshotVersion)
+		return model.NewerFormat("the detector state", version, snapshotVersion)
 	}
 	for read(&e.progress, &operators); operators > 0 && err == nil; operators-- {
 		op, objects := &operator{}, 0

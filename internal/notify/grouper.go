@@ -15,9 +15,6 @@ import (
 // stateVersion is the version of the format that Snapshot writes.
 const stateVersion = 1
 
-// ErrNewerFormat is what Restore, and a sink's route, wrap when a later release wrote the state.
-var ErrNewerFormat = errors.New("run the newer release that wrote it")
-
 // Grouper turns the changes in an engine's alerts into notifications. The same
 // calls give the same notifications and ids, also across Snapshot and Restore.
 // It holds an entry for each alert that the engine lists or has listed within
@@ -113,7 +110,7 @@ func (g *Grouper) Restore(r io.Reader) error {
 	var s state
 	err = json.Unmarshal(raw, &s) // a field of another type does not keep Version from being read
 	if s.Version > stateVersion {
-		return fmt.Errorf("the incident state has version %d, and this loopwatch reads up to %d; %w", s.Version, stateVersion, ErrNewerFormat)
+		return model.NewerFormat("the incident state", s.Version, stateVersion)
 	}
 	if err == nil && !s.whole() {
 		err = errors.New("a part is missing")

@@ -112,7 +112,7 @@ func TestRestoreRefusesWhatItCannotTrust(t *testing.T) {
 		`{"version":1,"desks":{"a":{"arrived":{},"ended":{},"open":[null]}},"done":{}}`: false,
 	} {
 		err := NewGrouper(DefaultConfig()).Restore(strings.NewReader(state))
-		if err == nil || errors.Is(err, ErrNewerFormat) != newer || strings.Contains(err.Error(), "damaged") == newer {
+		if err == nil || errors.Is(err, model.ErrNewerFormat) != newer || strings.Contains(err.Error(), "damaged") == newer {
 			t.Errorf("%s gives %v", state, err)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
 const (
@@ -141,7 +140,7 @@ func load[T any](ctx context.Context, r *Route, key string) (value T, err error)
 	var s stored[T]
 	damage := json.Unmarshal(raw, &s)
 	if s.Version > storedVersion {
-		return value, fmt.Errorf("%s of sink %s has version %d, and this loopwatch reads up to %d; %w", key, r.name, s.Version, storedVersion, notify.ErrNewerFormat)
+		return value, model.NewerFormat(key+" of sink "+r.name, s.Version, storedVersion)
 	}
 	if damage != nil {
 		r.log.Error("a stored value is damaged and is started anew; a message may be repeated", "key", key, "error", damage)
