@@ -5,7 +5,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -15,17 +14,11 @@ import (
 	"github.com/loopwatch/loopwatch/internal/bus"
 	"github.com/loopwatch/loopwatch/internal/config"
 	"github.com/loopwatch/loopwatch/internal/demo"
-	"github.com/loopwatch/loopwatch/internal/secret"
 )
 
 // pullingFrom returns settings whose data folder holds position as the Loki pull's.
 func pullingFrom(t *testing.T, position string) config.Config {
-	emptyLoki := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, `{"status":"success","data":{"resultType":"streams","result":[]}}`)
-	}))
-	t.Cleanup(emptyLoki.Close)
-	cfg := testConfig(t)
-	cfg.LokiPull.URL, cfg.LokiPull.Query = secret.Value(emptyLoki.URL), `{namespace="operators"}`
+	cfg := pullingConfig(t)
 	a, err := prepare(cfg, Options{Stdout: io.Discard, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)

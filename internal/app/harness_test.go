@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -18,6 +19,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/config"
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/secret"
 )
 
 // patience is how long a test waits for what normally takes a few seconds.
@@ -56,6 +58,17 @@ func testConfig(t testing.TB) config.Config {
 	cfg.DataDir = t.TempDir()
 	cfg.HTTP.Addr, cfg.Forward.Addr = "127.0.0.1:0", "127.0.0.1:0"
 	cfg.Notify.GroupWait = 0
+	return cfg
+}
+
+// pullingConfig is testConfig, pulling from a Loki that holds no lines.
+func pullingConfig(t testing.TB) config.Config {
+	emptyLoki := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"status":"success","data":{"resultType":"streams","result":[]}}`)
+	}))
+	t.Cleanup(emptyLoki.Close)
+	cfg := testConfig(t)
+	cfg.LokiPull.URL, cfg.LokiPull.Query = secret.Value(emptyLoki.URL), `{namespace="operators"}`
 	return cfg
 }
 

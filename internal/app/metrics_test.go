@@ -2,8 +2,6 @@ package app
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
@@ -16,18 +14,11 @@ import (
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/secret"
 )
 
 func TestMetricsAreRightAndDocumented(t *testing.T) {
 	t.Parallel()
-	emptyLoki := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"status":"success","data":{"resultType":"streams","result":[]}}`)
-	}))
-	t.Cleanup(emptyLoki.Close)
-	cfg := testConfig(t)
-	cfg.LokiPull.URL, cfg.LokiPull.Query = secret.Value(emptyLoki.URL), `{namespace="operators"}`
-	r := start(t, cfg)
+	r := start(t, pullingConfig(t))
 
 	operator := demo.New(1, time.Now())
 	log := operator.Until(time.Now())

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/loopwatch/loopwatch/internal/access/accesstest"
 	"github.com/loopwatch/loopwatch/internal/logtest"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
@@ -165,7 +166,7 @@ func BenchmarkVictoriaLogs(b *testing.B) {
 	if _, err := exec.LookPath("victoria-logs"); err != nil {
 		b.Skip("victoria-logs is not on PATH")
 	}
-	addr := freeAddr(b)
+	addr := accesstest.FreeAddr(b)
 	p := launch(b, addr, exec.Command("victoria-logs", "-httpListenAddr="+addr, "-storageDataPath="+b.TempDir()))
 	p.await("readiness", func() bool { return p.ask("/health", "", "") != "" })
 	for chunk := range usual().chunks() {

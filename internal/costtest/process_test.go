@@ -7,17 +7,18 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/access/accesstest"
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
@@ -35,13 +36,6 @@ func build(b *testing.B) string {
 		b.Fatalf("%v\n%s", err, out)
 	}
 	return binary
-}
-
-func freeAddr(b *testing.B) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(b, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // process is a running program, and what /proc says of it.
@@ -118,8 +112,8 @@ type server struct {
 }
 
 func serve(b *testing.B, binary string, flags ...string) *server {
-	s := &server{forward: freeAddr(b), data: b.TempDir()}
-	addr := freeAddr(b)
+	s := &server{forward: accesstest.FreeAddr(b), data: b.TempDir()}
+	addr := accesstest.FreeAddr(b)
 	cmd := exec.Command(binary, append([]string{"serve", "--data-dir", s.data, "--http-addr", addr, "--forward-addr", s.forward}, flags...)...)
 	cmd.Env = []string{}
 	s.process = launch(b, addr, cmd)
@@ -146,7 +140,8 @@ func (s *server) awaitLines(lines int) {
 func (s *server) awaitLoops() {
 	s.await("the three loops alone", func() bool {
 		var alerts []model.Alert
-		return json.Unmarshal([]byte(s.ask("/api/v1/alerts", "", "")), &alerts) == nil && len(alerts) == loops && strings.HasPrefix(alerts[0].Object.Name, "hot-")
+		return json.Unmarshal([]byte(s.ask("/api/v1/alerts", "", "")), &alerts) == nil && len(alerts) == loops &&
+			!slices.ContainsFunc(alerts, func(a model.Alert) bool { return !strings.HasPrefix(a.Object.Name, "hot-") })
 	})
 }
 

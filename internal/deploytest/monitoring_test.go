@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -16,6 +15,8 @@ import (
 	"github.com/grafana/loki/pkg/push"
 	"github.com/klauspost/compress/snappy"
 	"github.com/tidwall/gjson"
+
+	"github.com/loopwatch/loopwatch/internal/access/accesstest"
 )
 
 const (
@@ -113,14 +114,6 @@ func (l *lokiFields) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 func TestQueriesUseWhatARunningServerGives(t *testing.T) {
 	t.Parallel()
 	binary := filepath.Join(t.TempDir(), "loopwatch")
@@ -129,7 +122,7 @@ func TestQueriesUseWhatARunningServerGives(t *testing.T) {
 	loki := httptest.NewServer(fields)
 	t.Cleanup(loki.Close)
 
-	httpAddr, forwardAddr := freeAddress(t), freeAddress(t)
+	httpAddr, forwardAddr := accesstest.FreeAddr(t), accesstest.FreeAddr(t)
 	serve := command(binary, "serve", "--data-dir", t.TempDir(), "--http-addr", httpAddr, "--forward-addr", forwardAddr, "--loki-url", loki.URL)
 	serve.Stderr = t.Output()
 	must(t, serve.Start())

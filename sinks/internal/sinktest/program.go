@@ -3,11 +3,12 @@ package sinktest
 import (
 	"bytes"
 	"io"
-	"net"
 	"net/http"
 	"os/exec"
 	"testing"
 	"time"
+
+	"github.com/loopwatch/loopwatch/internal/access/accesstest"
 )
 
 // Start runs the first of the named programs that is installed, on a free
@@ -24,12 +25,7 @@ func Start(t *testing.T, names []string, readyPath string, args func(address str
 	if program == "" {
 		t.Skipf("%s is not on PATH", names[0])
 	}
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	address := probe.Addr().String()
-	_ = probe.Close()
+	address := accesstest.FreeAddr(t)
 
 	var output bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), program, args(address)...)
