@@ -56,11 +56,11 @@ func describe(c *Case, f *Finding, a *model.Alert, unit string) []history.Step {
 	}
 	a.Targets, a.Count = nil, f.Count
 
-	seconds := float64(max(f.Last-f.Start, 1000)) / 1000
+	seconds := float64(max(f.Span(), 1000)) / 1000
 	// The threshold to show is the lowest that the episode has met by now, which is the one that it must fall below.
 	rate, met := 60*float64(f.Count)/seconds, f.Condition
 	for _, condition := range c.Rule.When {
-		if condition.PerMinute() < met.PerMinute() && f.Count >= condition.Count && millis(f.Last-f.Start) >= condition.For && rate >= condition.PerMinute() {
+		if condition.PerMinute() < met.PerMinute() && f.Count >= condition.Count && millis(f.Span()) >= condition.For && rate >= condition.PerMinute() {
 			met = condition
 		}
 	}

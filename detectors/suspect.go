@@ -42,7 +42,7 @@ func Suspect(o *history.Object, start, end int64) (signs []string) {
 			sign = fmt.Sprintf("keeps changing %s (%s)", t.Note.Text, strings.Join(round(t.Note), " → "))
 		case !t.Kind.IsPass() || t.Kind == history.PassByMessage && hasSureSign(o):
 		case all.Count >= 3 && all.Period() <= briskPeriod:
-			sign = fmt.Sprintf("was reconciled %s in %s", text.Count(all.Count, "times"), text.Duration(millis(all.Last-all.Start)))
+			sign = fmt.Sprintf("was reconciled %s in %s", text.Count(all.Count, "times"), text.Duration(millis(all.Span())))
 		case end-start <= glimpse && o.Lines >= 10 && len(signs) == 0:
 			sign = fmt.Sprintf("logged %s in %s; if that repeats without a pause, it is a loop", text.Count(o.Lines, "lines"), text.Duration(millis(max(end-start, 1))))
 		}

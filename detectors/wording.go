@@ -12,7 +12,7 @@ import (
 
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 
-func span(f *Finding) string { return text.Duration(millis(f.Last - f.Start)) }
+func span(f *Finding) string { return text.Duration(millis(f.Span())) }
 
 func period(s history.Stretch) string { return text.Duration(millis(s.Period())) }
 

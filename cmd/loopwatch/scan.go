@@ -128,8 +128,7 @@ func (f *scanFlags) fromLoki(cmd *cobra.Command, scanner *scan.Scanner, cfg conf
 	if err != nil {
 		return scan.Result{}, fmt.Errorf("--since %w", err)
 	}
-	pull := cfg.LokiPull
-	pull = cfg.LokiPullFrom(f.loki, cmp.Or(f.query, pull.Query), cmp.Or(f.tenant, pull.Tenant))
+	pull := cfg.LokiPullFrom(f.loki, cmp.Or(f.query, cfg.LokiPull.Query), cmp.Or(f.tenant, cfg.LokiPull.Tenant))
 	switch {
 	case since <= 0:
 		return scan.Result{}, errors.New("--since must be above zero")

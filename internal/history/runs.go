@@ -42,7 +42,7 @@ const ShortestQuiet = 3 * 60_000
 
 // Runs returns, in order, the chains of occurrences that meet one of the rule's conditions.
 func (t *Track) Runs(shape *Shape) (runs []Run) {
-	if total := t.Total; shape.Proven.Fired == 0 && !slices.ContainsFunc(shape.Rule.When, func(c ruleset.Condition) bool { return total >= c.Count }) {
+	if shape.Proven.Fired == 0 && !slices.ContainsFunc(shape.Rule.When, func(c ruleset.Condition) bool { return t.Total >= c.Count }) {
 		return nil
 	}
 	points := t.points(shape)
@@ -139,7 +139,7 @@ func (s *slider) slide(points []Stretch, c ruleset.Condition) (Window, bool) {
 	}
 	w := Window{Stretch: Stretch{points[s.first].Start, newest.Last, s.sum}}
 	// A window is made of whole buckets, so it may be up to a slot longer than the occurrences in it need.
-	if span := w.Last - w.Start; w.Count < c.Count || span < c.For.Milliseconds() || span > c.Within.Milliseconds()+SlotMillis {
+	if span := w.Span(); w.Count < c.Count || span < c.For.Milliseconds() || span > c.Within.Milliseconds()+SlotMillis {
 		return w, false
 	}
 	for i := s.first; i < end; i++ {

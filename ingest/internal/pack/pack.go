@@ -53,6 +53,7 @@ func (f *Framer) Scan(b []byte) (int, error) {
 				return 0, nil
 			}
 		}
+		// Only maps are remembered. Telling them from arrays by msgp.NextType costs a sixth more (BenchmarkFramer).
 		if children >= metadataValues && f.walking == 0 && b[at] != 0xdc && b[at] != 0xdd && b[at]&0xf0 != 0x90 {
 			if known := b[f.known[0]:f.known[1]]; len(known) > 0 && bytes.HasPrefix(b[at:], known) {
 				size, children = int64(len(known)), 0
