@@ -16,19 +16,21 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"loopwatch": main})
 }
 
+type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
+
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata/script", Cmds: map[string]func(*testscript.TestScript, bool, []string){
-		// exits CODE ARGS… runs loopwatch, which must exit with that code.
-		"exits": func(ts *testscript.TestScript, _ bool, args []string) {
-			got := "exit status 0"
-			if err := ts.Exec("loopwatch", args[1:]...); err != nil {
-				got = err.Error()
-			}
-			if got != "exit status "+args[0] {
-				ts.Fatalf("got %s", got)
-			}
-		},
-	}})
+	testscript.Run(t, testscript.Params{Dir: "testdata/script", Cmds: map[string]scriptCommand{"exits": exits, "repeat": repeat}})
+}
+
+// exits CODE ARGS… runs loopwatch, which must exit with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	got := "exit status 0"
+	if err := ts.Exec("loopwatch", args[1:]...); err != nil {
+		got = err.Error()
+	}
+	if got != "exit status "+args[0] {
+		ts.Fatalf("got %s", got)
+	}
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {
