@@ -22,7 +22,7 @@ import (
 	"github.com/loopwatch/loopwatch/ingest/forward"
 	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/internal/access"
-	"github.com/loopwatch/loopwatch/internal/access/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
 )
 
 func must(t *testing.T, err error) {

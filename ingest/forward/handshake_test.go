@@ -13,8 +13,8 @@ import (
 
 	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/internal/access"
-	"github.com/loopwatch/loopwatch/internal/access/accesstest"
 	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
 )
 
 const exampleKey = "example-shared-key"

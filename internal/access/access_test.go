@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/access"
-	"github.com/loopwatch/loopwatch/internal/access/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
 )
 
 func TestIsLoopback(t *testing.T) {

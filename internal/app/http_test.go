@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/access"
-	"github.com/loopwatch/loopwatch/internal/access/accesstest"
 	"github.com/loopwatch/loopwatch/internal/config"
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
 )
 
 func TestEachRouteTakesItsOwnCredential(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/logtest"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 )
 
 // busyLog is objects polled every 30 s, with four lines a pass.

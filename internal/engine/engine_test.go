@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/logtest"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 )
 
 func hotLoop() log { return logtest.Passes("orders", 0, 100*ms, 900) }

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/layout"
-	"github.com/loopwatch/loopwatch/internal/logtest"
 	"github.com/loopwatch/loopwatch/internal/meaning"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 	"github.com/loopwatch/loopwatch/rules"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/ingest/lokipull"
-	"github.com/loopwatch/loopwatch/internal/logtest"
 	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 )
 
 func TestLokiGivesWhatAFileDoes(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/logtest"
 	"github.com/loopwatch/loopwatch/internal/terminal"
+	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 )
 
 func report(t *testing.T, log string) string {

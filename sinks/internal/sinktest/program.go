@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/access/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
 )
 
 // Start runs the first of the named programs that is installed, on a free

@@ -20,7 +20,7 @@ import (
 )
 
 // root is the repository's top folder, in which every command runs.
-const root = "../.."
+const root = "../../.."
 
 // need returns a program's path, and skips the test if there is none.
 func need(t *testing.T, program string) string {

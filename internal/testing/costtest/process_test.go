@@ -18,9 +18,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/access/accesstest"
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
 )
 
 func check(b *testing.B, err error) {
@@ -32,7 +32,7 @@ func check(b *testing.B, err error) {
 
 func build(b *testing.B) string {
 	binary := filepath.Join(b.TempDir(), "loopwatch")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/loopwatch").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", binary, "../../../cmd/loopwatch").CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
 	return binary

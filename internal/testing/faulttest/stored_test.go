@@ -40,7 +40,7 @@ type expected struct {
 // TestStoredFolders opens the data folder of every release. When a stored format
 // changes, keep the archives that are there, and add one:
 //
-//	go test ./internal/faulttest -run TestStoredFolders -write-folder v0.2.0
+//	go test ./internal/testing/faulttest -run TestStoredFolders -write-folder v0.2.0
 func TestStoredFolders(t *testing.T) {
 	t.Parallel()
 	if *writeFolder != "" {

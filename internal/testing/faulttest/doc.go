@@ -4,5 +4,5 @@
 //
 // The short forms run with `go test`, and not with -short. For the long ones:
 //
-//	go test ./internal/faulttest -v -timeout 30m -kills 100 -rounds 5
+//	go test ./internal/testing/faulttest -v -timeout 30m -kills 100 -rounds 5
 package faulttest

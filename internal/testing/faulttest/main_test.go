@@ -58,7 +58,7 @@ func runTests(m *testing.M) error {
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "loopwatch")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/loopwatch").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../../cmd/loopwatch").CombinedOutput(); err != nil {
 		return fmt.Errorf("build loopwatch: %w\n%s", err, output)
 	}
 	if err := os.Setenv(binaryVariable, binary); err != nil {

@@ -20,9 +20,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/loopwatch/loopwatch/internal/access/accesstest"
-	"github.com/loopwatch/loopwatch/internal/logtest"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 )
 
 const million = 1_000_000

@@ -8,8 +8,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/logtest"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 )
 
 const (

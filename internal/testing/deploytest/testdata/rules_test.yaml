@@ -1,5 +1,5 @@
 # For promtool. Each case lists every alert that fires, through the ALERTS series.
-rule_files: [../../../configs/prometheus/rules.yaml]
+rule_files: [../../../../configs/prometheus/rules.yaml]
 
 tests:
   - name: a healthy pair of replicas, one of which gets no input, with passing trouble

@@ -16,7 +16,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/tidwall/gjson"
 
-	"github.com/loopwatch/loopwatch/internal/access/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
 )
 
 const (
@@ -83,7 +83,7 @@ func TestPromtoolAcceptsRulesAndQueries(t *testing.T) {
 		asRules += fmt.Sprintf("  - {record: query%d, expr: %q}\n", i, strings.ReplaceAll(q.expr, "$__rate_interval", "1m"))
 	}
 	run(t, promtool, "check", "rules", rulesFile, write(t, "dashboard.yaml", asRules))
-	run(t, promtool, "test", "rules", "internal/deploytest/testdata/rules_test.yaml")
+	run(t, promtool, "test", "rules", "internal/testing/deploytest/testdata/rules_test.yaml")
 }
 
 // lokiFields is a server for Loki's push API that notes the names of labels and structured metadata.

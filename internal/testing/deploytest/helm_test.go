@@ -105,7 +105,7 @@ func TestChartOfOneReplica(t *testing.T) {
 }
 
 func TestChartOfSeveralReplicas(t *testing.T) {
-	m := render(t, []string{"--values", "internal/deploytest/testdata/replicas.yaml"},
+	m := render(t, []string{"--values", "internal/testing/deploytest/testdata/replicas.yaml"},
 		"ConfigMap", "Deployment", "PodDisruptionBudget", "Service", "ServiceMonitor")
 	m.expect(t, "Deployment", map[string]string{
 		"spec.replicas":                                   "3",
