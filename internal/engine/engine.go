@@ -178,6 +178,11 @@ func (e *Engine) Alerts() []model.Alert {
 	return alerts
 }
 
+// Changes returns, in its present state, every alert that has fired, stopped being
+// historic, changed its severity or resolved since the previous call. It may
+// also return others, as it does after Restore.
+func (e *Engine) Changes() []model.Alert { return e.Alerts() }
+
 // Stats returns the engine's gauges and totals.
 func (e *Engine) Stats() Stats {
 	stats := e.stats

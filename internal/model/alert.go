@@ -71,8 +71,33 @@ type Alert struct {
 	// NextStep is prose, with any command between backticks.
 	NextStep string   `json:"next_step"`
 	Evidence Evidence `json:"evidence"`
-	// Rivals are filled in when the alert is shown or sent.
-	Rivals []Rival `json:"rivals,omitempty"`
+	// Advice marks a finding that is true, but not worth a message.
+	Advice bool `json:"advice,omitempty"`
+	// Actors are those who write the object, the busiest first, where a witness shows them.
+	Actors []Actor `json:"actors,omitempty"`
+
+	// The correlator fills in the rest. The alerts of one incident share Incident.
+	Incident string  `json:"incident,omitempty"`
+	Rivals   []Rival `json:"rivals,omitempty"`
+}
+
+// Actor is one writer of an object.
+type Actor struct {
+	// Name is the API server's user name.
+	Name string `json:"name,omitempty"`
+	// Manager is the field manager, and Workload the namespace/name of the pods that use the account.
+	Manager  string `json:"manager,omitempty"`
+	Workload string `json:"workload,omitempty"`
+	Count    int64  `json:"count,omitempty"`
+}
+
+// FieldChange is a field of an object that keeps changing.
+type FieldChange struct {
+	// Path is dotted, with a list's item by its key: status.conditions[type=Ready].reason.
+	Path string `json:"path"`
+	// Values are masked, and left out where they may be secret.
+	Values   []string `json:"values,omitempty"`
+	Managers []string `json:"managers,omitempty"`
 }
 
 // Evidence is what the log showed. Each detector fills in the parts that apply.
@@ -90,6 +115,8 @@ type Evidence struct {
 	// Field is the field that flaps, and Values one round of its values.
 	Field  string   `json:"field,omitempty"`
 	Values []string `json:"values,omitempty"`
+	// Fields are the object's fields that keep changing, as the audit log or a watch shows them.
+	Fields []FieldChange `json:"fields,omitempty"`
 	// Error is the latest text of the error that repeats, or the logged cause of a restart.
 	Error string `json:"error,omitempty"`
 	// ErrorKey is equal for objects that fail alike: it is a hash of Error
