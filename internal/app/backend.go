@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/loopwatch/loopwatch/internal/bus"
-	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify/delivery"
 	"github.com/loopwatch/loopwatch/sinks"
@@ -92,22 +91,6 @@ func (o outlet) job() bus.Job {
 		repeats.Go(func() { o.route.Run(ctx) })
 		return deliveries.Run(ctx, position)
 	}}
-}
-
-// store is where the inputs write.
-type store struct{ app *App }
-
-// Append routes each line to the operator that it concerns, which decides its partition.
-func (s store) Append(ctx context.Context, batches []model.Batch) error {
-	b := s.app.backend.Load()
-	if b == nil {
-		return errStarting
-	}
-	routed := make([]model.Batch, 0, len(batches))
-	for _, batch := range batches {
-		routed = append(routed, engine.Route(batch)...)
-	}
-	return b.bus.Append(ctx, routed)
 }
 
 // picture is what the page, the API and the sinks read: the state of every replica.
