@@ -29,7 +29,7 @@ type layoutCount struct {
 	Lines int64
 }
 
-func (c *coverage) note(e *model.Event) {
+func (c *coverage) note(e *model.Observation) {
 	c.Lines++
 	at := 0
 	for at < len(c.Layouts) && c.Layouts[at].Name != e.Layout {
@@ -44,12 +44,12 @@ func (c *coverage) note(e *model.Event) {
 			c.First = e.Millis()
 		}
 	}
-	if e.Claim == model.ClaimNone {
+	if e.ObjectFrom == model.NoObject {
 		return
 	}
 	switch c.Tied++; {
-	case e.Failure != "" || e.Echo || e.Background || e.Claim == model.ClaimContext:
-	case e.PassID != "":
+	case e.Failure != "" || e.IsEvent || e.Background || e.ObjectFrom == model.FromContext:
+	case e.ReconcileID != "":
 		c.ByID++
 	case e.Mark != "":
 		c.ByMarker++

@@ -54,7 +54,7 @@ type Engine struct {
 	sighting detectors.Sighting
 	judged   []judging
 	entries  []layout.Entry
-	events   []model.Event
+	events   []model.Observation
 }
 
 // progress is the engine's stored state apart from its operators.

@@ -72,10 +72,10 @@ func (e *Engine) Ingest(b model.Batch, at time.Time) {
 // noteContainer takes a new container in a pod for a start, which an operator
 // with no banner gives no other sign of. A pod that keeps its name when it is
 // replaced is left out: there a new container may be a deployment.
-func (e *Engine) noteContainer(op *operator, first *model.Event) {
+func (e *Engine) noteContainer(op *operator, first *model.Observation) {
 	source := first.Source
 	if source.ContainerID != "" && len(source.Pod)-len(model.WorkloadOf(source.Pod)) > len("-999") {
-		e.count(op, &model.Event{Source: source, Time: first.Time, Life: model.LifeContainer, Background: true})
+		e.count(op, &model.Observation{Source: source, Time: first.Time, Process: model.ContainerSeen, Background: true})
 	}
 }
 

@@ -22,7 +22,7 @@ const (
 // Observe takes events that were read elsewhere, as scan reads them, all of one
 // operator. The log is trusted to be an operator's, except for the kubelet's
 // Events, which are about any pod.
-func (e *Engine) Observe(name string, events []model.Event) {
+func (e *Engine) Observe(name string, events []model.Observation) {
 	first := &events[0]
 	op := e.operator(name, first.Source.Cluster, func() string {
 		switch {
@@ -40,7 +40,7 @@ func (e *Engine) Observe(name string, events []model.Event) {
 	e.observe(op, events)
 }
 
-func (e *Engine) observe(op *operator, events []model.Event) {
+func (e *Engine) observe(op *operator, events []model.Observation) {
 	e.stats.Lines += int64(len(events))
 	for i := range events {
 		event := &events[i]
@@ -65,7 +65,14 @@ func (e *Engine) observe(op *operator, events []model.Event) {
 }
 
 // count shows an event to the detectors.
-func (e *Engine) count(op *operator, event *model.Event) {
+func (e *Engine) count(op *operator, seen *model.Observation) {
+	event := &model.Event{
+		Source: seen.Source, Raw: seen.Raw, Time: seen.Time, Layout: seen.Layout, Message: seen.Message, Template: seen.Template, Signature: seen.Signature,
+		Controller: seen.Controller, Object: seen.Object, Claim: model.Claim(seen.ObjectFrom), ClusterScoped: seen.ClusterScoped, Echo: seen.IsEvent,
+		Background: seen.Background, Operative: seen.AboutReconcile, PassID: seen.ReconcileID, Mark: seen.Mark, Requeue: seen.RequeueAfter,
+		Failure: seen.Failure, Error: seen.Error, Action: seen.Action, Done: seen.Done, Target: seen.Target, Values: seen.Values,
+		Life: model.Life(seen.Process), Tally: model.Tally(seen.Series), Matches: seen.Matches,
+	}
 	named := event.Object
 	switch {
 	case event.Life != "" && slices.Contains(e.set.Admission.Sidecars, event.Source.Container):

@@ -5,8 +5,8 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/history"
 	"github.com/loopwatch/loopwatch/internal/layout"
-	"github.com/loopwatch/loopwatch/internal/meaning"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -42,7 +42,7 @@ type objectKey struct{ namespace, name string }
 
 // stream is the state of one container's log.
 type stream struct {
-	meaning.Stream
+	source.Stream
 	Joiner layout.Joiner
 	Seen   int64
 }

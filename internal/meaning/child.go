@@ -11,7 +11,7 @@ import (
 )
 
 // readAction says what was done to which child.
-func (d *dialect) readAction(e *model.Event, p *phrase, l *layout.Line, f *facts) {
+func (d *dialect) readAction(e *model.Observation, p *phrase, l *layout.Line, f *facts) {
 	e.Action, e.Done = p.action, p.done || f.echo && reportsDone(f.reason)
 	if f.outcome != "" {
 		outcome := strings.ToLower(f.outcome)
@@ -39,7 +39,7 @@ func (d *dialect) readAction(e *model.Event, p *phrase, l *layout.Line, f *facts
 		e.Target.Kind = f.kind
 	}
 	// What the line only mentions is, on a line that acts, what it acts on.
-	if e.Target.Name == "" && e.Claim == model.ClaimMention && (e.Target.Kind == "" || e.Object.Kind == "" || e.Target.Kind == e.Object.Kind) {
+	if e.Target.Name == "" && e.ObjectFrom == model.FromMention && (e.Target.Kind == "" || e.Object.Kind == "" || e.Target.Kind == e.Object.Kind) {
 		e.Target = model.Object{Kind: cmp.Or(e.Target.Kind, e.Object.Kind), Namespace: e.Object.Namespace, Name: e.Object.Name}
 	}
 }

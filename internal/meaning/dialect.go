@@ -64,7 +64,7 @@ func (m *memo[T]) get(text string, d *dialect, work func(*dialect, string) *T) *
 }
 
 // read fills in an event's meaning. cause is the exception in its stack trace, if any.
-func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
+func (d *dialect) read(e *model.Observation, l *layout.Line, f *facts, cause string) {
 	d.gather(f, l)
 	e.Stamp, e.Level, e.Message = l.Stamp, l.Level, cmp.Or(f.message, l.Message)
 	p := d.phrases.get(e.Message, d, (*dialect).readPhrase)
@@ -76,15 +76,15 @@ func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
 	if p.echo {
 		f.echo, f.warning, f.reason = true, p.eventType == "Warning", p.reason
 	}
-	e.Controller, e.Echo = f.controller.name, f.echo
-	e.PassID, e.Requeue = cmp.Or(p.passID, f.passID), cmp.Or(f.requeue, p.requeue)
-	e.Life, e.Background, e.Operative = p.life, p.background, p.operative || p.writeFails && !p.background
+	e.Controller, e.IsEvent = f.controller.name, f.echo
+	e.ReconcileID, e.RequeueAfter = cmp.Or(p.passID, f.passID), cmp.Or(f.requeue, p.requeue)
+	e.Process, e.Background, e.AboutReconcile = p.life, p.background, p.operative || p.writeFails && !p.background
 
 	d.readFailure(e, p, cmp.Or(p.err, f.err, cause), f)
 	rank := d.readObject(e, p, l, f)
-	if e.Life == "" && rank == 0 && e.Level >= model.LevelError && e.Error != e.Message {
-		if cause := d.phrases.get(e.Error, d, (*dialect).readPhrase); cause.life == model.LifeDeposed {
-			e.Life = cause.life
+	if e.Process == "" && rank == 0 && e.Level >= model.LevelError && e.Error != e.Message {
+		if cause := d.phrases.get(e.Error, d, (*dialect).readPhrase); cause.life == model.LeaderLost {
+			e.Process = cause.life
 		}
 	}
 	readLife(e, p, rank > rankOwner)
@@ -95,16 +95,16 @@ func (d *dialect) read(e *model.Event, l *layout.Line, f *facts, cause string) {
 	if e.Failure == "" {
 		d.readAction(e, p, l, f)
 	}
-	if e.Signature = mix(e.Signature, f.controller.hash+f.site); e.PassID == "" { // with an id, no pass is counted by its lines
+	if e.Signature = mix(e.Signature, f.controller.hash+f.site); e.ReconcileID == "" { // with an id, no pass is counted by its lines
 		e.Signature = mix(e.Signature, d.childNames(l, f))
 	}
-	e.Firm = e.Claim == model.ClaimOwner && (rank >= rankRequest || f.owner == f.name && f.owner >= 0 || e.Mark != "" || e.PassID != "")
-	if e.Failure == "" && !e.Echo {
+	e.OwnerCertain = e.ObjectFrom == model.FromOwner && (rank >= rankRequest || f.owner == f.name && f.owner >= 0 || e.Mark != "" || e.ReconcileID != "")
+	if e.Failure == "" && !e.IsEvent {
 		d.readValues(e, p, l, f)
 	}
 }
 
-func (d *dialect) readFailure(e *model.Event, p *phrase, err string, f *facts) {
+func (d *dialect) readFailure(e *model.Observation, p *phrase, err string, f *facts) {
 	switch {
 	case p.conflict || f.conflict || err != "" && d.isConflict(err):
 		e.Failure = model.FailureConflict
@@ -131,21 +131,21 @@ func (d *dialect) isConflict(text string) bool {
 
 // readLife parts lines about the process from lines about an object, which may
 // use the same words. owned is set where more than prose names the object.
-func readLife(e *model.Event, p *phrase, owned bool) {
-	if e.Level == model.LevelFatal && p.life != model.LifeDeposed {
-		e.Life, e.Error = model.LifeDeath, cmp.Or(e.Error, e.Message)
-	} else if owned && e.Life != model.LifeTrouble {
-		e.Life = ""
+func readLife(e *model.Observation, p *phrase, owned bool) {
+	if e.Level == model.LevelFatal && p.life != model.LeaderLost {
+		e.Process, e.Error = model.ProcessCrashed, cmp.Or(e.Error, e.Message)
+	} else if owned && e.Process != model.ProcessWarning {
+		e.Process = ""
 	}
-	if e.Background = e.Life != "" || e.Background && !owned; e.Background && !owned {
-		e.Object, e.Claim = model.Object{}, model.ClaimNone
+	if e.Background = e.Process != "" || e.Background && !owned; e.Background && !owned {
+		e.Object, e.ObjectFrom = model.Object{}, model.NoObject
 	}
 }
 
 // readMark keeps a start or end only if it is the whole pass's: "Reconciling
 // statefulset" is a step, unless the object is that StatefulSet.
-func (d *dialect) readMark(e *model.Event, p *phrase, f *facts) {
-	if p.mark == "" || e.Echo {
+func (d *dialect) readMark(e *model.Observation, p *phrase, f *facts) {
+	if p.mark == "" || e.IsEvent {
 		return
 	}
 	switch named := p.noun != "" && (equalNormal(e.Object.Kind, p.noun) || strings.Contains(f.controller.normal, p.noun)); {
@@ -155,7 +155,7 @@ func (d *dialect) readMark(e *model.Event, p *phrase, f *facts) {
 		return
 	}
 	e.Mark = p.mark
-	if e.Claim != model.ClaimNone && p.nounKind != "" && e.Object.Kind == strings.ToLower(e.Object.Kind) {
+	if e.ObjectFrom != model.NoObject && p.nounKind != "" && e.Object.Kind == strings.ToLower(e.Object.Kind) {
 		e.Object.Kind = p.nounKind
 	}
 }

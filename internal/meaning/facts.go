@@ -204,7 +204,7 @@ func (d *dialect) childNames(l *layout.Line, f *facts) (sum uint64) {
 }
 
 // readKubeEvent reads a Kubernetes Event. It reports false if the line is none after all.
-func (d *dialect) readKubeEvent(e *model.Event) bool {
+func (d *dialect) readKubeEvent(e *model.Observation) bool {
 	event, ok := layout.ParseEvent(e.Raw)
 	if !ok {
 		return false
@@ -212,9 +212,9 @@ func (d *dialect) readKubeEvent(e *model.Event) bool {
 	e.Message = strings.TrimPrefix(event.Message, "(combined from similar events): ")
 	p := d.phrases.get(e.Message, d, (*dialect).readPhrase)
 	e.Stamp, e.Level, e.Template, e.Signature = model.Stamp{Nanos: event.LatestAt}, model.LevelInfo, p.template, mix(p.signature, 1)
-	e.Object, e.Claim, e.ClusterScoped, e.Echo = event.Object, model.ClaimOwner, event.Object.Namespace == "", true
-	e.Controller = event.Reporter
-	e.Tally = model.Tally{ID: hash(event.ID+event.Object.Name+event.Reason) | 1, Count: event.Count, Since: event.FirstAt}
+	e.Object, e.ObjectFrom, e.ClusterScoped, e.IsEvent = event.Object, model.FromOwner, event.Object.Namespace == "", true
+	e.Witness, e.Controller = model.WitnessEvent, event.Reporter
+	e.Series = model.EventSeries{ID: hash(event.ID+event.Object.Name+event.Reason) | 1, Count: event.Count, Since: event.FirstAt}
 	if event.Type == "Warning" {
 		e.Level = model.LevelWarn
 	}
@@ -222,7 +222,7 @@ func (d *dialect) readKubeEvent(e *model.Event) bool {
 	case p.nothing:
 		e.Background = true
 	case event.FromNode():
-		e.Background, e.Life = true, kubeletLife(&event)
+		e.Background, e.Process = true, kubeletLife(&event)
 	case p.conflict:
 		e.Failure, e.Error = model.FailureConflict, e.Message
 	case e.Level == model.LevelWarn:
@@ -238,16 +238,16 @@ func reportsDone(reason string) bool {
 	return strings.Contains(reason, "Success") || strings.Contains(reason, "Created") || strings.Contains(reason, "Deleted")
 }
 
-func kubeletLife(event *layout.KubeEvent) model.Life {
+func kubeletLife(event *layout.KubeEvent) model.ProcessEvent {
 	switch {
 	case event.Reason == "BackOff" && strings.Contains(event.Message, "restarting failed container"):
-		return model.LifeBackOff
+		return model.CrashLoopBackOff
 	case event.Reason == "Killing" && strings.Contains(event.Message, "will be restarted"), strings.HasPrefix(event.Reason, "OOMKill"):
-		return model.LifeDeath
+		return model.ProcessCrashed
 	case event.Reason == "Killing":
-		return model.LifeStop
+		return model.ProcessStopping
 	case event.Reason == "Started":
-		return model.LifeStart
+		return model.ProcessStarted
 	}
 	return ""
 }

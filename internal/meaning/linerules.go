@@ -74,7 +74,7 @@ func (p *phrase) mean(means string) {
 	case ruleset.MeansCreate, ruleset.MeansDelete, ruleset.MeansUpdate:
 		p.action = cmp.Or(p.action, model.Action(means))
 	case ruleset.MeansStart, ruleset.MeansStop, ruleset.MeansDeath, ruleset.MeansDeposed, ruleset.MeansTrouble:
-		p.life = cmp.Or(p.life, model.Life(means))
+		p.life = cmp.Or(p.life, model.ProcessEvent(means))
 	case ruleset.MeansNoChange:
 		p.denies = true
 	case ruleset.MeansError:

@@ -33,7 +33,7 @@ type candidate struct {
 }
 
 // readObject finds the line's object, and returns the rank of what named it.
-func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts) int {
+func (d *dialect) readObject(e *model.Observation, p *phrase, l *layout.Line, f *facts) int {
 	best, several := candidate{field: -1}, false
 	// controller-runtime logs the object under its kind, and then again as namespace and name, which are quicker to read.
 	if at := f.name - 2; at >= 0 && f.namespace == at+1 && l.Fields[at].Key == f.ownerKind && l.Fields[f.name].Value != "" {
@@ -77,10 +77,10 @@ func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts
 	if best.field < 0 && best.Namespace == "" && f.namespace >= 0 && layout.IsName(l.Fields[f.namespace].Value) {
 		best.Namespace = l.Fields[f.namespace].Value
 	}
-	e.Object, e.ClusterScoped, e.Claim = best.Object, best.clusterScoped, model.ClaimMention
+	e.Object, e.ClusterScoped, e.ObjectFrom = best.Object, best.clusterScoped, model.FromMention
 	f.owner, f.ownerName = best.field, best.Name
 	if best.rank >= rankOwner {
-		e.Claim = model.ClaimOwner
+		e.ObjectFrom = model.FromOwner
 		if e.Object.Kind = cmp.Or(f.ownerKind, e.Object.Kind); e.Object.Kind == "" || strings.EqualFold(e.Object.Kind, f.controller.kind) {
 			e.Object.Kind = f.controller.kind
 		}
@@ -92,7 +92,7 @@ func (d *dialect) readObject(e *model.Event, p *phrase, l *layout.Line, f *facts
 	if e.Object.Kind == "" && f.kind != "" && d.childIn(p, l, f).Name == "" {
 		e.Object.Kind = f.kind
 		if d.isCommonKind(f.kind) && p.action != "" && best.rank == rankFull && !equalNormal(f.kind, f.controller.short) {
-			e.Claim = model.ClaimMention
+			e.ObjectFrom = model.FromMention
 		}
 	}
 	return best.rank

@@ -35,7 +35,7 @@ type phrase struct {
 	requeue                  time.Duration
 	// retries is set where the message speaks of another try.
 	retries, operative, background bool
-	life                           model.Life
+	life                           model.ProcessEvent
 
 	// fails and doubts say that the message has such a word, and reportsFailure that it is an error's own text.
 	fails, doubts, reportsFailure bool

@@ -37,12 +37,12 @@ func NewReader(set *ruleset.Set) *Reader {
 
 // Read appends to out an event for each entry, except that the lines of a stack
 // trace belong to the entry before them. The events' times are not resolved yet.
-func (r *Reader) Read(out []model.Event, entries []layout.Entry) []model.Event {
+func (r *Reader) Read(out []model.Observation, entries []layout.Entry) []model.Observation {
 	r.source = nil
 	r.line.Forget()
 	r.next.Forget()
 	for len(entries) > 0 {
-		out = append(out, make([]model.Event, 1)...) // an event is large, so it is filled in where it stays
+		out = append(out, make([]model.Observation, 1)...) // an event is large, so it is filled in where it stays
 		taken, isRecord := r.readFirst(&out[len(out)-1], entries)
 		if entries = entries[taken:]; !isRecord {
 			out = out[:len(out)-1]
@@ -52,13 +52,13 @@ func (r *Reader) Read(out []model.Event, entries []layout.Entry) []model.Event {
 }
 
 // readFirst reads the record that entries start with, and counts the entries that it takes.
-func (r *Reader) readFirst(e *model.Event, entries []layout.Entry) (taken int, isRecord bool) {
+func (r *Reader) readFirst(e *model.Observation, entries []layout.Entry) (taken int, isRecord bool) {
 	entry := &entries[0]
 	// A stored line is read again after every restart, so a fault that one line
 	// brings out must not stop those after it. Coverage counts such lines.
 	defer func() {
 		if recover() != nil {
-			*e = model.Event{Source: entry.Source, Line: entry.Line, Envelope: entry.Time, Layout: layout.Unreadable, Background: true}
+			*e = model.Observation{Source: entry.Source, Line: entry.Line, Envelope: entry.Time, Layout: layout.Unreadable, Background: true}
 			taken, isRecord = 1, true
 		}
 	}()
@@ -112,7 +112,7 @@ func (r *Reader) dialectOf(source *model.Source) *dialect {
 }
 
 // matchAlerts notes the users' own alerts that count the line.
-func (r *Reader) matchAlerts(e *model.Event) {
+func (r *Reader) matchAlerts(e *model.Observation) {
 	for _, rule := range r.alerts {
 		if r.matches(rule.Match, e) {
 			e.Matches = append(e.Matches, rule.Name)
@@ -120,7 +120,7 @@ func (r *Reader) matchAlerts(e *model.Event) {
 	}
 }
 
-func (r *Reader) matches(m *ruleset.Match, e *model.Event) bool {
+func (r *Reader) matches(m *ruleset.Match, e *model.Observation) bool {
 	holds := func(s string) bool {
 		return (m.Contains == "" || strings.Contains(strings.ToLower(s), m.Contains)) && (m.Message == nil || m.Message.MatchString(s))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/meaning"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 	"github.com/loopwatch/loopwatch/rules"
 )
@@ -22,36 +23,36 @@ func newReader(t testing.TB) *meaning.Reader {
 	return meaning.NewReader(set)
 }
 
-func read(r *meaning.Reader, log string) []model.Event {
+func read(r *meaning.Reader, log string) []model.Observation {
 	var splitter layout.Splitter
 	var entries []layout.Entry
 	for line := range strings.Lines(log) {
 		entries = splitter.Push(entries, line, 0)
 	}
 	events := r.Read(nil, splitter.Flush(entries))
-	new(meaning.Stream).Resolve(events, logtest.Start(), false)
+	new(source.Stream).Resolve(events, logtest.Start(), false)
 	return events
 }
 
 // gist lists what an event means. A ? marks an object that is only mentioned, and ~ one taken from context.
-func gist(e *model.Event) string {
+func gist(e *model.Observation) string {
 	var parts []string
 	add := func(ok bool, format string, args ...any) {
 		if ok {
 			parts = append(parts, strings.TrimSpace(fmt.Sprintf(format, args...)))
 		}
 	}
-	add(e.Claim != model.ClaimNone, "%s%s", [...]string{"", "~", "?", ""}[e.Claim], e.Object)
-	add(e.PassID != "", "#%s", e.PassID)
+	add(e.ObjectFrom != model.NoObject, "%s%s", [...]string{"", "~", "?", ""}[e.ObjectFrom], e.Object)
+	add(e.ReconcileID != "", "#%s", e.ReconcileID)
 	add(e.Mark != "", "%s", e.Mark)
-	add(e.Requeue != 0, "requeue %s", e.Requeue)
+	add(e.RequeueAfter != 0, "requeue %s", e.RequeueAfter)
 	add(e.Failure != "", "%s", e.Failure)
 	add(e.Action != "" && !e.Done, "%s %s", e.Action, e.Target)
 	add(e.Done, "%sd %s", e.Action, e.Target)
 	for _, v := range e.Values {
 		add(true, "%s=%s", v.Field, v.Text)
 	}
-	add(e.Life != "", "process %s", e.Life)
+	add(e.Process != "", "process %s", e.Process)
 	return strings.Join(parts, ", ")
 }
 

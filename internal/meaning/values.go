@@ -14,7 +14,7 @@ const longestValue = 128
 
 // readValues picks the fields that could flap: a change from an old value to a
 // new one, what an update writes, and a state. Each child's values are followed apart.
-func (d *dialect) readValues(e *model.Event, p *phrase, l *layout.Line, f *facts) {
+func (d *dialect) readValues(e *model.Observation, p *phrase, l *layout.Line, f *facts) {
 	p.addChange(e)
 	for i, k := range f.keys {
 		field := &l.Fields[i]
@@ -54,7 +54,7 @@ func oldValue(l *layout.Line, f *facts, k *key) string {
 	return ""
 }
 
-func (p *phrase) addChange(e *model.Event) {
+func (p *phrase) addChange(e *model.Observation) {
 	if p.change.Text != "" {
 		e.Values = append(e.Values, p.change)
 	}

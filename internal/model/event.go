@@ -2,33 +2,6 @@ package model
 
 import "time"
 
-// Level is a line's severity, on one scale for all layouts.
-type Level uint8
-
-// The levels, in rising order.
-const (
-	LevelUnknown Level = iota
-	LevelDebug
-	LevelInfo
-	LevelWarn
-	LevelError
-	LevelFatal
-)
-
-func (l Level) String() string {
-	return [...]string{"", "debug", "info", "warn", "error", "fatal"}[l]
-}
-
-// Stamp is a time as a line spells it.
-type Stamp struct {
-	// Nanos is Unix time, or 0 for none. A missing year is read as StampYear, and a missing zone as UTC.
-	Nanos          int64
-	NoYear, NoZone bool
-}
-
-// StampYear stands in for a missing year. It is a leap year, so that every date exists.
-const StampYear = 2000
-
 // Claim says how firmly a line is tied to its object.
 type Claim uint8
 
@@ -41,36 +14,6 @@ const (
 	ClaimMention
 	// ClaimOwner is the object being reconciled.
 	ClaimOwner
-)
-
-// Mark is a line's place in a pass.
-type Mark string
-
-// The marks. A line in the middle of a pass has none.
-const (
-	MarkStart Mark = "start"
-	MarkEnd   Mark = "end"
-)
-
-// Failure is the kind of failure that a line reports.
-type Failure string
-
-// The kinds of failure.
-const (
-	FailureConflict Failure = "conflict"
-	FailureError    Failure = "error"
-)
-
-// Action is what a line says was done to a child.
-type Action string
-
-// The actions.
-const (
-	ActionCreate Action = "create"
-	ActionDelete Action = "delete"
-	ActionUpdate Action = "update"
-	// ActionEnsure is a step that handles a child without saying whether it changed.
-	ActionEnsure Action = "ensure"
 )
 
 // Life is what a line says about the process itself.
@@ -91,15 +34,6 @@ const (
 	// LifeTrouble is no death, but may explain one that follows.
 	LifeTrouble Life = "trouble"
 )
-
-// Value is a logged field whose changes are followed.
-type Value struct {
-	// Key tells the field from others of the same object.
-	Key         uint64
-	Field, Text string
-	// From is the value before, where the line reports a change.
-	From string
-}
 
 // Tally is the running count of a Kubernetes Event.
 type Tally struct {

@@ -28,7 +28,7 @@ func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.
 	p := s.start(reading, true)
 	for _, input := range inputs {
 		readers.Go(func() error {
-			return merge(reading, []*cursor{p.open(reading, input, mostWorkers)}, func(events []model.Event) error {
+			return merge(reading, []*cursor{p.open(reading, input, mostWorkers)}, func(events []model.Observation) error {
 				mu.Lock()
 				defer mu.Unlock()
 				return observe(e, events)

@@ -33,23 +33,23 @@ type Record struct {
 	Done           bool          `json:"done,omitempty"`
 	Target         model.Object  `json:"target,omitzero"`
 	// Values are the fields that are followed for flapping, as field=value.
-	Values  []string   `json:"values,omitempty"`
-	Process model.Life `json:"process,omitempty"`
+	Values  []string           `json:"values,omitempty"`
+	Process model.ProcessEvent `json:"process,omitempty"`
 	// Matches names the users' own alerts that count the line.
 	Matches []string `json:"matches,omitempty"`
 }
 
 // NewRecord describes an event, with its secrets masked.
-func NewRecord(e *model.Event, masker *mask.Masker) Record {
+func NewRecord(e *model.Observation, masker *mask.Masker) Record {
 	clean := func(s string) string { return masker.Clean(s, 4096) }
 	object := func(o model.Object) model.Object {
 		return model.Object{Kind: clean(o.Kind), Namespace: clean(o.Namespace), Name: clean(o.Name)}
 	}
 	r := Record{
 		Line: e.Line, Operator: text.Printable(e.Source.Operator()), Layout: e.Layout, Level: e.Level.String(), Message: clean(cmp.Or(e.Message, e.Raw)),
-		Controller: clean(e.Controller), Object: object(e.Object), ObjectFrom: [...]string{"", "context", "mention", "owner"}[e.Claim],
-		PassID: clean(e.PassID), Pass: e.Mark, RequeueSeconds: e.Requeue.Seconds(), Failure: e.Failure, Error: clean(e.Error),
-		Process: e.Life, Matches: e.Matches,
+		Controller: clean(e.Controller), Object: object(e.Object), ObjectFrom: e.ObjectFrom.String(),
+		PassID: clean(e.ReconcileID), Pass: e.Mark, RequeueSeconds: e.RequeueAfter.Seconds(), Failure: e.Failure, Error: clean(e.Error),
+		Process: e.Process, Matches: e.Matches,
 	}
 	if e.Time != 0 {
 		r.Time = time.Unix(0, e.Time).UTC()

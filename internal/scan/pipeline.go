@@ -18,6 +18,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/meaning"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -41,7 +42,7 @@ type chunk struct {
 	// block holds the text that entries and events point into, until the chunk is reused.
 	block   []byte
 	entries []layout.Entry
-	events  []model.Event
+	events  []model.Observation
 	// understood is closed once events is filled in.
 	understood chan struct{}
 }
@@ -92,14 +93,14 @@ type cursor struct {
 	failed error // set before queue is closed
 	chunk  *chunk
 	// events are those of chunk that have not been taken.
-	events  []model.Event
-	streams map[*model.Source]*meaning.Stream
+	events  []model.Observation
+	streams map[*model.Source]*source.Stream
 	dated   int64
 }
 
 // open starts to read an input, up to ahead chunks ahead of the cursor.
 func (p *pipeline) open(ctx context.Context, input Input, ahead int) *cursor {
-	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, ahead), streams: map[*model.Source]*meaning.Stream{}}
+	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, ahead), streams: map[*model.Source]*source.Stream{}}
 	go func() {
 		defer close(c.queue)
 		c.failed = c.split(ctx)
@@ -212,7 +213,7 @@ func (c *cursor) finish() error {
 // resolve gives the chunk's events their times and context.
 func (c *cursor) resolve() {
 	const mostStreams = 4096
-	c.dated = cmp.Or(meaning.FirstDated(c.events), c.dated)
+	c.dated = cmp.Or(source.FirstDated(c.events), c.dated)
 	now := c.Now()
 	for events := c.events; len(events) > 0; {
 		run := sameSource(events)
@@ -221,7 +222,7 @@ func (c *cursor) resolve() {
 			if len(c.streams) >= mostStreams {
 				clear(c.streams)
 			}
-			stream = &meaning.Stream{}
+			stream = &source.Stream{}
 			c.streams[run[0].Source] = stream
 		}
 		stream.Dated = cmp.Or(stream.Dated, c.dated)
@@ -231,7 +232,7 @@ func (c *cursor) resolve() {
 }
 
 // sameSource returns the leading events that share the first one's source.
-func sameSource(events []model.Event) []model.Event {
+func sameSource(events []model.Observation) []model.Observation {
 	n := 1
 	for n < len(events) && events[n].Source == events[0].Source {
 		n++

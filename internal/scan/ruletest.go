@@ -28,7 +28,7 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 			inputs, err = Inputs([]string{t.File}, nil, t.Operator)
 		}
 		if err == nil {
-			err = p.events(ctx, inputs, func(events []model.Event) error { return observe(e, shift(events, round, t.Every)) })
+			err = p.events(ctx, inputs, func(events []model.Observation) error { return observe(e, shift(events, round, t.Every)) })
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.Origin, err)
@@ -43,14 +43,14 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 }
 
 // shift makes events what they would be that many rounds later: with later times and new ids.
-func shift(events []model.Event, round int, every time.Duration) []model.Event {
+func shift(events []model.Observation, round int, every time.Duration) []model.Observation {
 	for i := range events {
 		e := &events[i]
 		if e.Time != 0 {
 			e.Time += int64(round) * int64(every)
 		}
-		if e.PassID != "" {
-			e.PassID += "/" + strconv.Itoa(round)
+		if e.ReconcileID != "" {
+			e.ReconcileID += "/" + strconv.Itoa(round)
 		}
 	}
 	return events

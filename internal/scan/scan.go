@@ -55,14 +55,14 @@ func (s *Scanner) Scan(ctx context.Context, inputs []Input) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := s.Events(ctx, inputs, func(events []model.Event) error { return observe(e, events) }); err != nil {
+	if err := s.Events(ctx, inputs, func(events []model.Observation) error { return observe(e, events) }); err != nil {
 		return Result{}, err
 	}
 	e.Finish()
 	return result(e), nil
 }
 
-func observe(e *engine.Engine, events []model.Event) error {
+func observe(e *engine.Engine, events []model.Observation) error {
 	for len(events) > 0 {
 		run := sameSource(events)
 		e.Observe(run[0].Source.Operator(), run)
@@ -72,13 +72,13 @@ func observe(e *engine.Engine, events []model.Event) error {
 }
 
 // Events passes the events of inputs to emit, merged by time. They are valid during the call.
-func (s *Scanner) Events(ctx context.Context, inputs []Input, emit func([]model.Event) error) error {
+func (s *Scanner) Events(ctx context.Context, inputs []Input, emit func([]model.Observation) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	return s.start(ctx, false).events(ctx, inputs, emit)
 }
 
-func (p *pipeline) events(ctx context.Context, inputs []Input, emit func([]model.Event) error) error {
+func (p *pipeline) events(ctx context.Context, inputs []Input, emit func([]model.Observation) error) error {
 	for _, group := range groups(inputs) {
 		cursors := make([]*cursor, len(group))
 		for i, input := range group {
@@ -108,7 +108,7 @@ func groups(inputs []Input) (all [][]Input) {
 }
 
 // merge takes from the cursor that is furthest behind, up to where the next one stands.
-func merge(ctx context.Context, cursors []*cursor, emit func([]model.Event) error) error {
+func merge(ctx context.Context, cursors []*cursor, emit func([]model.Observation) error) error {
 	for {
 		var first *cursor
 		limit := int64(math.MaxInt64)

@@ -1,4 +1,5 @@
-package meaning
+// Package source turns the records of one container into observations.
+package source
 
 import (
 	"cmp"
@@ -39,7 +40,7 @@ type Stream struct {
 
 // Resolve gives each event its time, and an owner where an earlier line named
 // one. now is the present. If live, it is also the time of a stream whose lines have none.
-func (s *Stream) Resolve(events []model.Event, now time.Time, live bool) {
+func (s *Stream) Resolve(events []model.Observation, now time.Time, live bool) {
 	s.findZone(events)
 	for i := range events {
 		e := &events[i]
@@ -59,7 +60,7 @@ func (s *Stream) Resolve(events []model.Event, now time.Time, live bool) {
 }
 
 // FirstDated returns the first time among events that has a year, or 0.
-func FirstDated(events []model.Event) int64 {
+func FirstDated(events []model.Observation) int64 {
 	for i := range events {
 		if stamp := events[i].Stamp; stamp.Nanos != 0 && !stamp.NoYear {
 			return stamp.Nanos
@@ -68,7 +69,7 @@ func FirstDated(events []model.Event) int64 {
 	return 0
 }
 
-func (s *Stream) timeOf(e *model.Event, now int64) int64 {
+func (s *Stream) timeOf(e *model.Observation, now int64) int64 {
 	at := e.Stamp.Nanos
 	if at != 0 && e.Stamp.NoYear {
 		at = s.withYear(at, e.Envelope, now)
@@ -116,7 +117,7 @@ func (s *Stream) withYear(at, envelope, now int64) int64 {
 }
 
 // findZone adopts an offset by which all times without a zone differ from their envelopes.
-func (s *Stream) findZone(events []model.Event) {
+func (s *Stream) findZone(events []model.Observation) {
 	const step, slack = 15 * time.Minute, 2 * time.Second
 	zone, found := time.Duration(0), false
 	for i := range events {
@@ -141,35 +142,35 @@ func (s *Stream) findZone(events []model.Event) {
 }
 
 // attribute ties a line to the owner of the lines before it, where it names no owner itself.
-func (s *Stream) attribute(e *model.Event) {
+func (s *Stream) attribute(e *model.Observation) {
 	// An object that is named in passing, in the midst of another's pass, may be one that all passes use.
-	if e.Claim == model.ClaimOwner && !e.Firm && !e.Echo && e.Failure == "" && s.OwnerFirm && e.Object.Name != s.Owner.Name &&
+	if e.ObjectFrom == model.FromOwner && !e.OwnerCertain && !e.IsEvent && e.Failure == "" && s.OwnerFirm && e.Object.Name != s.Owner.Name &&
 		e.Time-s.OwnerAt <= asideReach && s.OwnerAt <= e.Time && sameController(e.Controller, s.OwnerController) {
-		e.Claim = model.ClaimMention
+		e.ObjectFrom = model.FromMention
 	}
 	// An Event is logged some time after it was recorded, so it says less about the next line than a pass under way does.
-	if e.Claim == model.ClaimOwner && (!e.Echo || e.Time-s.OwnerAt > ownerReach) {
-		s.OwnerFirm = e.Firm || s.OwnerFirm && e.Object.Name == s.Owner.Name
-		s.Owner, s.OwnerController, s.OwnerPass, s.OwnerAt = e.Object, e.Controller, e.PassID, e.Time
+	if e.ObjectFrom == model.FromOwner && (!e.IsEvent || e.Time-s.OwnerAt > ownerReach) {
+		s.OwnerFirm = e.OwnerCertain || s.OwnerFirm && e.Object.Name == s.Owner.Name
+		s.Owner, s.OwnerController, s.OwnerPass, s.OwnerAt = e.Object, e.Controller, e.ReconcileID, e.Time
 	}
-	if e.Claim == model.ClaimOwner || e.Background || s.Owner.Name == "" {
+	if e.ObjectFrom == model.FromOwner || e.Background || s.Owner.Name == "" {
 		return
 	}
 	reach := ownerReach
-	if e.Failure != "" || e.Claim == model.ClaimMention {
+	if e.Failure != "" || e.ObjectFrom == model.FromMention {
 		reach = blameReach
 	}
-	samePass := e.PassID != "" && e.PassID == s.OwnerPass
-	if !samePass && (e.PassID != "" || e.Time-s.OwnerAt > reach || s.OwnerAt-e.Time > blameReach) {
+	samePass := e.ReconcileID != "" && e.ReconcileID == s.OwnerPass
+	if !samePass && (e.ReconcileID != "" || e.Time-s.OwnerAt > reach || s.OwnerAt-e.Time > blameReach) {
 		return
 	}
 	if !samePass && !sameController(e.Controller, s.OwnerController) {
 		return
 	}
-	if e.Claim == model.ClaimMention && e.Object.Name == s.Owner.Name && e.Object.Kind == "" {
+	if e.ObjectFrom == model.FromMention && e.Object.Name == s.Owner.Name && e.Object.Kind == "" {
 		return
 	}
-	if e.Claim == model.ClaimMention {
+	if e.ObjectFrom == model.FromMention {
 		related := strings.Contains(e.Object.Name, s.Owner.Name)
 		if !samePass && !related && (e.Failure != "" || e.Mark != "" && e.Object.Namespace != "" && e.Object.Namespace != s.Owner.Namespace) {
 			return
@@ -178,7 +179,7 @@ func (s *Stream) attribute(e *model.Event) {
 			e.Mark, e.Action, e.Target = "", model.ActionEnsure, e.Object
 		}
 	}
-	e.Object, e.Claim, e.ClusterScoped = s.Owner, model.ClaimContext, false
+	e.Object, e.ObjectFrom, e.ClusterScoped = s.Owner, model.FromContext, false
 	if e.Controller == "" {
 		e.Controller = s.OwnerController
 	}
@@ -195,17 +196,17 @@ func sameController(a, b string) bool {
 
 // claimEarlierFailures gives an owner that has just failed the lines before that
 // reported the same failure under a child's name, or under none.
-func claimEarlierFailures(events []model.Event) {
+func claimEarlierFailures(events []model.Observation) {
 	const reach = 4
 	e := &events[len(events)-1]
-	if e.Failure == "" || e.Claim != model.ClaimOwner {
+	if e.Failure == "" || e.ObjectFrom != model.FromOwner {
 		return
 	}
 	for i := max(0, len(events)-1-reach); i < len(events)-1; i++ {
 		before := &events[i]
-		if before.Failure == e.Failure && before.Claim != model.ClaimOwner && !before.Background && e.Time-before.Time <= asideReach &&
-			(strings.Contains(e.Error, before.Error) || before.Claim == model.ClaimMention && strings.Contains(e.Error, before.Object.Name)) {
-			before.Object, before.Claim, before.ClusterScoped = e.Object, model.ClaimContext, e.ClusterScoped
+		if before.Failure == e.Failure && before.ObjectFrom != model.FromOwner && !before.Background && e.Time-before.Time <= asideReach &&
+			(strings.Contains(e.Error, before.Error) || before.ObjectFrom == model.FromMention && strings.Contains(e.Error, before.Object.Name)) {
+			before.Object, before.ObjectFrom, before.ClusterScoped = e.Object, model.FromContext, e.ClusterScoped
 		}
 	}
 }

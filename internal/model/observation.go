@@ -1,0 +1,182 @@
+package model
+
+import (
+	"iter"
+	"time"
+)
+
+// Observation is what one record says: who did what to which object, and with
+// what outcome. A source makes it, and the detectors count it. Its strings share
+// memory with the input, so whoever keeps one must clone it.
+type Observation struct {
+	Source  *Source
+	Witness Witness
+	// Line is where the record starts in its file, from 1.
+	Line int
+	Raw  string
+
+	// Stamp is the line's own time and Envelope the shipper's. Time is the one
+	// that counts, or 0 if there is none. Envelope and Time are Unix nanoseconds.
+	Stamp          Stamp
+	Envelope, Time int64
+
+	Layout  string
+	Level   Level
+	Message string
+	// Template is Message with what changes from one reconcile to the next masked.
+	// Signature is equal for lines with the same template and child names.
+	Template  string
+	Signature uint64
+
+	Controller string
+	Object     Object
+	ObjectFrom ObjectFrom
+	// OwnerCertain is set where the line names Object in a way that only a line
+	// of that object's own reconcile would, such as under the request's keys.
+	OwnerCertain bool
+	// ClusterScoped is set where the line shows that Object has no namespace, rather than not saying.
+	ClusterScoped bool
+	// IsEvent is set for a Kubernetes Event, and for a log line that repeats one. Neither shows a reconcile.
+	IsEvent bool
+	// Background is set for a line that belongs to no reconcile, such as a client library's.
+	Background bool
+	// AboutReconcile is set for a message that speaks of reconciling, or of a write or watch that fails.
+	AboutReconcile bool
+
+	ReconcileID string
+	Mark        Mark
+	// RequeueAfter is the pause before the next reconcile, where the line announces one.
+	RequeueAfter time.Duration
+
+	Failure Failure
+	Error   string
+
+	// Write is what the line says was done to a child, if its Action is set.
+	// MoreWrites are the others, where one line reports several.
+	Write
+	MoreWrites []Write
+
+	Values  []Value
+	Process ProcessEvent
+	Series  EventSeries
+	// Matches names the users' own alerts that count this line.
+	Matches []string
+}
+
+// Millis is Time in Unix milliseconds, the unit that detectors count in.
+func (o *Observation) Millis() int64 { return o.Time / int64(time.Millisecond) }
+
+// Writes yields every write that the observation reports.
+func (o *Observation) Writes() iter.Seq[*Write] {
+	return func(yield func(*Write) bool) {
+		if o.Action != "" && !yield(&o.Write) {
+			return
+		}
+		for i := range o.MoreWrites {
+			if !yield(&o.MoreWrites[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Witness is the kind of record that an observation comes from.
+type Witness uint8
+
+// The witnesses.
+const (
+	WitnessLog Witness = iota
+	WitnessEvent
+)
+
+// ObjectFrom says how a line is tied to its object.
+type ObjectFrom uint8
+
+// The ties, from weakest to strongest.
+const (
+	NoObject ObjectFrom = iota
+	// FromContext is an object taken from a neighbouring line of the same process.
+	FromContext
+	// FromMention is an object that the line names, but that may be a child of the one being reconciled.
+	FromMention
+	// FromOwner is the object being reconciled.
+	FromOwner
+)
+
+func (f ObjectFrom) String() string { return [...]string{"", "context", "mention", "owner"}[f] }
+
+// Mark is a line's place in a reconcile.
+type Mark string
+
+// The marks. A line in the middle of a reconcile has none.
+const (
+	MarkStart Mark = "start"
+	MarkEnd   Mark = "end"
+)
+
+// Failure is the kind of failure that a record reports.
+type Failure string
+
+// The kinds of failure.
+const (
+	FailureConflict Failure = "conflict"
+	FailureError    Failure = "error"
+)
+
+// Write is something that was done to a child.
+type Write struct {
+	Action Action
+	// Done is set where the wording reports Action as carried out, not merely attempted or ensured.
+	Done   bool
+	Target Object
+}
+
+// Action is what was done to a child.
+type Action string
+
+// The actions.
+const (
+	ActionCreate Action = "create"
+	ActionDelete Action = "delete"
+	ActionUpdate Action = "update"
+	// ActionEnsure is a step that handles a child without saying whether it changed.
+	ActionEnsure Action = "ensure"
+)
+
+// ProcessEvent is what a record says about the operator's own process. The
+// values appear in rule files and in the output of parse.
+type ProcessEvent string
+
+// What can happen to a process.
+const (
+	ProcessStarted ProcessEvent = "start"
+	// ContainerSeen is the first line seen of a container, which is a start if its id is new.
+	ContainerSeen ProcessEvent = "container"
+	// ProcessStopping is a step of an orderly shutdown.
+	ProcessStopping ProcessEvent = "stop"
+	ProcessCrashed  ProcessEvent = "death"
+	// LeaderLost ends the process. It counts as a crash, unless a shutdown had begun.
+	LeaderLost ProcessEvent = "deposed"
+	// CrashLoopBackOff is the kubelet's wait before it starts a crashed container again.
+	CrashLoopBackOff ProcessEvent = "back-off"
+	// ProcessWarning is no crash, but may explain one that follows.
+	ProcessWarning ProcessEvent = "trouble"
+)
+
+// Value is a logged field whose changes are followed.
+type Value struct {
+	// Key tells the field from others of the same object.
+	Key         uint64
+	Field, Text string
+	// From is the value before, where the line reports a change.
+	From string
+}
+
+// EventSeries is the running count of a Kubernetes Event.
+type EventSeries struct {
+	// ID is 0 for a record that is no Event.
+	ID    uint64
+	Count int64
+	// Since is the time of the first occurrence in Unix nanoseconds, or 0.
+	Since int64
+}
