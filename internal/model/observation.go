@@ -27,6 +27,10 @@ type Observation struct {
 	// Signature is equal for lines with the same template and child names.
 	Template  string
 	Signature uint64
+	// Statement is equal for lines of one log statement, whatever names they hold.
+	Statement uint64
+	// Caller is the file and line of the log statement, such as controllers/queue.go:88.
+	Caller string
 
 	Controller string
 	Object     Object
@@ -42,6 +46,12 @@ type Observation struct {
 	Background bool
 	// AboutReconcile is set for a message that speaks of reconciling, or of a write or watch that fails.
 	AboutReconcile bool
+	// Names are the names that the line holds in its message and fields, with a
+	// namespace and kind where it gives them: the candidates for a subject that is
+	// found by recurrence. Namespaces and the nodes that things run on are left out.
+	// A line that names its owner has Names only if it also writes, changes a value,
+	// or shows distress or completion. The slice is shared, and must not be changed.
+	Names []Object
 
 	ReconcileID string
 	Mark        Mark
@@ -50,17 +60,52 @@ type Observation struct {
 
 	Failure Failure
 	Error   string
+	// Cause is the innermost cause in a wrapped Error or in the record's stack
+	// trace. It is empty where Error has no such part.
+	Cause string
+	// ErrorClass says whether the failure can clear by itself.
+	ErrorClass ErrorClass
+	// Distress is set for a line that fails or says that something is unwell: evicted, unknown, rebuilding.
+	// Completion is set for one that says that a piece of work, other than the reconcile, ran to its end.
+	Distress, Completion bool
 
 	// Write is what the line says was done to a child, if its Action is set.
 	// MoreWrites are the others, where one line reports several.
 	Write
 	MoreWrites []Write
+	// Reason is why the line says that it writes or reconciles, and Diff the patch or difference that it shows.
+	Reason, Diff string
 
+	// Values has every change from an old to a new value that the line reports, and the states that it shows.
 	Values  []Value
 	Process ProcessEvent
+	// Version is the operator's own version, where a start-up line gives it.
+	Version string
 	Series  EventSeries
+	// Combined is set for an Event "combined from similar events". Its count is of
+	// many messages, so its Target has no name; the one that it shows is in Names.
+	Combined bool
 	// Matches names the users' own alerts that count this line.
 	Matches []string
+
+	// Rules names the reader's rules that decided the line's meaning.
+	Rules ReaderRules
+	// Panic is set if the reader panicked on the record, which then has no meaning.
+	Panic *ReaderPanic
+}
+
+// ReaderRules names the rule behind each of the reader's three main decisions.
+// A rule may also have decided that a verb is no write, or an error no failure.
+// A name is empty where there was nothing to decide.
+type ReaderRules struct {
+	Object  string `json:"object,omitempty"`
+	Verb    string `json:"verb,omitempty"`
+	Failure string `json:"failure,omitempty"`
+}
+
+// ReaderPanic is a bug in the reader that one record brought out.
+type ReaderPanic struct {
+	Cause, Stack string
 }
 
 // Millis is Time in Unix milliseconds, the unit that detectors count in.
@@ -123,13 +168,40 @@ const (
 	FailureError    Failure = "error"
 )
 
+// ErrorClass says whether a failure can clear by itself.
+type ErrorClass string
+
+// The classes of error. One that shows neither has none.
+const (
+	// ErrorWait is for something that is not there yet: not found, not ready, refused, timed out.
+	ErrorWait ErrorClass = "wait"
+	// ErrorRefusal is for a request that cannot succeed until someone changes something: forbidden, invalid, immutable.
+	ErrorRefusal ErrorClass = "refusal"
+)
+
 // Write is something that was done to a child.
 type Write struct {
 	Action Action
 	// Done is set where the wording reports Action as carried out, not merely attempted or ensured.
 	Done   bool
 	Target Object
+	// Verb is the word that reports the write, in lower case.
+	Verb   string
+	Effect Effect
 }
+
+// Effect is what the wording tells of a write beyond its Action.
+type Effect string
+
+// The effects. A plain create, delete or update has none.
+const (
+	// EffectChanged is an update that is known to have changed the child, as when the
+	// operator compared first and reports "configured" and not "unchanged".
+	EffectChanged Effect = "changed"
+	// EffectEvicted and EffectRolled are deletes of pods that something else is expected to replace.
+	EffectEvicted Effect = "evicted"
+	EffectRolled  Effect = "rolled"
+)
 
 // Action is what was done to a child.
 type Action string
@@ -139,6 +211,8 @@ const (
 	ActionCreate Action = "create"
 	ActionDelete Action = "delete"
 	ActionUpdate Action = "update"
+	// ActionStatus is an update of an object's status or conditions, which changes no child.
+	ActionStatus Action = "status"
 	// ActionEnsure is a step that handles a child without saying whether it changed.
 	ActionEnsure Action = "ensure"
 )
@@ -170,6 +244,8 @@ type Value struct {
 	Field, Text string
 	// From is the value before, where the line reports a change.
 	From string
+	// Transient is set for a change to or from a state that every reconcile goes through, such as Reconciling.
+	Transient bool
 }
 
 // EventSeries is the running count of a Kubernetes Event.
