@@ -75,6 +75,9 @@ type Alert struct {
 	Advice bool `json:"advice,omitempty"`
 	// Actors are those who write the object, the busiest first, where a witness shows them.
 	Actors []Actor `json:"actors,omitempty"`
+	// Owners are the object's owners, where a witness shows its owner references.
+	// Like a target, one with no namespace is in Object's, or is cluster-scoped.
+	Owners []Object `json:"owners,omitempty"`
 
 	// The correlator fills in the rest. The alerts of one incident share Incident.
 	Incident string  `json:"incident,omitempty"`
@@ -143,4 +146,10 @@ type Rival struct {
 	Object     Object `json:"object"`
 	// Target is the child that both concern.
 	Target Object `json:"target"`
+}
+
+// Placement is what the correlator has decided about one alert.
+type Placement struct {
+	Incident string  `json:"incident"`
+	Rivals   []Rival `json:"rivals,omitempty"`
 }

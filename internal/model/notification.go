@@ -32,18 +32,25 @@ type Notification struct {
 	// Quiet marks a change that is for the record only, such as one more object
 	// failing alike. Sinks that people read pass over it.
 	Quiet bool `json:"quiet,omitempty"`
+	// Reopened marks the start of an incident that has been reported as over, and turns out to go on.
+	Reopened bool `json:"reopened,omitempty"`
 	// At is the stream time at which the notification was made.
-	At       time.Time `json:"at"`
-	Operator string    `json:"operator"`
+	At time.Time `json:"at"`
+	// Operator is the incident's. Of several, it is the one whose alert fired first.
+	Operator string `json:"operator"`
 	// Title names the incident's symptoms and its object, or counts its objects.
 	Title string `json:"title"`
 	// Since is the event time at which the incident's first symptom began.
 	Since time.Time `json:"since"`
 	// Objects counts the objects that are firing or, at the end, the most that fired at once.
 	Objects int `json:"objects"`
-	// Alerts is never empty. The first Changed of them have just fired or
-	// resolved, and each such change is in exactly one notification. The rest
-	// were firing already; Omitted more are firing and were left out for size.
+	// Operators and Clusters count those that the objects belong to. An operator
+	// counts once in each cluster, and a cluster with no name is not counted.
+	Operators int `json:"operators"`
+	Clusters  int `json:"clusters"`
+	// Alerts is never empty. The first Changed of them have just fired, changed
+	// their severity or resolved, and each such change is in exactly one notification.
+	// The rest were firing already; Omitted more are firing and were left out.
 	Alerts  []Alert `json:"alerts"`
 	Changed int     `json:"changed"`
 	Omitted int     `json:"omitted,omitempty"`
@@ -52,8 +59,10 @@ type Notification struct {
 	Headcounts []Headcount `json:"headcounts,omitempty"`
 }
 
-// Headcount counts the objects of one namespace by their most telling alert.
+// Headcount counts one operator's objects in one namespace, by their leading alert.
 type Headcount struct {
+	Cluster   string   `json:"cluster,omitempty"`
+	Operator  string   `json:"operator"`
 	Namespace string   `json:"namespace"`
 	Rule      string   `json:"rule"`
 	Detector  string   `json:"detector"`
@@ -61,7 +70,7 @@ type Headcount struct {
 	Objects   int      `json:"objects"`
 }
 
-// Changes returns the alerts that have just fired or resolved.
+// Changes returns the alerts that have just fired, changed their severity or resolved.
 func (n Notification) Changes() []Alert {
 	return n.Alerts[:min(max(n.Changed, 0), len(n.Alerts))]
 }

@@ -1,0 +1,147 @@
+package stored
+
+import (
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// Alert is a model.Alert as it is stored.
+type Alert struct {
+	ID         string    `json:"id"`
+	Rule       string    `json:"rule"`
+	Detector   string    `json:"detector"`
+	Severity   string    `json:"severity"`
+	Status     string    `json:"status"`
+	Cluster    string    `json:"cluster,omitempty"`
+	Operator   string    `json:"operator"`
+	Controller string    `json:"controller,omitempty"`
+	Object     object    `json:"object,omitzero"`
+	Targets    []object  `json:"targets,omitempty"`
+	StartedAt  time.Time `json:"started_at"`
+	FiredAt    time.Time `json:"fired_at"`
+	LastSeenAt time.Time `json:"last_seen_at"`
+	ResolvedAt time.Time `json:"resolved_at,omitzero"`
+	Resolution string    `json:"resolution,omitempty"`
+	Historic   bool      `json:"historic,omitempty"`
+	Count      int64     `json:"count,omitempty"`
+	Summary    string    `json:"summary,omitempty"`
+	NextStep   string    `json:"next_step,omitempty"`
+	Evidence   evidence  `json:"evidence,omitzero"`
+	Advice     bool      `json:"advice,omitempty"`
+	Actors     []actor   `json:"actors,omitempty"`
+	Owners     []object  `json:"owners,omitempty"`
+	Incident   string    `json:"incident,omitempty"`
+	Rivals     []rival   `json:"rivals,omitempty"`
+}
+
+// FromAlert returns the stored form of an alert.
+func FromAlert(a model.Alert) Alert {
+	return Alert{
+		ID: a.ID, Rule: a.Rule, Detector: a.Detector, Severity: string(a.Severity), Status: string(a.Status),
+		Cluster: a.Cluster, Operator: a.Operator, Controller: a.Controller,
+		Object: fromObject(a.Object), Targets: Each(a.Targets, fromObject), Owners: Each(a.Owners, fromObject),
+		StartedAt: a.StartedAt, FiredAt: a.FiredAt, LastSeenAt: a.LastSeenAt, ResolvedAt: a.ResolvedAt,
+		Resolution: string(a.Resolution), Historic: a.Historic, Advice: a.Advice,
+		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: fromEvidence(a.Evidence),
+		Actors:   Each(a.Actors, func(a model.Actor) actor { return actor(a) }),
+		Incident: a.Incident, Rivals: Each(a.Rivals, fromRival),
+	}
+}
+
+// Model returns the alert that was stored.
+func (a Alert) Model() model.Alert {
+	return model.Alert{
+		ID: a.ID, Rule: a.Rule, Detector: a.Detector, Severity: model.Severity(a.Severity), Status: model.Status(a.Status),
+		Cluster: a.Cluster, Operator: a.Operator, Controller: a.Controller,
+		Object: a.Object.model(), Targets: Each(a.Targets, object.model), Owners: Each(a.Owners, object.model),
+		StartedAt: a.StartedAt, FiredAt: a.FiredAt, LastSeenAt: a.LastSeenAt, ResolvedAt: a.ResolvedAt,
+		Resolution: model.Resolution(a.Resolution), Historic: a.Historic, Advice: a.Advice,
+		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: a.Evidence.model(),
+		Actors:   Each(a.Actors, func(a actor) model.Actor { return model.Actor(a) }),
+		Incident: a.Incident, Rivals: Each(a.Rivals, rival.model),
+	}
+}
+
+type object struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Resource  string `json:"resource,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+}
+
+func fromObject(o model.Object) object { return object(o) }
+
+func (o object) model() model.Object { return model.Object(o) }
+
+type actor struct {
+	Name     string `json:"name,omitempty"`
+	Manager  string `json:"manager,omitempty"`
+	Workload string `json:"workload,omitempty"`
+	Count    int64  `json:"count,omitempty"`
+}
+
+type evidence struct {
+	Unit               string        `json:"unit,omitempty"`
+	RatePerMinute      float64       `json:"rate_per_minute,omitempty"`
+	PeriodSeconds      float64       `json:"period_seconds,omitempty"`
+	Threshold          string        `json:"threshold,omitempty"`
+	ThresholdPerMinute float64       `json:"threshold_per_minute,omitempty"`
+	Cycle              []string      `json:"cycle,omitempty"`
+	Field              string        `json:"field,omitempty"`
+	Values             []string      `json:"values,omitempty"`
+	Fields             []fieldChange `json:"fields,omitempty"`
+	Error              string        `json:"error,omitempty"`
+	ErrorKey           string        `json:"error_key,omitempty"`
+	Lines              []string      `json:"lines,omitempty"`
+	History            []span        `json:"history,omitempty"`
+}
+
+func fromEvidence(e model.Evidence) evidence {
+	return evidence{
+		Unit: e.Unit, RatePerMinute: e.RatePerMinute, PeriodSeconds: e.PeriodSeconds,
+		Threshold: e.Threshold, ThresholdPerMinute: e.ThresholdPerMinute,
+		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines,
+		Fields:  Each(e.Fields, func(f model.FieldChange) fieldChange { return fieldChange(f) }),
+		History: Each(e.History, func(s model.Span) span { return span(s) }),
+	}
+}
+
+func (e evidence) model() model.Evidence {
+	return model.Evidence{
+		Unit: e.Unit, RatePerMinute: e.RatePerMinute, PeriodSeconds: e.PeriodSeconds,
+		Threshold: e.Threshold, ThresholdPerMinute: e.ThresholdPerMinute,
+		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines,
+		Fields:  Each(e.Fields, func(f fieldChange) model.FieldChange { return model.FieldChange(f) }),
+		History: Each(e.History, func(s span) model.Span { return model.Span(s) }),
+	}
+}
+
+type fieldChange struct {
+	Path     string   `json:"path"`
+	Values   []string `json:"values,omitempty"`
+	Managers []string `json:"managers,omitempty"`
+}
+
+type span struct {
+	Start   time.Time `json:"start"`
+	Seconds float64   `json:"seconds"`
+	Count   int64     `json:"count"`
+}
+
+type rival struct {
+	AlertID    string `json:"alert_id"`
+	Operator   string `json:"operator"`
+	Controller string `json:"controller,omitempty"`
+	Object     object `json:"object"`
+	Target     object `json:"target"`
+}
+
+func fromRival(r model.Rival) rival {
+	return rival{AlertID: r.AlertID, Operator: r.Operator, Controller: r.Controller, Object: object(r.Object), Target: object(r.Target)}
+}
+
+func (r rival) model() model.Rival {
+	return model.Rival{AlertID: r.AlertID, Operator: r.Operator, Controller: r.Controller, Object: r.Object.model(), Target: r.Target.model()}
+}

@@ -1,0 +1,76 @@
+package stored
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// fill gives every field under v a value of its own, so that a field which is dropped or swapped shows.
+func fill(t *testing.T, v reflect.Value, next *int) {
+	*next++
+	switch {
+	case v.Type() == reflect.TypeFor[time.Time]():
+		v.Set(reflect.ValueOf(time.Unix(int64(*next), 0).UTC()))
+	case v.Kind() == reflect.Struct:
+		for _, field := range v.Fields() {
+			fill(t, field, next)
+		}
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(t, v.Index(0), next)
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(t, v.Elem(), next)
+	case v.Kind() == reflect.String:
+		v.SetString(fmt.Sprint("text-", *next))
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.CanInt():
+		v.SetInt(int64(*next))
+	case v.CanFloat():
+		v.SetFloat(float64(*next))
+	default:
+		t.Fatalf("the test cannot fill a %s", v.Type())
+	}
+}
+
+func recode(t *testing.T, from, to any) {
+	t.Helper()
+	encoded, err := json.Marshal(from)
+	if err == nil {
+		err = json.Unmarshal(encoded, to)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEveryFieldOfANotificationIsStored(t *testing.T) {
+	var want model.Notification
+	fill(t, reflect.ValueOf(&want).Elem(), new(int))
+	var read Notification
+	recode(t, FromNotification(want), &read)
+	if got := read.Model(); !reflect.DeepEqual(got, want) {
+		t.Errorf("a field of package model is missing from its stored type, or from a conversion:\n got %+v\nwant %+v", got, want)
+	}
+}
+
+// Format 1 was the JSON that the API still serves, so each of its fields must come out under its old name.
+func TestEveryFieldOfFormat1IsRead(t *testing.T) {
+	var old NotificationV1
+	fill(t, reflect.ValueOf(&old).Elem(), new(int))
+	n := old.Model()
+	var got NotificationV1
+	recode(t, n, &got)
+	if !reflect.DeepEqual(got, old) {
+		t.Errorf(" got %+v\nwant %+v", got, old)
+	}
+	if h := n.Headcounts[0]; n.Alerts[0].Incident != old.Incident || h.Operator != old.Operator || h.Cluster != old.Alerts[0].Cluster || n.Clusters != 1 {
+		t.Errorf("what format 1 implied is not filled in: %+v", n)
+	}
+}
