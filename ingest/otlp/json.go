@@ -86,7 +86,7 @@ func (d *decoder) jsonValue(value gjson.Result) record.Field {
 	if kind, content := jsonChoice(value); kind == "stringValue" || kind == "" {
 		return record.Field{Value: content.Str}
 	}
-	d.scratch = d.appendJSON(d.scratch[:0], value)
+	d.write(value.Raw, func() { d.scratch = d.appendJSON(d.scratch[:0], value) })
 	return d.keep()
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/loopwatch/loopwatch/ingest/internal/intake"
 	"github.com/loopwatch/loopwatch/ingest/internal/record"
 	"github.com/loopwatch/loopwatch/internal/access"
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
@@ -88,6 +89,14 @@ func (d *decoder) attribute(key string, value record.Field) bool {
 	value.Key = key
 	d.attributes = append(d.attributes, value)
 	return len(d.attributes) <= record.MaxFields
+}
+
+// write runs toScratch, which writes the encoded value as JSON up to the line
+// limit, and runs it again without that limit if it has cut an audit event.
+func (d *decoder) write(encoded string, toScratch func()) {
+	if toScratch(); len(d.scratch) > d.records.MaxLine && audit.MayHold(encoded) {
+		d.records.Uncut(toScratch)
+	}
 }
 
 // keep returns the JSON in scratch as a value.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/ingest/internal/protobuf"
 	"github.com/loopwatch/loopwatch/ingest/internal/record"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // Field numbers, by message, from opentelemetry/proto/logs/v1 and common/v1.
@@ -122,7 +123,7 @@ func (d *decoder) protoValue(value []byte) (record.Field, error) {
 	if err != nil || choice.Number == 0 || choice.Number == valueString || choice.Number == valueBytes {
 		return record.Field{Value: choice.Text()}, err
 	}
-	d.scratch, err = d.appendProto(d.scratch[:0], value, 1)
+	d.write(text.Borrow(value), func() { d.scratch, err = d.appendProto(d.scratch[:0], value, 1) })
 	return d.keep(), err
 }
 

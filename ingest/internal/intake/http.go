@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"slices"
@@ -22,7 +23,9 @@ type Request struct {
 	MediaType string
 	// Body is as it was sent, still compressed.
 	Body []byte
-	// Source is what the address says: ?operator=namespace/name and ?cluster=.
+	// Stream takes the place of Body for a Handler that streams, unless the body is compressed.
+	Stream io.Reader
+	// Source is what the address says: ?operator=namespace/name and ?cluster=, or {cluster} in its path.
 	Source model.Source
 }
 
@@ -36,6 +39,8 @@ type Handler struct {
 	Input *Input
 	Store Store
 	Auth  access.Auth
+	// MaxStreamBytes, if set, is the limit on a body that Decode reads as it arrives.
+	MaxStreamBytes int64
 	// Decode adds the request's records to its job.
 	Decode func(Request) error
 	// Accepted answers a request whose records are stored. Nil means 204.
@@ -76,7 +81,8 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if !h.Auth.Allows(r) {
 		return Refusal(Unauthorized, "credentials are missing or do not match http.ingest_auth")
 	}
-	if r.ContentLength > h.Input.Limits.MaxBodyBytes {
+	streams := h.MaxStreamBytes > 0 && r.Header.Get("Content-Encoding") == ""
+	if !streams && r.ContentLength > h.Input.Limits.MaxBodyBytes {
 		return h.Input.BodyTooLarge()
 	}
 	source, err := sourceOf(r)
@@ -86,12 +92,12 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
 	request := Request{Job: h.Input.Begin(r.Context()), Header: r.Header, MediaType: strings.ToLower(strings.TrimSpace(mediaType)), Source: source}
 	defer request.End()
-	if request.Body, err = request.ReadBody(r.Body); errors.Is(err, os.ErrDeadlineExceeded) {
-		return Refusal(TooSlow, "the body did not arrive within limits.idle_timeout (%s)", h.Input.Limits.IdleTimeout)
-	} else if err != nil {
-		return fmt.Errorf("body: %w", err)
+	if streams {
+		request.Stream = http.MaxBytesReader(w, r.Body, h.MaxStreamBytes)
+	} else if request.Body, err = request.ReadBody(r.Body); err != nil {
+		return h.readFailure(fmt.Errorf("body: %w", err))
 	}
-	err = h.Decode(request)
+	err = h.readFailure(h.Decode(request))
 	if err := cmp.Or(request.Records.Err(), err); err != nil {
 		return err
 	}
@@ -106,9 +112,20 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// readFailure turns an error that reading a body can give into its refusal, and returns any other as it is.
+func (h *Handler) readFailure(err error) error {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return Refusal(TooSlow, "the body did not arrive within limits.idle_timeout (%s)", h.Input.Limits.IdleTimeout)
+	}
+	if limit, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return Refusal(TooLarge, "larger than %d bytes; send less at a time", limit.Limit)
+	}
+	return err
+}
+
 func sourceOf(r *http.Request) (model.Source, error) {
 	query := r.URL.Query()
-	source := model.Source{Cluster: query.Get("cluster")}
+	source := model.Source{Cluster: cmp.Or(r.PathValue("cluster"), query.Get("cluster"))}
 	if !query.Has("operator") {
 		return source, nil
 	}

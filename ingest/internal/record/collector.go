@@ -51,6 +51,7 @@ type Collector struct {
 	scratch []byte
 	arena   strings.Builder
 	pod     podCache
+	audit   auditState
 }
 
 // Start begins a new chunk, whose records join no batch of an earlier one.
@@ -61,6 +62,7 @@ func (c *Collector) Start(grouping Grouping) {
 	}
 	c.finishPieces()
 	clear(c.open)
+	c.audit.restart()
 	c.grouping, c.first, c.current = grouping, len(c.batches), 0
 }
 
@@ -134,17 +136,27 @@ func (c *Collector) Keep(b []byte) string {
 
 // addText adds a record for each line of content. A shipper's multi-line filter puts a whole stack trace in one.
 func (c *Collector) addText(source model.Source, at time.Time, content string) {
+	if isIndented(content) && c.addAudit(source, content) {
+		return
+	}
 	for {
 		line, rest, _ := strings.Cut(content, "\n")
-		if c.add(source, at, strings.TrimSuffix(line, "\r")) == nil || rest == "" {
+		if c.add(source, at, strings.TrimSuffix(line, "\r")); c.err != nil || rest == "" {
 			return
 		}
 		content = rest
 	}
 }
 
-// add returns the batch that took the line, or nil once Spend has failed.
-func (c *Collector) add(source model.Source, at time.Time, line string) *model.Batch {
+// add adds a line, or else the audit events that it holds.
+func (c *Collector) add(source model.Source, at time.Time, line string) {
+	if !c.addAudit(source, line) {
+		c.addRecord(source, at, c.shorten(line))
+	}
+}
+
+// addRecord returns the batch that took the line, or nil once Spend has failed.
+func (c *Collector) addRecord(source model.Source, at time.Time, line string) *model.Batch {
 	if !c.spend(recordCost) {
 		return nil
 	}
@@ -156,7 +168,7 @@ func (c *Collector) add(source model.Source, at time.Time, line string) *model.B
 		at = time.Time{}
 	}
 	batch := &c.batches[c.current-1]
-	batch.Records = append(batch.Records, model.Record{Time: at.UTC(), Line: c.shorten(line)})
+	batch.Records = append(batch.Records, model.Record{Time: at.UTC(), Line: line})
 	return batch
 }
 

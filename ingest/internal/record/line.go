@@ -22,6 +22,9 @@ func (c *Collector) Line(source model.Source, at time.Time, line string) {
 		if line[len(line)-1] == '"' && gjson.Valid(line) {
 			line = gjson.Parse(line).Str
 		}
+	case strings.HasPrefix(line, auditKeyValues):
+		c.addAuditKeyValues(source, at, line)
+		return
 	case isKeyValue(line):
 		if fields, ok := c.keyValues(line); ok {
 			c.Record(source, at, fields)
@@ -43,6 +46,9 @@ func mayBeRecord(line string) bool {
 
 // Lines adds each line of plain text.
 func (c *Collector) Lines(source model.Source, body string) {
+	if c.addAuditDocument(source, body) {
+		return
+	}
 	for body != "" && c.err == nil {
 		var line string
 		line, body, _ = strings.Cut(body, "\n")

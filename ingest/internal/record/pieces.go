@@ -16,6 +16,7 @@ type pieceKey struct {
 type piece struct {
 	batch, record int // the place held for it, with the time of its first part
 	text          []byte
+	limit         int
 }
 
 // join takes part if it belongs to a split line, and reports whether it did.
@@ -25,7 +26,7 @@ func (c *Collector) join(key pieceKey, at time.Time, part string, partial bool) 
 		if !partial {
 			return false
 		}
-		batch := c.add(key.source, at, "")
+		batch := c.addRecord(key.source, at, "")
 		if batch == nil || !c.spend(batchCost) {
 			return true
 		}
@@ -35,7 +36,10 @@ func (c *Collector) join(key pieceKey, at time.Time, part string, partial bool) 
 		}
 	}
 	// One byte beyond the limit is enough for the line to be cut and counted.
-	if part = part[:min(len(part), c.MaxLine+1-len(p.text))]; c.spend(len(part)) {
+	if len(p.text) == 0 {
+		p.limit = c.limitFor(part)
+	}
+	if part = part[:min(len(part), p.limit+1-len(p.text))]; c.spend(len(part)) {
 		p.text = append(p.text, part...)
 	}
 	c.pieces[key] = p
@@ -46,7 +50,10 @@ func (c *Collector) join(key pieceKey, at time.Time, part string, partial bool) 
 }
 
 func (c *Collector) finish(key pieceKey, p piece) {
-	c.batches[p.batch].Records[p.record].Line = c.shorten(string(p.text))
+	// The place held for an audit event stays a blank line.
+	if line := string(p.text); !c.addAudit(key.source, line) {
+		c.batches[p.batch].Records[p.record].Line = c.shorten(line)
+	}
 	delete(c.pieces, key)
 }
 

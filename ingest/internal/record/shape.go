@@ -1,12 +1,14 @@
 package record
 
 import (
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // shape is what a record's keys turn out to be. A shipper that merges a line's
@@ -210,8 +212,18 @@ func (c *Collector) record(source model.Source, at time.Time, fields []Field, or
 
 // addMerged puts back together a line that the shipper split into keys.
 func (c *Collector) addMerged(source model.Source, at time.Time, fields []Field, s *shape) {
-	var err error
-	line := c.scratch[:0]
+	line, err := c.appendMerged(c.scratch[:0], fields, s)
+	if c.scratch = line; len(line) > c.MaxLine && slices.ContainsFunc(fields, Field.mayBeAudit) {
+		c.Uncut(func() { line, err = c.appendMerged(nil, fields, s) })
+	}
+	if err != nil {
+		c.Malformed++
+	} else if !c.addAudit(source, text.Borrow(line)) {
+		c.addRecord(source, at, c.shorten(c.Keep(line[:min(len(line), c.MaxLine+1)])))
+	}
+}
+
+func (c *Collector) appendMerged(dst []byte, fields []Field, s *shape) ([]byte, error) {
 	count, only := s.own(fields)
 	for _, f := range fields {
 		if f.Key == "log_processed" { // the usual Merge_Log_Key
@@ -219,15 +231,9 @@ func (c *Collector) addMerged(source model.Source, at time.Time, fields []Field,
 		}
 	}
 	if count == 1 && only.isMap() {
-		line, err = c.appendValue(line, only)
-	} else {
-		line, err = c.appendOwn(line, fields, s)
+		return c.appendValue(dst, only)
 	}
-	if c.scratch = line; err != nil {
-		c.Malformed++
-		return
-	}
-	c.add(source, at, c.Keep(line[:min(len(line), c.MaxLine+1)]))
+	return c.appendOwn(dst, fields, s)
 }
 
 func (c *Collector) appendOwn(dst []byte, fields []Field, s *shape) (out []byte, err error) {
