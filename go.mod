@@ -67,3 +67,5 @@ require (
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20261123191846-1e707ab9fbc2 // indirect
 	google.golang.org/grpc v1.85.0 // indirect
 )
+
+tool github.com/loopwatch/loopwatch/cmd/loopwatch

@@ -14,12 +14,12 @@ import (
 	"github.com/loopwatch/loopwatch/ingest"
 	"github.com/loopwatch/loopwatch/ingest/auditlog"
 	"github.com/loopwatch/loopwatch/ingest/httplog"
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/ingest/lokipush"
 	"github.com/loopwatch/loopwatch/ingest/otlp"
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/testing/audittest"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 )
 
 const auditSecret = "aHVudGVyMg"

@@ -9,10 +9,10 @@ import (
 
 	"github.com/loopwatch/loopwatch/ingest"
 	"github.com/loopwatch/loopwatch/ingest/httplog"
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/ingest/lokipush"
 	"github.com/loopwatch/loopwatch/ingest/otlp"
 	"github.com/loopwatch/loopwatch/internal/access"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 )
 
 func routes(store ingest.Store, gate *ingest.Gate, auth access.Auth) http.Handler {

@@ -20,9 +20,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/loopwatch/loopwatch/ingest/forward"
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 )
 
 func must(t *testing.T, err error) {

@@ -21,13 +21,13 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/loopwatch/loopwatch/ingest/forward"
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/ingest/lokipull"
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 	"github.com/loopwatch/loopwatch/rules"
 )
 

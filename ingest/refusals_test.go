@@ -18,8 +18,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/loopwatch/loopwatch/ingest"
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/internal/access"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 )
 
 // TestRefusals holds every HTTP input to one contract.

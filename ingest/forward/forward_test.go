@@ -17,7 +17,7 @@ import (
 	"github.com/tinylib/msgp/msgp"
 
 	"github.com/loopwatch/loopwatch/ingest"
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 )
 
 // serve runs a server on loopback until stop is called or the test ends. Its nonce and salt are those of the captures.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tinylib/msgp/msgp"
 
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 )
 
 // recording is a connection that has said all it has to say.

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/secret"
 	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 )
 
 const exampleKey = "example-shared-key"

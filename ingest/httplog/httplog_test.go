@@ -15,8 +15,8 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/internal/access"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 )
 
 func compress[W io.WriteCloser](newWriter func(io.Writer) W, content string) string {

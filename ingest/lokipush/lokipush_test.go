@@ -10,8 +10,8 @@ import (
 	"github.com/grafana/loki/pkg/push"
 	"github.com/klauspost/compress/snappy"
 
-	"github.com/loopwatch/loopwatch/ingest/internal/ingesttest"
 	"github.com/loopwatch/loopwatch/internal/access"
+	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 )
 
 func stream(labels, line string, metadata ...push.LabelAdapter) push.Stream {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/terminal"
+	"github.com/loopwatch/loopwatch/internal/testing/sinktest"
 	"github.com/loopwatch/loopwatch/sinks"
-	"github.com/loopwatch/loopwatch/sinks/internal/sinktest"
 )
 
 func TestPrintsAStartAndAnEnd(t *testing.T) {

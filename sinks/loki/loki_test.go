@@ -15,8 +15,8 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/testing/sinktest"
 	"github.com/loopwatch/loopwatch/sinks"
-	"github.com/loopwatch/loopwatch/sinks/internal/sinktest"
 )
 
 func decode(t *testing.T, r sinktest.Request) (request push.PushRequest) {

@@ -12,9 +12,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/sinktest"
 	"github.com/loopwatch/loopwatch/internal/text"
 	"github.com/loopwatch/loopwatch/sinks"
-	"github.com/loopwatch/loopwatch/sinks/internal/sinktest"
 )
 
 var (

@@ -12,8 +12,8 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/testing/sinktest"
 	"github.com/loopwatch/loopwatch/sinks"
-	"github.com/loopwatch/loopwatch/sinks/internal/sinktest"
 )
 
 func TestContract(t *testing.T) {

@@ -23,6 +23,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 const million = 1_000_000
@@ -53,13 +54,14 @@ func (l load) writeFile(b *testing.B) string {
 }
 
 func BenchmarkScan(b *testing.B) {
-	binary := build(b)
+	binary := programtest.Loopwatch(b)
 	scan := func(l load) func(*testing.B) {
 		return func(b *testing.B) {
 			var out strings.Builder
 			cmd := exec.Command(binary, "scan", "--output", "json", l.writeFile(b))
 			cmd.Stdout = &out
-			p, peak := launch(b, "", cmd), 0.0
+			check(b, cmd.Start())
+			p, peak := &process{b: b, pid: cmd.Process.Pid}, 0.0
 			for ; strings.Contains(p.proc("status"), "VmHWM"); time.Sleep(20 * time.Millisecond) {
 				peak = max(peak, p.mib("VmHWM"))
 			}
@@ -76,10 +78,9 @@ func BenchmarkScan(b *testing.B) {
 }
 
 func BenchmarkServe(b *testing.B) {
-	binary := build(b)
 	send := func(l load) func(*testing.B) {
 		return func(b *testing.B) {
-			s := serve(b, binary)
+			s := serve(b)
 			shipper := s.dial("queue-operator")
 			for chunk := range l.chunks() {
 				check(b, shipper.Send(chunk))
@@ -95,7 +96,7 @@ func BenchmarkServe(b *testing.B) {
 	b.Run("1M-names", send(load{lines: 4 * million, objects: 10_000, layout: "json", lifetime: 1}))
 
 	b.Run("60-connections", func(b *testing.B) {
-		s, chunks := serve(b, binary), slices.Collect(usual().chunks())
+		s, chunks := serve(b), slices.Collect(usual().chunks())
 		var senders errgroup.Group
 		for first := range 60 {
 			shipper := s.dial("queue-operator")
@@ -112,7 +113,7 @@ func BenchmarkServe(b *testing.B) {
 		report(b, million, s.cpuSeconds(), s.mib("VmHWM"))
 	})
 	b.Run("no-operator", func(b *testing.B) {
-		s := serve(b, binary)
+		s := serve(b)
 		shipper, disguise := s.dial("web"), strings.NewReplacer("econcil", "equests", "ontroller", "ustomerid", "modified", "outdated")
 		for chunk := range usual().chunks() {
 			for i := range chunk {
@@ -128,7 +129,7 @@ func BenchmarkServe(b *testing.B) {
 	})
 	b.Run("idle", func(b *testing.B) {
 		const seconds = 30
-		s := serve(b, binary)
+		s := serve(b)
 		before := s.cpuSeconds()
 		time.Sleep(seconds * time.Second)
 		b.ReportMetric(0, "ns/op")
@@ -140,7 +141,7 @@ func BenchmarkServe(b *testing.B) {
 		arrived := make(chan struct{}, rounds)
 		hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { arrived <- struct{}{} }))
 		defer hook.Close()
-		s := serve(b, binary, "--webhook-url", hook.URL)
+		s := serve(b, "--webhook-url", hook.URL)
 		var longest time.Duration
 		for round := range rounds {
 			var records []model.Record
@@ -163,12 +164,11 @@ func BenchmarkServe(b *testing.B) {
 
 // BenchmarkVictoriaLogs has the alternative take the bare lines, and answer one query per object.
 func BenchmarkVictoriaLogs(b *testing.B) {
-	if _, err := exec.LookPath("victoria-logs"); err != nil {
-		b.Skip("victoria-logs is not on PATH")
-	}
 	addr := accesstest.FreeAddr(b)
-	p := launch(b, addr, exec.Command("victoria-logs", "-httpListenAddr="+addr, "-storageDataPath="+b.TempDir()))
-	p.await("readiness", func() bool { return p.ask("/health", "", "") != "" })
+	program := programtest.New(b, programtest.Find(b, "victoria-logs"), "-httpListenAddr="+addr, "-storageDataPath="+b.TempDir())
+	program.Start()
+	program.Await("http://" + addr + "/health")
+	p := &process{b, program.PID(), addr}
 	for chunk := range usual().chunks() {
 		var body strings.Builder
 		for _, record := range chunk {
@@ -189,9 +189,8 @@ func BenchmarkVictoriaLogs(b *testing.B) {
 // 100,000 objects, each replaced after five minutes, which keeps the state at its limit.
 func BenchmarkSoak(b *testing.B) {
 	const minutes, objects = 15, 100_000
-	binary := build(b)
 	l := load{lines: minutes * 60 * 4 * objects / 30, objects: objects, layout: "json", lifetime: 10, start: time.Now()}
-	s := serve(b, binary)
+	s := serve(b)
 	shipper, next := s.dial("queue-operator"), l.start
 	for chunk := range l.chunks() {
 		time.Sleep(time.Until(chunk[len(chunk)-1].Time))

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,7 +19,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 func check(b *testing.B, err error) {
@@ -30,33 +29,16 @@ func check(b *testing.B, err error) {
 	}
 }
 
-func build(b *testing.B) string {
-	binary := filepath.Join(b.TempDir(), "loopwatch")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../../cmd/loopwatch").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
-	return binary
-}
-
 // process is a running program, and what /proc says of it.
 type process struct {
-	*exec.Cmd
-	b *testing.B
+	b   *testing.B
+	pid int
 	// addr is its HTTP address, if it has one.
 	addr string
 }
 
-func launch(b *testing.B, addr string, cmd *exec.Cmd) *process {
-	check(b, cmd.Start())
-	b.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	return &process{cmd, b, addr}
-}
-
 func (p *process) proc(name string) string {
-	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Process.Pid, name)) // gone once it has exited
+	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.pid, name)) // gone once it has exited
 	return string(content)
 }
 
@@ -108,25 +90,18 @@ func (p *process) await(what string, holds func() bool) {
 // server is a running `loopwatch serve`.
 type server struct {
 	*process
-	forward, data string
+	loopwatch *programtest.Server
 }
 
-func serve(b *testing.B, binary string, flags ...string) *server {
-	s := &server{forward: accesstest.FreeAddr(b), data: b.TempDir()}
-	addr := accesstest.FreeAddr(b)
-	cmd := exec.Command(binary, append([]string{"serve", "--data-dir", s.data, "--http-addr", addr, "--forward-addr", s.forward}, flags...)...)
-	cmd.Env = []string{}
-	s.process = launch(b, addr, cmd)
-	s.await("readiness", func() bool { return s.ask("/readyz", "", "") != "" })
-	return s
+func serve(b *testing.B, flags ...string) *server {
+	s := programtest.NewServer(b, flags...).Start()
+	return &server{&process{b, s.PID(), s.HTTPAddr}, s}
 }
 
-func (s *server) metric(name string) float64 {
-	return number(`(?m)^`+name+`(?:\{.*\})? (\S+)$`, s.ask("/metrics", "", ""))
-}
+func (s *server) metric(name string) float64 { return s.loopwatch.Metric(name) }
 
 func (s *server) dial(workload string) *demo.Shipper {
-	shipper, err := demo.Dial(s.b.Context(), s.forward, model.Source{Namespace: "ops", Pod: workload + "-7c9d5b8f64-x2lqp", Container: "manager"})
+	shipper, err := demo.Dial(s.b.Context(), s.loopwatch.ForwardAddr, model.Source{Namespace: "ops", Pod: workload + "-7c9d5b8f64-x2lqp", Container: "manager"})
 	check(s.b, err)
 	s.b.Cleanup(func() { _ = shipper.Close() })
 	return shipper
@@ -146,7 +121,7 @@ func (s *server) awaitLoops() {
 }
 
 func (s *server) diskMiB() (size float64) {
-	_ = filepath.WalkDir(s.data, func(_ string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(s.loopwatch.DataDir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil { // files come and go meanwhile
 			if info, err := entry.Info(); err == nil {
 				size += float64(info.Size()) / (1 << 20)

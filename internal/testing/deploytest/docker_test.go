@@ -9,9 +9,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/loopwatch/loopwatch/internal/demo"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 func TestTheStackOnDocker(t *testing.T) {
+	programtest.Slow(t)
 	t.Parallel()
 	composeProgram(t)
 	im := newImages(t)
@@ -36,7 +38,7 @@ func TestTheStackOnDocker(t *testing.T) {
 func testImage(t *testing.T, im images) {
 	container := run(t, "docker", "run", "--detach", "--read-only", "--cap-drop=ALL", "--network=none", im.variables["LOOPWATCH_IMAGE"])
 	t.Cleanup(func() { run(t, "docker", "rm", "--force", "--volumes", container) })
-	eventually(t, func() error {
+	programtest.Eventually(t, func() error {
 		_, err := output(command("docker", "exec", container, "loopwatch", "healthcheck"))
 		return err
 	})
@@ -69,7 +71,7 @@ func testSingle(t *testing.T, im images) {
 
 	if withLoki {
 		s.awaitHealthy("loki")
-		eventually(t, func() error {
+		programtest.Eventually(t, func() error {
 			query := fmt.Sprintf(`query={job="loopwatch",detector="reconcile-loop",status="firing",operator=%q}`, operator)
 			lines := run(t, "docker", "exec", s.container("loki"), "wget", "-qO-", "--post-data", query, "http://127.0.0.1:3100/select/logsql/query")
 			if !strings.Contains(lines, id) {
@@ -128,7 +130,7 @@ func (s stack) startDemo(im images, replica string) string {
 func (s stack) awaitLoops(operators ...string) []string {
 	s.t.Helper()
 	ids, webhook := make([]string, len(operators)), s.container("webhook")
-	eventually(s.t, func() error {
+	programtest.Eventually(s.t, func() error {
 		received, err := output(command("docker", "exec", webhook, "cat", "/tmp/received"))
 		if err != nil {
 			return err
@@ -157,8 +159,8 @@ func (s stack) awaitShown(replica string, ids ...string) {
 	s.t.Helper()
 	address := s.address(replica, "9880")
 	for _, id := range ids {
-		eventually(s.t, func() error {
-			_, err := fetch("http://" + address + "/alerts/" + id)
+		programtest.Eventually(s.t, func() error {
+			_, err := programtest.Get("http://" + address + "/alerts/" + id)
 			return err
 		})
 	}

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"io/fs"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loopwatch/loopwatch/internal/demo"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 // root is the repository's top folder, in which every command runs.
@@ -25,22 +23,8 @@ const root = "../../.."
 // need returns a program's path, and skips the test if there is none.
 func need(t *testing.T, program string) string {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("runs " + program)
-	}
-	path, err := exec.LookPath(program)
-	if err != nil {
-		t.Skip(program + " is not on PATH")
-	}
-	// go test reuses a result until a file that the test itself has looked at
-	// changes. It cannot see what the program reads, so look at them all.
-	must(t, filepath.WalkDir(root, func(_ string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.Name() == ".git" && entry.IsDir() {
-			return fs.SkipDir
-		}
-		return nil
-	}))
-	return path
+	programtest.Root(t)
+	return programtest.Find(t, program)
 }
 
 // command prepares a program that sees none of the caller's own settings, so
@@ -103,31 +87,6 @@ func write(t *testing.T, name, content string) string {
 	return path
 }
 
-// eventually polls a real process until check returns nil.
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	deadline := time.Now().Add(2 * time.Minute)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-		time.Sleep(500 * time.Millisecond)
-	}
-}
-
-func fetch(url string) (string, error) {
-	response, err := (&http.Client{Timeout: 10 * time.Second}).Get(url)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
-	}
-	return string(body), err
-}
-
 // ship sends the simulated operator's log so far to a Forward port, from the
 // given namespace, and retries as a shipper would. It returns the operator's name.
 func ship(t *testing.T, addr, namespace string) string {
@@ -135,7 +94,7 @@ func ship(t *testing.T, addr, namespace string) string {
 	source, now := demo.Source(), time.Now()
 	source.Namespace = namespace
 	records := demo.New(1, now).Until(now)
-	eventually(t, func() error {
+	programtest.Eventually(t, func() error {
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		defer cancel()
 		shipper, err := demo.Dial(ctx, addr, source)

@@ -17,10 +17,6 @@ import (
 	"time"
 )
 
-// quickBuild is GOFLAGS for the image's binary: unoptimised code compiles much sooner.
-// .ci/run uses the same flags, so that its packages are already compiled.
-const quickBuild = "'-gcflags=all=-N -l -dwarf=false'"
-
 // images are stand-ins for the stack's images, made of this machine's own
 // programs, so that the test pulls nothing.
 type images struct {
@@ -63,7 +59,7 @@ func newImages(t *testing.T) images {
 		r.copy(certificates, certificates)
 		r.toolchain()
 		r.buildCache()
-	}, `ENV PATH=/go/bin:/bin HOME=/tmp GOCACHE=/cache GOPROXY=file:///modules GOSUMDB=off GOTOOLCHAIN=local GOFLAGS="`+quickBuild+`"`,
+	}, `ENV PATH=/go/bin:/bin HOME=/tmp GOCACHE=/cache GOPROXY=file:///modules GOSUMDB=off GOTOOLCHAIN=local`,
 		// Unpacked modules are then no part of any layer, which is slow to commit.
 		"VOLUME /tmp")
 
@@ -176,7 +172,7 @@ func (r rootfs) toolchain() {
 // Dockerfile compiles whatever it does not find.
 func (r rootfs) buildCache() {
 	list := command("go", "list", "-trimpath", "-deps", "-export", "-f", "{{if .Export}}{{.BuildID}} {{.Export}}{{end}}", "./cmd/loopwatch")
-	list.Env = append(list.Env, "CGO_ENABLED=0", "GOGC=400", "GOFLAGS="+quickBuild)
+	list.Env = append(list.Env, "CGO_ENABLED=0")
 	packages, err := output(list)
 	must(r.t, err)
 	cache := run(r.t, "go", "env", "GOCACHE")

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -16,7 +15,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/tidwall/gjson"
 
-	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 const (
@@ -116,29 +115,20 @@ func (l *lokiFields) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func TestQueriesUseWhatARunningServerGives(t *testing.T) {
 	t.Parallel()
-	binary := filepath.Join(t.TempDir(), "loopwatch")
-	run(t, need(t, "go"), "build", "-o", binary, "./cmd/loopwatch")
 	fields := &lokiFields{}
 	loki := httptest.NewServer(fields)
 	t.Cleanup(loki.Close)
 
-	httpAddr, forwardAddr := accesstest.FreeAddr(t), accesstest.FreeAddr(t)
-	serve := command(binary, "serve", "--data-dir", t.TempDir(), "--http-addr", httpAddr, "--forward-addr", forwardAddr, "--loki-url", loki.URL)
-	serve.Stderr = t.Output()
-	must(t, serve.Start())
-	t.Cleanup(func() {
-		must(t, serve.Process.Kill())
-		_ = serve.Wait() // Reports the kill.
-	})
-	ship(t, forwardAddr, "databases")
+	server := programtest.NewServer(t, "--loki-url", loki.URL).Start()
+	ship(t, server.ForwardAddr, "databases")
 	// Refusals are counted by reason, so their metric appears with the first.
-	response, err := http.Post("http://"+httpAddr+"/loki/api/v1/push", "application/json", strings.NewReader("not JSON"))
+	response, err := http.Post(server.URL("/loki/api/v1/push"), "application/json", strings.NewReader("not JSON"))
 	must(t, err)
 	must(t, response.Body.Close())
 
 	forPrometheus, forLoki := append(dashboardQueries(t, "prometheus"), ruleQueries(t)...), dashboardQueries(t, "loki")
-	eventually(t, func() error {
-		metrics, err := fetch("http://" + httpAddr + "/metrics")
+	programtest.Eventually(t, func() error {
+		metrics, err := programtest.Get(server.URL("/metrics"))
 		errs := []error{err}
 		for _, q := range forPrometheus {
 			errs = append(errs, checkAgainst(metrics, q))

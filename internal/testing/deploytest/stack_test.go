@@ -3,24 +3,22 @@ package deploytest
 import (
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 const clusterFile = "configs/compose/cluster.yml"
 
-// composeProgram returns the words that call Compose, of either generation.
+// composeProgram returns the words that call Compose, as a program of its own or as Docker's plugin.
 func composeProgram(t *testing.T) []string {
 	t.Helper()
-	if _, err := output(command(need(t, "docker"), "compose", "version")); err == nil {
-		return []string{"docker", "compose"}
+	if _, err := output(command("docker", "compose", "version")); err == nil {
+		return []string{need(t, "docker"), "compose"}
 	}
-	if _, err := exec.LookPath("docker-compose"); err != nil {
-		t.Skip("neither docker compose nor docker-compose is installed")
-	}
-	return []string{"docker-compose"}
+	return []string{need(t, "docker-compose")}
 }
 
 // stack is one compose project.
@@ -104,7 +102,7 @@ func (s stack) awaitHealthy(services ...string) {
 	s.t.Helper()
 	for _, service := range services {
 		container := s.container(service)
-		eventually(s.t, func() error {
+		programtest.Eventually(s.t, func() error {
 			if health := run(s.t, "docker", "inspect", "--format", "{{.State.Health.Status}}", container); health != "healthy" {
 				return fmt.Errorf("%s is %s", service, health)
 			}

@@ -2,7 +2,7 @@
 // binary, kills and pauses it and its NATS servers under load, and compares the
 // outcome with what `loopwatch scan` finds in the same logs. It holds only tests.
 //
-// The short forms run with `go test`, and not with -short. For the long ones:
+// The short forms run with `go test`, and not with -short. For the cluster and the long forms:
 //
-//	go test ./internal/testing/faulttest -v -timeout 30m -kills 100 -rounds 5
+//	SLOW_TESTS=1 go test ./internal/testing/faulttest -v -timeout 30m -kills 100 -rounds 5
 package faulttest

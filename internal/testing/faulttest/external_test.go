@@ -13,6 +13,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/bus"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 func TestANATSOutage(t *testing.T) {
@@ -83,6 +84,7 @@ func noise(size int) model.Batch {
 }
 
 func TestACluster(t *testing.T) {
+	programtest.Slow(t)
 	t.Parallel()
 	hook, logs, external := newWebhook(t), newLoad(t, 6**rounds), newCluster(t, 3).start()
 	partitions := bus.DefaultConfig().Partitions

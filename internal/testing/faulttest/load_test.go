@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"slices"
 	"sync"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 const chunkLines = 100
@@ -74,7 +74,7 @@ func scan(t *testing.T, records []model.Record) (alerts []model.Alert) {
 	for _, record := range records {
 		log.WriteString(record.Line + "\n")
 	}
-	cmd := exec.Command(os.Getenv(binaryVariable), "scan", "--output", "json", "-")
+	cmd := exec.Command(programtest.Loopwatch(t), "scan", "--output", "json", "-")
 	cmd.Stdin = &log
 	output, err := cmd.Output()
 	if cmd.ProcessState.ExitCode() != 1 {

@@ -6,14 +6,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
-
-	// So that a change to the product is a change to these tests, whose results Go caches.
-	_ "github.com/loopwatch/loopwatch/internal/app"
 )
 
 var (
@@ -23,11 +18,8 @@ var (
 	writeFolder = flag.String("write-folder", "", "write testdata/NAME.tar.gz, a data folder of this release")
 )
 
-// These variables make the test binary a NATS server, and tell the tests where loopwatch was built.
-const (
-	natsConfigVariable = "FAULTTEST_NATS_CONFIG"
-	binaryVariable     = "FAULTTEST_BINARY"
-)
+// natsConfigVariable makes the test binary a NATS server.
+const natsConfigVariable = "FAULTTEST_NATS_CONFIG"
 
 func TestMain(m *testing.M) {
 	run := func() error { return runTests(m) }
@@ -51,18 +43,6 @@ func runTests(m *testing.M) error {
 		if err := parallel.Value.Set("4"); err != nil {
 			return err
 		}
-	}
-	dir, err := os.MkdirTemp("", "faulttest")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	binary := filepath.Join(dir, "loopwatch")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../../cmd/loopwatch").CombinedOutput(); err != nil {
-		return fmt.Errorf("build loopwatch: %w\n%s", err, output)
-	}
-	if err := os.Setenv(binaryVariable, binary); err != nil {
-		return err
 	}
 	m.Run()
 	return nil

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 // replica is a `loopwatch serve`. Each run has new ports, which its log names.
@@ -28,7 +28,7 @@ type replica struct {
 
 func newReplica(t *testing.T, name, dataDir string, hook *webhook, env ...string) *replica {
 	return &replica{process: newProcess(t, name, []string{
-		os.Getenv(binaryVariable), "serve", "--data-dir", dataDir, "--webhook-url", hook.URL,
+		programtest.Loopwatch(t), "serve", "--data-dir", dataDir, "--webhook-url", hook.URL,
 		"--http-addr", "127.0.0.1:0", "--forward-addr", "127.0.0.1:0",
 	}, env...)}
 }

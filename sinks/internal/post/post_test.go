@@ -12,8 +12,8 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/testing/sinktest"
 	"github.com/loopwatch/loopwatch/sinks"
-	"github.com/loopwatch/loopwatch/sinks/internal/sinktest"
 )
 
 func try(t *testing.T, e sinks.Endpoint) error {
