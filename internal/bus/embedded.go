@@ -71,15 +71,26 @@ func (b *Bus) startEmbedded(ctx context.Context) error {
 
 // dropIndexes makes the server check the files of some streams as it starts,
 // and cut each off at a bad checksum. It would otherwise do so after a later
-// crash, and with that lose what had been added to the file since.
+// crash, and with that lose what had been added to the file since. The server
+// has no option for such a check, so this runs, while it is stopped, only under
+// nats.discard_damaged_state.
+//
+// It is safe because index.db is a summary of the message blocks. In
+// nats-server's server/filestore.go, newFileStoreWithCreated takes a missing
+// index for an ordinary start and rebuilds it from the blocks (recoverMsgs),
+// and the server itself removes the file when it purges or truncates a stream.
+// TestADroppedIndexIsRebuilt holds each new release of the server to that.
 func dropIndexes(dataDir string, streams ...string) error {
 	for _, stream := range streams {
-		index := filepath.Join(dataDir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", stream, "msgs", "index.db")
-		if err := os.Remove(index); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(indexPath(dataDir, stream)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return nil
+}
+
+func indexPath(dataDir, stream string) string {
+	return filepath.Join(dataDir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", stream, "msgs", "index.db")
 }
 
 func (s *embeddedServer) stop() {
