@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
@@ -52,8 +53,8 @@ func (l Links) Validate() error {
 }
 
 func isWebAddress(address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil
+	u, ok := access.ParseURL(address)
+	return ok && u.User == nil && address == strings.TrimSpace(address)
 }
 
 // Page returns the address of the incident that holds an alert, or "".

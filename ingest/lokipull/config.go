@@ -76,8 +76,7 @@ func (c Config) address() (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	address, err := url.Parse(value.Reveal())
-	if err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https") {
+	if address, ok := access.ParseURL(value.Reveal()); ok {
 		return address, nil
 	}
 	if c.URLFile != "" {

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -35,4 +37,18 @@ func ValidateAddr(key, addr, example string) error {
 		}
 	}
 	return fmt.Errorf("%s: %q is not a host and port; try %q", key, addr, example)
+}
+
+// ParseURL reads the address of a server, which must have a host and one of the
+// schemes, or with none given http or https. It returns no error to quote,
+// because an address may hold a credential.
+func ParseURL(address string, schemes ...string) (u *url.URL, ok bool) {
+	if len(schemes) == 0 {
+		schemes = []string{"http", "https"}
+	}
+	u, err := url.Parse(strings.TrimSpace(address))
+	if err != nil || u.Hostname() == "" || !slices.Contains(schemes, u.Scheme) {
+		return nil, false
+	}
+	return u, true
 }

@@ -22,3 +22,17 @@ func TestRetryAfter(t *testing.T) {
 		t.Errorf("an hour from now is %s", got)
 	}
 }
+
+func TestParseURL(t *testing.T) {
+	for address, want := range map[string]bool{
+		"https://a.example/x?y": true, " HTTP://a:1\n": true, "http://me:pw@[::1]:1": true,
+		"a.example": false, "a:3100": false, "http://:3100": false, "ftp://a": false, "http://a b": false, "": false,
+	} {
+		if _, ok := ParseURL(address); ok != want {
+			t.Errorf("%q: got %t", address, ok)
+		}
+	}
+	if _, ok := ParseURL("http://a", "nats", "tls"); ok {
+		t.Error("a scheme that was not asked for was taken")
+	}
+}

@@ -3,8 +3,6 @@ package bus
 import (
 	"errors"
 	"fmt"
-	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/access"
@@ -109,8 +107,8 @@ func hostsOf(list secret.Value) (string, error) {
 		if !strings.Contains(address, "://") {
 			address = "nats://" + address
 		}
-		parsed, err := url.Parse(address)
-		if err != nil || parsed.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, parsed.Scheme) {
+		parsed, ok := access.ParseURL(address, "nats", "tls", "ws", "wss")
+		if !ok {
 			return "", fmt.Errorf("nats.url: address %d is not a NATS address; write nats://host:4222, with commas between several", len(hosts)+1)
 		}
 		hosts = append(hosts, parsed.Host)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/sinks"
 )
 
@@ -48,8 +49,8 @@ func OneOf(key string, inline bool, file string) error {
 
 // parseURL never repeats the address, which may be the credential.
 func parseURL(address string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+	u, ok := access.ParseURL(address)
+	if !ok {
 		return nil, errors.New("url: it is not a full address; begin with http:// or https:// and a host")
 	}
 	return u, nil
