@@ -1,10 +1,6 @@
 package rules
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -15,11 +11,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/pattern"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/yamlfile"
 )
 
-// mostCount bounds a condition's count, and the times that a test repeats its log.
-const mostCount = 1_000_000
+// maxCount bounds a condition's count, and the times that a test repeats its log.
+const maxCount = 1_000_000
 
 type compiler struct {
 	set  *ruleset.Set
@@ -48,25 +46,12 @@ func (c *compiler) adoptDefaults() {
 }
 
 func (c *compiler) compileFile(name string, content []byte) {
-	decoder := yaml.NewDecoder(bytes.NewReader(content))
-	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); err != nil {
-			if !errors.Is(err, io.EOF) {
-				cause := strings.TrimPrefix(err.Error(), "yaml: ")
-				if at, ok := strings.CutPrefix(cause, "line "); ok {
-					cause = at
-				} else {
-					cause = " " + cause
-				}
-				if bytes.Contains(content, []byte("\n\t")) {
-					cause += "; indent with spaces, not tabs"
-				}
-				c.errs = append(c.errs, fmt.Errorf("%s:%s (not valid YAML)", name, cause))
-			}
-			return
-		}
-		node{document.Content[0], "a rule file", name, &c.errs}.read(fields{
+	documents, err := yamlfile.Parse(name, content)
+	if err != nil {
+		c.errs = append(c.errs, err)
+	}
+	for _, document := range documents {
+		node{document, "a rule file", name, &c.errs, &c.set.Warnings}.read(fields{
 			"overrides": func(n node) { n.each(c.override) },
 			"ignore":    func(n node) { n.each(c.ignore) },
 			"alerts":    func(n node) { n.each(c.alert) },
@@ -91,6 +76,10 @@ func selector(target *string) func(node) {
 			n.fail(`%s is empty, which would select everything; fill it in, or write "*"`, n.key)
 		case strings.Contains(*target, "/") && !strings.EqualFold(n.key, "operator"):
 			n.fail(`%s %q can match nothing; give "namespace" and "name" apart`, n.key, *target)
+		default:
+			if doubt := pattern.Doubt(n.key, *target); doubt != "" {
+				n.warn("%s %s", n.key, doubt)
+			}
 		}
 	}
 }
@@ -103,10 +92,7 @@ func (c *compiler) ruleName(target *string) func(node) {
 }
 
 func (c *compiler) checkReferences() {
-	var names []string
-	for _, rule := range c.set.Rules {
-		names = append(names, rule.Name)
-	}
+	names := c.set.RuleNames()
 	for _, n := range c.references {
 		n.oneOf(names...)
 	}
@@ -124,10 +110,13 @@ func duration(target *time.Duration) func(node) {
 
 func conditions(target *[]ruleset.Condition) func(node) {
 	return func(list node) {
+		if list.Kind == yaml.SequenceNode && len(yamlfile.Items(list.Node)) == 0 {
+			list.warn(`when lists no condition, so it does nothing; add one, such as {count: 3, within: 1h}`)
+		}
 		list.each(func(n node) {
 			var c ruleset.Condition
 			n.read(fields{
-				"count":  func(n node) { c.Count = int64(n.count(mostCount)) },
+				"count":  func(n node) { c.Count = int64(n.count(maxCount)) },
 				"within": duration(&c.Within), "for": duration(&c.For), "pause": duration(&c.Pause),
 			}, "count", "within")
 			if c.Within > 0 && c.For >= c.Within {
@@ -169,6 +158,9 @@ func (c *compiler) alert(n node) {
 	n.read(scoped(&rule.Scope, fields{
 		"rule": func(n node) {
 			rule.Name = strings.ToLower(n.text())
+			if rule.Name == "" && !n.empty() {
+				n.warn("the rule has no name, so its alerts cannot be told apart, routed or ignored; give it one")
+			}
 			if len(rule.Name) > 63 || strings.Trim(rule.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 				n.fail("the name %q must be at most 63 letters, digits, dashes and underscores", n.Value)
 			}
@@ -191,9 +183,13 @@ func (c *compiler) alert(n node) {
 func match(n node) *ruleset.Match {
 	m := &ruleset.Match{Fields: map[string]*regexp.Regexp{}}
 	n.read(fields{
-		"contains": func(n node) { m.Contains = strings.ToLower(n.text()) },
-		"message":  func(n node) { m.Message = n.pattern() },
-		"fields":   func(n node) { n.pairs(func(key, value node) { m.Fields[key.Value] = value.pattern() }) },
+		"contains": func(n node) {
+			if m.Contains = strings.ToLower(n.text()); m.Contains == "" {
+				n.warn("contains is empty, so every line has it; put a value that starts with # in quotes")
+			}
+		},
+		"message": func(n node) { m.Message = n.pattern() },
+		"fields":  func(n node) { n.pairs(func(key, value node) { m.Fields[key.Value] = value.pattern() }) },
 		"level": func(n node) {
 			levels := []string{"debug", "info", "warn", "error", "fatal"}
 			m.Level = model.LevelDebug + model.Level(max(slices.Index(levels, n.oneOf(levels...)), 0))
@@ -215,7 +211,7 @@ func (c *compiler) test(n node) {
 			}
 		},
 		"repeat": func(n node) {
-			n.read(fields{"times": func(n node) { t.Times = n.count(mostCount) }, "every": duration(&t.Every)}, "times", "every")
+			n.read(fields{"times": func(n node) { t.Times = n.count(maxCount) }, "every": duration(&t.Every)}, "times", "every")
 		},
 		"expect": func(list node) {
 			list.each(func(n node) {

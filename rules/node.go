@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loopwatch/loopwatch/internal/text"
+	"github.com/loopwatch/loopwatch/internal/yamlfile"
 )
 
 // node is a YAML value that knows its place. Its readers record a mistake and
@@ -21,6 +23,7 @@ type node struct {
 	*yaml.Node
 	key, file string
 	errs      *[]error
+	warnings  *[]string
 }
 
 // fields maps the keys that a mapping may have to what reads each.
@@ -28,18 +31,23 @@ type fields map[string]func(node)
 
 func (n node) origin() string { return fmt.Sprintf("%s:%d", n.file, n.Line) }
 
-func (n node) fail(format string, args ...any) {
-	*n.errs = append(*n.errs, fmt.Errorf("%s:%d: %s", n.origin(), n.Column, fmt.Sprintf(format, args...)))
+func (n node) problem(format string, args ...any) error {
+	return yamlfile.Problem{At: yamlfile.At(n.file, n.Node), Err: fmt.Errorf(format, args...)}
+}
+
+func (n node) fail(format string, args ...any) { *n.errs = append(*n.errs, n.problem(format, args...)) }
+
+// warn is for what is probably a mistake, in a file that earlier releases load.
+func (n node) warn(format string, args ...any) {
+	*n.warnings = append(*n.warnings, n.problem(format, args...).Error())
 }
 
 func (n node) child(key string, value *yaml.Node) node {
-	if value.Kind == yaml.AliasNode {
-		value = value.Alias
-	}
-	return node{value, key, n.file, n.errs}
+	n.Node, n.key = value, key
+	return n
 }
 
-func (n node) empty() bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+func (n node) empty() bool { return yamlfile.IsNull(n.Node) }
 
 // pairs calls read for each key of a mapping.
 func (n node) pairs(read func(key, value node)) {
@@ -49,14 +57,25 @@ func (n node) pairs(read func(key, value node)) {
 		}
 		return
 	}
-	seen := map[string]bool{}
-	for i := 0; i+1 < len(n.Content); i += 2 {
-		key := n.child(n.key, n.Content[i])
-		if seen[key.Value] {
-			key.fail("%q is given twice; keep one", key.Value)
+	// Keys that differ in case are not repeats: some are the names of fields in a log.
+	for _, e := range yamlfile.Entries(n.Node, func(a, b string) bool { return a == b }) {
+		key := n.child(n.key, e.Key)
+		switch {
+		case e.Err != nil:
+			key.fail("%q: %w", key.Value, e.Err)
+		case !e.Overridden:
+			value := n.child(key.Value, e.Value)
+			value.warnOfComment(key)
+			read(key, value)
 		}
-		seen[key.Value] = true
-		read(key, n.child(key.Value, n.Content[i+1]))
+	}
+}
+
+// warnOfComment catches a value such as "issue #12", of which YAML takes the end for a comment.
+func (n node) warnOfComment(key node) {
+	comment := cmp.Or(n.LineComment, key.LineComment)
+	if n.Kind == yaml.ScalarNode && n.Style == 0 && len(comment) > 1 && comment[1] >= '0' && comment[1] <= '9' {
+		key.warn("%s ends before %q, which YAML takes for a comment; put the value in quotes", n.key, comment)
 	}
 }
 
@@ -69,7 +88,7 @@ func (n node) read(known fields, required ...string) {
 			missing = slices.DeleteFunc(missing, func(k string) bool { return k == name && !value.empty() })
 			read(value)
 		} else {
-			key.fail("unknown key %q in %s; %s", key.Value, n.key, suggest(name, slices.Sorted(maps.Keys(known))))
+			key.fail("unknown key %q in %s; %s", key.Value, n.key, text.Suggest(name, slices.Sorted(maps.Keys(known))))
 		}
 	})
 	if n.Kind == yaml.MappingNode || n.empty() {
@@ -81,13 +100,8 @@ func (n node) read(known fields, required ...string) {
 
 // each calls read for each item of a list. A single item needs no list around it.
 func (n node) each(read func(node)) {
-	switch {
-	case n.Kind == yaml.SequenceNode:
-		for _, item := range n.Content {
-			read(n.child(n.key, item))
-		}
-	case !n.empty():
-		read(n)
+	for _, item := range yamlfile.Items(n.Node) {
+		read(n.child(n.key, item))
 	}
 }
 
@@ -113,28 +127,28 @@ func (n node) texts() (list []string) {
 func (n node) oneOf(choices ...string) string {
 	value := strings.ToLower(n.text())
 	if !slices.Contains(choices, value) {
-		n.fail("unknown %s %q; %s", n.key, n.Value, suggest(value, choices))
+		n.fail("unknown %s %q; %s", n.key, n.Value, text.Suggest(value, choices))
 		return ""
 	}
 	return value
 }
 
-func (n node) count(most int) int {
+func (n node) count(limit int) int {
 	value, err := strconv.Atoi(n.text())
-	if err != nil || value < 1 || value > most {
-		n.fail("%s %q must be a whole number from 1 to %d", n.key, n.Value, most)
+	if err != nil || value < 1 || value > limit {
+		n.fail("%s %q must be a whole number from 1 to %d", n.key, n.Value, limit)
 		return 0
 	}
 	return value
 }
 
 func (n node) duration() time.Duration {
-	const longest = 30 * 24 * time.Hour
+	const maxDuration = 30 * 24 * time.Hour
 	value, err := text.ParseDuration(n.text())
 	switch {
 	case err != nil:
 		n.fail("%s %v", n.key, err)
-	case value <= 0 || value > longest:
+	case value <= 0 || value > maxDuration:
 		n.fail("%s %q must be above zero and at most 30d", n.key, n.Value)
 	default:
 		return value
@@ -156,17 +170,12 @@ func (n node) pattern() *regexp.Regexp {
 	pattern, err := regexp.Compile(n.text())
 	if err != nil {
 		n.fail("%s: %v", n.key, err)
+	} else if n.text() == "" {
+		n.warn("%s is empty, so it matches anything; put a value that starts with # in quotes", n.key)
 	}
 	return pattern
 }
 
 func into(target *string) func(node) {
 	return func(n node) { *target = n.text() }
-}
-
-func suggest(word string, choices []string) string {
-	if closest := text.Closest(word, choices); closest != "" {
-		return fmt.Sprintf("did you mean %q?", closest)
-	}
-	return "use one of: " + strings.Join(choices, ", ")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 func (c *compiler) profile(n node) {
@@ -57,7 +58,7 @@ func lineRule(n node) (rule ruleset.LineRule) {
 			}
 			for _, group := range rule.Match.SubexpNames() {
 				if captures = captures || group != ""; group != "" && !slices.Contains(groups, group) {
-					n.fail("unknown group %q in match; %s", group, suggest(group, groups))
+					n.fail("unknown group %q in match; %s", group, text.Suggest(group, groups))
 				}
 			}
 		},

@@ -7,28 +7,27 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/ruleset"
-	"github.com/loopwatch/loopwatch/internal/text"
+	"github.com/loopwatch/loopwatch/internal/yamlfile"
 )
 
 //go:embed builtin/*.yaml
 var builtin embed.FS
 
-// maxFileSize bounds a rule file, in bytes.
-const maxFileSize = 8 << 20
+const maxFileMiB = 8
 
 // Set is loaded rules. It never changes, and may be shared.
 type Set = ruleset.Set
 
 // Load returns the built-in rules with those of the given files laid over them,
 // in order. A folder stands for its .yaml and .yml files. The error lists every
-// mistake, each with its file and line.
+// mistake, each with its file and line. What loads but is probably a mistake is
+// in the set's Warnings.
 func Load(paths ...string) (*Set, error) {
 	c := newCompiler()
 	entries, err := fs.Glob(builtin, "builtin/*.yaml")
@@ -48,8 +47,10 @@ func Load(paths ...string) (*Set, error) {
 		files, err := ruleFiles(path)
 		c.errs = append(c.errs, err)
 		for _, name := range files {
-			content, err := readText(name)
-			c.errs = append(c.errs, err)
+			content, err := yamlfile.Read(name, maxFileMiB)
+			if err != nil {
+				c.errs = append(c.errs, fmt.Errorf("rules: %w", err))
+			}
 			c.compileFile(name, content)
 		}
 	}
@@ -77,20 +78,4 @@ func ruleFiles(path string) ([]string, error) {
 		}
 	}
 	return files, err
-}
-
-func readText(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, fmt.Errorf("rules: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(io.LimitReader(text.Decode(file), maxFileSize+1))
-	if err == nil && len(content) > maxFileSize {
-		err = fmt.Errorf("it is larger than %d MiB; split it", maxFileSize>>20)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return content, nil
 }

@@ -70,12 +70,47 @@ profiles:
 	}
 }
 
+func TestLikelyMistakesLoadWithAWarning(t *testing.T) {
+	const when = "\n    when: {count: 3, within: 1h}"
+	for content, want := range map[string]string{
+		"ignore:\n  - namespace: shop,web":                                    `my.yaml:2:16: namespace "shop,web" is unlikely to match anything: it is one pattern`,
+		"overrides:\n  - {name: dev-.*, severity: info}":                      `my.yaml:2:12: name "dev-.*" is unlikely to match anything: it is no regular expression`,
+		"profiles:\n  - {name: a, operator: '${OP}'}":                         "variables are not filled in",
+		"alerts:\n  - rule: a\n    match:\n      contains: #12 failed" + when: "contains is empty",
+		"alerts:\n  - rule: a\n    match:\n      contains: job #12" + when:    `my.yaml:4:7: contains ends before "#12"`,
+		"alerts:\n  - rule: a\n    match: {message: ''}" + when:               "message is empty",
+		"alerts:\n  - rule: ''\n    match: {contains: a}" + when:              "the rule has no name",
+		"alerts:\n  - {rule: a, match: {contains: a}, when: []}":              "when lists no condition",
+		"ignore:\n  - namespace: dev-* # until the move":                      "",
+	} {
+		set, err := load(t, content)
+		if err != nil {
+			t.Errorf("%q: %v", content, err)
+		} else if got := strings.Join(set.Warnings, "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%q: got %q, want %q", content, got, want)
+		}
+	}
+}
+
+func TestAnEntryCanMergeAnother(t *testing.T) {
+	set, err := load(t, `overrides:
+  - &slow {rule: stuck-error, namespace: a, when: {count: 9, within: 3h}}
+  - {<<: *slow, when: {count: 2, within: 1h}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if o := set.Overrides[1]; o.Namespace != "a" || len(o.When) != 1 || o.When[0].Count != 2 {
+		t.Errorf("got %+v", o)
+	}
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "overrides:\n  - rule: stuck-error\n    quiet: 1h\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, content := range map[string]string{
 		"clean": clean, "CRLF and a BOM": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "UTF-16": utf16,
-		"capitals": strings.ToUpper(clean), "documents": "# Ours\n---\n\n---\n" + clean,
+		"pasted from a page": strings.ReplaceAll(clean, "  ", "\u00a0\u00a0"),
+		"capitals":           strings.ToUpper(clean), "documents": "# Ours\n---\n\n---\n" + clean,
 	} {
 		set, err := load(t, content)
 		if err != nil || len(set.Overrides) != 1 || set.Overrides[0].Quiet != time.Hour || set.Overrides[0].Rule != ruleset.StuckError {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +65,13 @@ func newScanner(cmd *cobra.Command, more ...string) (*scan.Scanner, config.Confi
 		return nil, cfg, err
 	}
 	set, err := rules.Load(append(cfg.Rules, more...)...)
-	return &scan.Scanner{Rules: set, Config: cfg.Engine, Now: time.Now, Warn: func(err error) { warn(cmd, err.Error()) }}, cfg, err
+	if err != nil {
+		return nil, cfg, err
+	}
+	for _, warning := range slices.Concat(set.Warnings, cfg.PatternWarnings(set.RuleNames())) {
+		warn(cmd, warning)
+	}
+	return &scan.Scanner{Rules: set, Config: cfg.Engine, Now: time.Now, Warn: func(err error) { warn(cmd, err.Error()) }}, cfg, nil
 }
 
 func warn(cmd *cobra.Command, message string) {

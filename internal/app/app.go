@@ -77,6 +77,9 @@ func prepare(cfg config.Config, opts Options) (*App, error) {
 
 	var rulesErr, guardsErr, forwardErr, followerErr error
 	a.rules, rulesErr = newRuleBook(cfg.Rules, a.registry)
+	if rulesErr == nil {
+		a.warnOfLikelyMistakes(a.rules.current.Load())
+	}
 	a.machines = newMachines(cfg, a.rules, a.registry)
 	a.guards, guardsErr = loadGuards(cfg.HTTP)
 	if cfg.Forward.Addr != "" {

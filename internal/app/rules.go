@@ -1,6 +1,7 @@
 package app
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -61,4 +62,12 @@ func (a *App) ReloadRules() {
 	book.reloads.WithLabelValues("ok").Inc()
 	book.succeeded.Set(1)
 	a.log.Info("the rules have been reloaded", "paths", book.paths)
+	a.warnOfLikelyMistakes(set)
+}
+
+// warnOfLikelyMistakes logs the rules and patterns that load but cannot do what was meant.
+func (a *App) warnOfLikelyMistakes(set *rules.Set) {
+	for _, warning := range slices.Concat(set.Warnings, a.cfg.PatternWarnings(set.RuleNames())) {
+		a.log.Warn("this looks like a mistake", "mistake", warning)
+	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,10 +13,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/yamlfile"
 )
-
-// maxMergeDepth ends a YAML merge that includes itself.
-const maxMergeDepth = 8
 
 var (
 	reference = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`)
@@ -31,26 +30,26 @@ type decoder struct {
 	// source is what is being read: the file, a variable or a flag.
 	source   string
 	origins  origins
-	problems []problem
+	problems []yamlfile.Problem
 	// unread holds the keys whose values could not be read.
 	unread []string
 }
 
-func (d *decoder) place(node *yaml.Node) origin {
+func (d *decoder) place(node *yaml.Node) yamlfile.Origin {
 	if d.source != d.file {
-		return origin{name: d.source}
+		return yamlfile.Origin{Name: d.source}
 	}
-	return origin{d.source, node.Line, node.Column}
+	return yamlfile.At(d.source, node)
 }
 
 func (d *decoder) fail(node *yaml.Node, key, format string, args ...any) {
 	d.unread = append(d.unread, key)
-	d.problems = append(d.problems, problem{d.place(node), fmt.Errorf("%s: %w", key, fmt.Errorf(format, args...))})
+	d.problems = append(d.problems, yamlfile.Problem{At: d.place(node), Err: fmt.Errorf("%s: %w", key, fmt.Errorf(format, args...))})
 }
 
 // decode stores node in out, which keeps its default if the node is empty or wrong.
 func (d *decoder) decode(key string, node *yaml.Node, out reflect.Value) {
-	if node = followAlias(node); isNull(node) {
+	if yamlfile.IsNull(node) {
 		return
 	}
 	d.origins[key] = d.place(node)
@@ -73,50 +72,34 @@ func (d *decoder) section(key string, node *yaml.Node, out reflect.Value, visit 
 		d.fail(node, key, "expected settings, each written as \"key: value\"; its keys are %s", strings.Join(keysOf(fields), ", "))
 		return
 	}
-	for _, e := range d.entries(key, node, 0) {
-		name, value := strings.ToLower(e.name.Value), e.value
+	for _, e := range d.entries(key, node) {
+		name, value := strings.ToLower(e.Key.Value), e.Value
 		if head, rest, dotted := strings.Cut(name, "."); dotted && slices.Contains(keysOf(fields), head) {
-			inner := *e.name
+			inner := *e.Key
 			inner.Value = rest
 			name, value = head, &yaml.Node{Kind: yaml.MappingNode, Line: inner.Line, Column: inner.Column, Content: []*yaml.Node{&inner, value}}
 		}
 		if i := slices.Index(keysOf(fields), name); i >= 0 {
 			visit(joinKey(key, name), value, fields[i].value)
 		} else {
-			name = keyText.FindString(e.name.Value)
-			d.fail(e.name, joinKey(key, name), "unknown setting; %s", adviseOnKey(key, name, keysOf(fields)))
+			name = keyText.FindString(e.Key.Value)
+			d.fail(e.Key, joinKey(key, name), "unknown setting; %s", adviseOnKey(key, name, keysOf(fields)))
 		}
 	}
 }
 
-type entry struct{ name, value *yaml.Node }
-
-// entries lists a mapping, with what it merges in first, and reports repeated keys.
-func (d *decoder) entries(key string, node *yaml.Node, depth int) []entry {
-	var merged, own []entry
-	for pair := range slices.Chunk(node.Content, 2) {
-		name, value := pair[0], followAlias(pair[1])
-		earlier := slices.IndexFunc(own, func(e entry) bool { return strings.EqualFold(e.name.Value, name.Value) })
-		switch {
-		case name.Tag == "!!merge" && value.Kind == yaml.MappingNode && depth < maxMergeDepth:
-			merged = append(merged, d.entries(key, value, depth+1)...)
-		case name.Tag == "!!merge":
-			d.fail(name, joinKey(key, "<<"), "expected the alias of one other mapping, as in \"<<: *common\"")
-		case earlier >= 0:
-			d.fail(name, joinKey(key, keyText.FindString(name.Value)), "is also set on line %d; keep one", own[earlier].name.Line)
-		default:
-			own = append(own, entry{name, value})
+// entries lists a mapping, and reports the entries that cannot be used.
+func (d *decoder) entries(key string, node *yaml.Node) []yamlfile.Entry {
+	return slices.DeleteFunc(yamlfile.Entries(node, strings.EqualFold), func(e yamlfile.Entry) bool {
+		if e.Err != nil {
+			d.fail(e.Key, joinKey(key, cmp.Or(keyText.FindString(e.Key.Value), "<<")), "%w", e.Err)
 		}
-	}
-	return append(merged, own...)
+		return e.Err != nil
+	})
 }
 
-// list also takes a single item for a list of one.
 func (d *decoder) list(key string, node *yaml.Node, out reflect.Value) {
-	items := []*yaml.Node{node}
-	if node.Kind == yaml.SequenceNode {
-		items = slices.DeleteFunc(slices.Clone(node.Content), isNull)
-	}
+	items := yamlfile.Items(node)
 	out.Set(reflect.MakeSlice(out.Type(), len(items), len(items)))
 	for i, item := range items {
 		d.decode(fmt.Sprintf("%s[%d]", key, i), item, out.Index(i))
@@ -130,15 +113,15 @@ func (d *decoder) table(key string, node *yaml.Node, out reflect.Value) {
 		return
 	}
 	out.Set(reflect.MakeMap(out.Type()))
-	for _, e := range d.entries(key, node, 0) {
-		entryKey := joinKey(key, keyText.FindString(e.name.Value))
-		if isNull(e.value) {
-			d.fail(e.name, entryKey, "it has no value; write \"name: value\", with a space after the colon")
+	for _, e := range d.entries(key, node) {
+		entryKey := joinKey(key, keyText.FindString(e.Key.Value))
+		if yamlfile.IsNull(e.Value) {
+			d.fail(e.Key, entryKey, "it has no value; write \"name: value\", with a space after the colon")
 			continue
 		}
 		value := reflect.New(out.Type().Elem()).Elem()
-		d.decode(entryKey, e.value, value)
-		out.SetMapIndex(reflect.ValueOf(e.name.Value), value)
+		d.decode(entryKey, e.Value, value)
+		out.SetMapIndex(reflect.ValueOf(e.Key.Value), value)
 	}
 }
 
@@ -169,12 +152,3 @@ func (d *decoder) expand(key string, node *yaml.Node) string {
 		return value
 	})
 }
-
-func followAlias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/loopwatch/loopwatch/internal/yamlfile"
 )
 
 // Load returns the validated settings. Each comes from its flag, else its
@@ -24,7 +26,7 @@ func LoadFlags(flags *pflag.FlagSet) (Config, error) {
 	return layers{Viper: viper.New(), flags: flags}.load()
 }
 
-// layers decides which of flag, variable and file gives each setting.
+// layers lays the flags, the variables and the file over each other, and viper picks the value of each setting.
 type layers struct {
 	*viper.Viper
 	flags     *pflag.FlagSet
@@ -35,24 +37,21 @@ func (l layers) load() (Config, error) {
 	cfg := Default()
 	cfg.origins = origins{}
 	root := reflect.ValueOf(&cfg).Elem()
-
-	d := &decoder{origins: cfg.origins}
-	if _, err := l.bind(FileFlag); err != nil {
+	if err := l.bind(append(allKeys(), FileFlag)); err != nil {
 		return Config{}, err
 	}
-	if d.file = l.GetString(FileFlag); d.file != "" {
+	d := &decoder{origins: cfg.origins, file: l.GetString(FileFlag)}
+	if d.file != "" {
 		if err := d.layFile(l.Viper, root); err != nil {
 			return Config{}, err
 		}
 	}
 	for _, setting := range settingsOf("", root) {
-		source, err := l.bind(setting.key)
-		if err != nil {
-			return Config{}, err
-		}
-		switch {
+		switch source := l.sourceName(setting.key); {
 		case l.isEmptySinkFlag(setting.key):
-			d.problems = append(d.problems, problem{origin{name: source}, errors.New("the address is empty, as from an unset variable; give one, or leave the flag out")})
+			d.problems = append(d.problems, yamlfile.Problem{
+				At: yamlfile.Origin{Name: source}, Err: errors.New("the address is empty, as from an unset variable; give one, or leave the flag out"),
+			})
 		case l.IsSet(setting.key):
 			d.read(setting, source, l.Get(setting.key))
 		}
@@ -62,8 +61,8 @@ func (l layers) load() (Config, error) {
 	invalid := cfg.origins.locate(cfg.expandShorthands())
 	invalid = append(invalid, cfg.origins.locate(cfg.Validate())...)
 	// A value that could not be read would only be reported a second time.
-	invalid = slices.DeleteFunc(invalid, func(p problem) bool {
-		return slices.Contains(d.unread, leadingKey.FindString(p.err.Error()))
+	invalid = slices.DeleteFunc(invalid, func(p yamlfile.Problem) bool {
+		return slices.Contains(d.unread, leadingKey.FindString(p.Err.Error()))
 	})
 	if err := report(append(d.problems, invalid...)); err != nil {
 		return Config{}, err
@@ -77,19 +76,30 @@ func (l layers) isEmptySinkFlag(key string) bool {
 	return slices.Contains(SinkFlags(), key) && flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == ""
 }
 
-// bind ties a key to its flag or variable, if one is set, and returns that one's name.
-func (l layers) bind(key string) (source string, err error) {
-	if flag := l.flags.Lookup(flagOf(key)); flag != nil && flag.Changed {
-		return "--" + flag.Name, l.BindPFlag(key, flag)
+// bind ties each key to its flag and its variable. A variable that holds only white space counts as unset.
+func (l layers) bind(keys []string) error {
+	var errs []error
+	for _, key := range keys {
+		if flag := l.flags.Lookup(flagOf(key)); flag != nil {
+			errs = append(errs, l.BindPFlag(key, flag))
+		}
+		if name := variableOf(key); l.variables && strings.TrimSpace(os.Getenv(name)) != "" {
+			errs = append(errs, l.BindEnv(key, name))
+		}
 	}
-	if name := variableOf(key); l.variables && strings.TrimSpace(os.Getenv(name)) != "" {
-		return name, l.BindEnv(key, name)
-	}
-	return "", nil
+	return errors.Join(errs...)
 }
 
-// layFile makes the file the lowest layer. Its values go in as YAML nodes, which
-// keep their positions, and the letter case of header and label names.
+// sourceName is how a mistake names a value that is not from the file.
+func (l layers) sourceName(key string) string {
+	if l.flags.Changed(flagOf(key)) {
+		return "--" + flagOf(key)
+	}
+	return variableOf(key)
+}
+
+// layFile makes the file viper's lowest layer. Its values go in as YAML nodes,
+// which keep their positions, and the letter case of header and label names.
 func (d *decoder) layFile(v *viper.Viper, root reflect.Value) error {
 	document, err := readFile(d.file)
 	if err != nil || document == nil {
@@ -98,26 +108,17 @@ func (d *decoder) layFile(v *viper.Viper, root reflect.Value) error {
 	var lay func(string, *yaml.Node, reflect.Value)
 	lay = func(key string, node *yaml.Node, out reflect.Value) {
 		switch {
-		case isNull(node):
+		case yamlfile.IsNull(node):
 		case out.Kind() == reflect.Struct:
 			d.origins[key] = d.place(node)
 			d.section(key, node, out, lay)
 		default:
-			err = errors.Join(err, v.MergeConfigMap(nest(key, node)))
+			v.SetDefault(key, node)
 		}
 	}
 	d.source = d.file
 	lay("", document, root)
-	return err
-}
-
-// nest turns a dotted key into maps within maps.
-func nest(key string, value any) map[string]any {
-	head, rest, dotted := strings.Cut(key, ".")
-	if dotted {
-		value = nest(rest, value)
-	}
-	return map[string]any{head: value}
+	return nil
 }
 
 // read stores the value that won: a node of the file, a repeated flag's list, or a text.
@@ -145,7 +146,7 @@ func (d *decoder) readText(setting field, value string) {
 	case setting.value.Type() == reflect.TypeFor[[]string]() && !strings.HasPrefix(value, "["):
 		node = listNode(strings.Split(value, ","))
 	default:
-		documents, err := parseYAML([]byte(value))
+		documents, err := yamlfile.Parse(d.source, []byte(value))
 		if err != nil || len(documents) != 1 {
 			d.fail(node, setting.key, `not valid YAML or JSON; write a list as in '["a", "b"]' or '[{"key": "value"}]'`)
 			return

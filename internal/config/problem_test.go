@@ -100,3 +100,19 @@ func TestLocateFindsLaterMistakes(t *testing.T) {
 	equal(t, "error of a default", cfg.Locate(errors.New("forward.addr: busy")).Error(), "forward.addr: busy")
 	equal(t, "no error", cfg.Locate(nil), nil)
 }
+
+func TestPatternsThatCannotMatchLoadWithAWarning(t *testing.T) {
+	cfg, err := Load(input{file: `operators: {exclude: [dev/*, dev-.*]}
+sinks:
+  webhook:
+    - url: https://a.example
+      match: {detector: [stuck_error, "!my-*"], namespace: "shop,web", operator: a-operator}`}.prepare(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "warnings", cfg.PatternWarnings([]string{"stuck-error", "my-rule"}), []string{
+		`loopwatch.yaml:5:60: sinks.webhook[0].match.namespace[0]: "shop,web" is unlikely to match anything: it is one pattern, not a list; give each an entry of its own`,
+		`loopwatch.yaml:5:26: sinks.webhook[0].match.detector[0]: "stuck_error" matches no detector or rule; did you mean "stuck-error"?`,
+		`loopwatch.yaml:1:30: operators.exclude[1]: "dev-.*" is unlikely to match anything: it is no regular expression: * alone is any text, and ? one character`,
+	})
+}

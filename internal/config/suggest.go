@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopwatch/loopwatch/internal/pattern"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -51,4 +53,24 @@ func adviseOnKey(section, name string, neighbours []string) string {
 		return fmt.Sprintf(`did you mean "%s"? A dot stands for one level of indentation`, strings.Join(elsewhere, `" or "`))
 	}
 	return "the keys here are " + strings.Join(neighbours, ", ")
+}
+
+// PatternWarnings has a line, with its place, for each pattern in the settings
+// that is unlikely to match anything. ruleNames are those of the rules in force.
+func (c Config) PatternWarnings(ruleNames []string) []string {
+	doubts := c.Sinks.Doubts(ruleNames)
+	check := func(key string, patterns []string) {
+		for i, each := range patterns {
+			if doubt := pattern.Doubt("operator", each); doubt != "" {
+				doubts = append(doubts, fmt.Errorf("%s[%d]: %s", key, i, doubt))
+			}
+		}
+	}
+	check("operators.include", c.Engine.Operators.Include)
+	check("operators.exclude", c.Engine.Operators.Exclude)
+	var warnings []string
+	for _, located := range c.origins.locate(errors.Join(doubts...)) {
+		warnings = append(warnings, located.Error())
+	}
+	return warnings
 }

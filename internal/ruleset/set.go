@@ -4,10 +4,10 @@ package ruleset
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/pattern"
 )
 
 // Set is all rules, built-in and the user's.
@@ -19,6 +19,8 @@ type Set struct {
 	Profiles  []*Profile
 	Admission Admission
 	Tests     []Test
+	// Warnings has a line, with its place, for each part that loaded but is probably a mistake.
+	Warnings []string
 }
 
 // Admission tells operators from the other workloads of a cluster.
@@ -31,46 +33,31 @@ type Admission struct {
 	Sidecars []string
 }
 
-// Scope selects objects by patterns in which * is any text. An empty pattern selects all.
+// RuleNames lists the names of the rules, built-in and the user's.
+func (s *Set) RuleNames() []string {
+	names := make([]string, len(s.Rules))
+	for i, rule := range s.Rules {
+		names[i] = rule.Name
+	}
+	return names
+}
+
+// Scope selects objects by patterns, as package pattern reads them. An empty pattern selects all.
 type Scope struct {
 	Operator, Kind, Namespace, Name string
 }
 
 // Covers reports whether the scope selects that object of that operator.
 func (s *Scope) Covers(operator string, object model.Object) bool {
-	return MatchOperator(s.Operator, operator) && glob(s.Namespace, object.Namespace) && glob(s.Name, object.Name) &&
-		(s.Kind == "" || glob(strings.ToLower(s.Kind), strings.ToLower(object.Kind)))
+	return MatchOperator(s.Operator, operator) && selects(s.Namespace, object.Namespace) && selects(s.Name, object.Name) && selects(s.Kind, object.Kind)
 }
 
-// MatchOperator matches a pattern against an operator's name, with or without its cluster and namespace.
-func MatchOperator(pattern, operator string) bool {
-	for more := true; more; _, operator, more = strings.Cut(operator, "/") {
-		if glob(pattern, operator) {
-			return true
-		}
-	}
-	return false
+// MatchOperator matches a scope's pattern against an operator's name, with or without its cluster and namespace.
+func MatchOperator(selector, operator string) bool {
+	return selector == "" || pattern.MatchOperator(selector, operator)
 }
 
-func glob(pattern, s string) bool {
-	if pattern == "" {
-		return true
-	}
-	head, pattern, starred := strings.Cut(pattern, "*")
-	s, ok := strings.CutPrefix(s, head)
-	if !ok || !starred {
-		return ok && s == ""
-	}
-	for {
-		var part string
-		if part, pattern, starred = strings.Cut(pattern, "*"); !starred {
-			return strings.HasSuffix(s, part)
-		}
-		if _, s, ok = strings.Cut(s, part); !ok {
-			return false
-		}
-	}
-}
+func selects(selector, name string) bool { return selector == "" || pattern.Match(selector, name) }
 
 // Override changes a rule for the objects in its scope. Zero values change nothing.
 type Override struct {

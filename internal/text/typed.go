@@ -39,6 +39,14 @@ func Closest(word string, candidates []string) string {
 	return best
 }
 
+// Suggest names the choice that word most likely misspells, or else all of them.
+func Suggest(word string, choices []string) string {
+	if closest := Closest(word, choices); closest != "" {
+		return fmt.Sprintf("did you mean %q?", closest)
+	}
+	return "use one of: " + strings.Join(choices, ", ")
+}
+
 // editDistance counts insertions, deletions, replacements and swaps of neighbours.
 func editDistance(a, b string) int {
 	cost := make([][]int, len(a)+1)

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/match"
-
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/pattern"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // Match chooses the alerts that a sink gets: those that pass every list which
@@ -33,41 +34,71 @@ func (m Match) takes(a model.Alert) bool {
 	if own, _, found := strings.Cut(local, "/"); found && a.Object.Name == "" {
 		namespace = own
 	}
-	return passes(m.Operator, a.Operator, local) && passes(m.Namespace, namespace) &&
-		passes(m.Detector, a.Detector, a.Rule) && passes(m.Severity, string(a.Severity))
+	return passes(m.Operator, pattern.MatchOperator, a.Operator) && passes(m.Namespace, pattern.Match, namespace) &&
+		passes(m.Detector, pattern.Match, a.Detector, a.Rule) && passes(m.Severity, pattern.Match, string(a.Severity))
 }
 
 // passes judges one value, which may have several spellings.
-func passes(patterns []string, spellings ...string) bool {
-	choosy, chosen := false, false
-	for _, pattern := range patterns {
-		pattern, excludes := strings.CutPrefix(strings.TrimSpace(pattern), "!")
-		fits := slices.ContainsFunc(spellings, func(s string) bool { return match.Match(strings.ToLower(s), strings.ToLower(pattern)) })
+func passes(patterns []string, matches func(pattern, name string) bool, spellings ...string) bool {
+	selective, selected := false, false
+	for _, each := range patterns {
+		bare, excludes := cutExclusion(each)
+		fits := slices.ContainsFunc(spellings, func(s string) bool { return matches(bare, s) })
 		if excludes && fits {
 			return false
 		}
-		choosy, chosen = choosy || !excludes, chosen || fits
+		selective, selected = selective || !excludes, selected || fits
 	}
-	return chosen || !choosy
+	return selected || !selective
 }
 
-func (m Match) validate() error {
-	var errs []error
+func cutExclusion(pattern string) (bare string, excludes bool) {
+	return strings.CutPrefix(strings.TrimSpace(pattern), "!")
+}
+
+// each calls visit for every pattern, less any exclamation mark.
+func (m Match) each(visit func(key string, index int, bare string)) {
 	for _, list := range []struct {
 		key      string
 		patterns []string
 	}{{"operator", m.Operator}, {"namespace", m.Namespace}, {"detector", m.Detector}, {"severity", m.Severity}} {
-		for _, pattern := range list.patterns {
-			bare := strings.TrimPrefix(strings.TrimSpace(pattern), "!")
-			switch {
-			case bare == "":
-				errs = append(errs, fmt.Errorf("%s: a pattern is empty; remove it, or quote it if it begins with an exclamation mark", list.key))
-			case strings.ContainsAny(bare, `|^$()[]{}+\`):
-				errs = append(errs, fmt.Errorf("%s: %q looks like a regular expression; use a list of patterns with * and ?", list.key, pattern))
-			case list.key == "severity" && !passes([]string{bare}, string(model.Info), string(model.Warning), string(model.Critical)):
-				errs = append(errs, fmt.Errorf("severity: %q is no severity; use info, warning or critical", pattern))
-			}
+		for i, each := range list.patterns {
+			bare, _ := cutExclusion(each)
+			visit(list.key, i, bare)
 		}
 	}
+}
+
+func (m Match) validate() error {
+	var errs []error
+	m.each(func(key string, _ int, bare string) {
+		switch {
+		case bare == "":
+			errs = append(errs, fmt.Errorf("%s: a pattern is empty; remove it, or quote it if it begins with an exclamation mark", key))
+		case strings.ContainsAny(bare, `|^$()[]{}+\`):
+			errs = append(errs, fmt.Errorf("%s: %q looks like a regular expression; use a list of patterns with * and ?", key, bare))
+		case key == "severity" && !passes([]string{bare}, pattern.Match, string(model.Info), string(model.Warning), string(model.Critical)):
+			errs = append(errs, fmt.Errorf("severity: %q is no severity; use info, warning or critical", bare))
+		}
+	})
 	return errors.Join(errs...)
+}
+
+// Doubts lists the patterns that are valid but unlikely to match anything, each beginning with its key.
+// ruleNames are those of the rules in force.
+func (c Config) Doubts(ruleNames []string) []error {
+	detectors := append([]string{ruleset.Custom}, ruleNames...)
+	var doubts []error
+	for _, e := range c.entries() {
+		e.Match.each(func(key string, index int, bare string) {
+			doubt := pattern.Doubt(key, bare)
+			if doubt == "" && key == "detector" && !passes([]string{bare}, pattern.Match, detectors...) {
+				doubt = fmt.Sprintf("%q matches no detector or rule; %s", bare, text.Suggest(bare, detectors))
+			}
+			if doubt != "" {
+				doubts = append(doubts, fmt.Errorf("%s.match.%s[%d]: %s", e.key, key, index, doubt))
+			}
+		})
+	}
+	return doubts
 }
