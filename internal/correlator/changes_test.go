@@ -1,0 +1,182 @@
+package correlator
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+func TestRemindersAndUpdatesShowCurrentCountsAndEvidence(t *testing.T) {
+	w := newWorld(t)
+	w.fire(alert("reconcile-loop", "a"))
+	w.pass(time.Hour)
+	w.alerts[0].Count, w.alerts[0].Evidence.Cycle = 500, []string{"later"}
+	w.fire(alert("value-flap", "a"))
+	w.pass(time.Hour)
+	w.alerts[0].Count = 9000
+	w.pass(24 * time.Hour)
+	const title = "Value flap and reconcile loop on Widget shop/a"
+	w.hear("opened: Reconcile loop on Widget shop/a", "updated: "+title, "reminder: "+title)
+	for i, count := range []int64{500, 9000} {
+		if loop := w.sent[i+1].Alerts[1]; loop.Count != count || !slices.Equal(loop.Evidence.Cycle, []string{"later"}) || loop.Incident != w.sent[0].Incident {
+			t.Errorf("the %s has %+v", w.sent[i+1].Reason, loop)
+		}
+	}
+}
+
+func TestAPartitionThatIsAwayResolvesNothingAndDelaysTheReminder(t *testing.T) {
+	w := newWorld(t)
+	w.fire(alert("reconcile-loop", "a"))
+	w.pass(wait)
+	w.away = true
+	w.pass(48 * time.Hour)
+	w.hear("opened: Reconcile loop on Widget shop/a")
+	w.away = false
+	w.pass(time.Minute)
+	w.hear("reminder: Reconcile loop on Widget shop/a")
+}
+
+func TestAPartitionThatLostItsStateEndsOnlyItsOwnAlerts(t *testing.T) {
+	w := newWorld(t)
+	w.partition = 1
+	w.fire(alert("stuck-error:x", "elsewhere"))
+	w.pass(wait)
+	w.partition, w.tracker, w.alerts = 0, NewTracker(), []model.Alert{alert("reconcile-loop", "a")}
+	w.pass(wait)
+	w.tracker, w.alerts = NewTracker(), nil
+	w.pass(wait)
+	w.hear("opened: Stuck error on Widget shop/elsewhere", "opened: Reconcile loop on Widget shop/a", "resolved: Reconcile loop on Widget shop/a")
+}
+
+func TestACorrelatorThatLostItsStateLearnsWhatStillFires(t *testing.T) {
+	w := newWorld(t)
+	w.fire(alert("reconcile-loop", "a"), alert("stuck-error:x", "b"))
+	w.pass(wait)
+	w.resolve(w.alerts[1])
+	w.pass(wait)
+	w.heard, w.Correlator = len(w.sent), New(w.cfg)
+	w.tracker.Resend()
+	w.pass(time.Hour)
+	w.hear("opened: Reconcile loop on Widget shop/a")
+}
+
+func TestAChangeOfSeverityIsSentAndARiseIsNews(t *testing.T) {
+	w := newWorld(t)
+	w.fire(alert("reconcile-loop", "a"))
+	for _, severity := range []model.Severity{model.Warning, model.Critical, model.Info} {
+		w.alerts[0].Severity = severity
+		w.pass(wait)
+		if n := w.sent[len(w.sent)-1]; n.Changed != 1 || n.Alerts[0].Severity != severity {
+			t.Errorf("%s was sent as %+v", severity, n)
+		}
+	}
+	w.hear("opened: Reconcile loop on Widget shop/a", "updated: Reconcile loop on Widget shop/a")
+}
+
+func TestAnAlertThatOnlyFellSilentGoesOnInItsIncident(t *testing.T) {
+	w := newWorld(t)
+	w.fire(alike("reconcile-loop", 0, 2)...)
+	firing := slices.Clone(w.alerts)
+	w.pass(wait)
+	for i := range w.alerts {
+		w.alerts[i] = endedAs(w.alerts[i], model.Silent, w.now)
+	}
+	w.pass(time.Hour)
+	// The second comes back first, so the incident's id cannot simply follow from it.
+	for i := range slices.Backward(firing) {
+		w.alerts[i] = firing[i]
+		w.pass(wait)
+	}
+	w.hear("opened: Reconcile loop on 2 Widget objects", "resolved: Reconcile loop on 2 Widget objects", "opened: Reconcile loop on Widget shop/w1")
+	for i, n := range w.sent {
+		if n.Incident != w.sent[0].Incident || n.Reopened != (i == 2) {
+			t.Errorf("notification %d is of %s, and reopens it: %t", i, n.Incident, n.Reopened)
+		}
+	}
+}
+
+func TestAnAlertToldAsAlreadyOverCanTurnOutToGoOn(t *testing.T) {
+	w := newWorld(t)
+	a := alert("reconcile-loop", "a")
+	w.fire(endedAs(a, model.Silent, w.now))
+	w.pass(wait)
+	w.alerts[0] = a
+	w.pass(wait)
+	w.resolve(a)
+	w.pass(wait)
+	const title = "Reconcile loop on Widget shop/a"
+	w.hear("past: "+title, "opened: "+title, "resolved: "+title)
+}
+
+func TestAdviceIsNeverSent(t *testing.T) {
+	w := newWorld(t)
+	w.fire(alike("needless-writes", 0, 2)...)
+	w.alerts[0].Advice, w.alerts[1].Advice = true, true
+	w.fire(alert("reconcile-loop", "w0"))
+	w.pass(time.Hour)
+	w.resolve(w.alerts[0])
+	w.alerts[2].Advice = true
+	w.pass(48 * time.Hour)
+	w.hear("opened: Reconcile loop on Widget shop/w0", "resolved: Reconcile loop on Widget shop/w0")
+	if told := w.changes(); len(told) != 1 || w.sent[1].Alerts[0].Resolution != model.Ignored {
+		t.Errorf("told of %v, and ended as %q", told, w.sent[1].Alerts[0].Resolution)
+	}
+}
+
+func TestAChildThatShowsLaterMakesRivals(t *testing.T) {
+	w := newWorld(t)
+	w.fire(edited("reconcile-loop", "a", writing("Service", "web")), edited("reconcile-loop", "b", of("ops/mesh")))
+	w.pass(wait)
+	w.alerts[1].Targets = w.alerts[0].Targets
+	w.pass(2 * time.Minute)
+	if rivals := w.Placements()[w.alerts[0].ID].Rivals; len(rivals) != 1 {
+		t.Errorf("the rivals are %+v", rivals)
+	}
+}
+
+func TestATrackerSendsOnlyWhatIsNewAndEachMinuteItsOperators(t *testing.T) {
+	w := newWorld(t)
+	w.operators = []model.Operator{{Name: "ops/busy"}, {Name: "ops/quiet"}}
+	w.fire(alert("reconcile-loop", "a"))
+	for range 180 {
+		w.alerts[0].Count++
+		w.operators[0].Lines++
+		w.pass(time.Second)
+	}
+	if busy, quiet := w.LastHeard("ops/busy").Sub(epoch()), w.LastHeard("ops/quiet").Sub(epoch()); w.updates != 3 || busy != 2*time.Minute || quiet != 0 {
+		t.Errorf("%d updates in three minutes; the operators were heard after %s and %s", w.updates, busy, quiet)
+	}
+	w.operators = w.operators[:1]
+	w.pass(time.Second)
+	if !w.LastHeard("ops/quiet").IsZero() {
+		t.Error("an operator that the partition has forgotten is still kept")
+	}
+}
+
+func TestOnlySoManyResolvedAlertsAreRemembered(t *testing.T) {
+	c := New(newWorld(t).cfg)
+	for i := range maxResolved + 10 {
+		c.resolved[digest(count(i, ""))] = resolvedAlert{at: epoch().Add(time.Duration(i))}
+	}
+	c.Tick(epoch(), NoLookup)
+	if _, oldestKept := c.resolved[digest(count(0, ""))]; len(c.resolved) != maxResolved || oldestKept {
+		t.Errorf("%d are kept, the oldest among them: %t", len(c.resolved), oldestKept)
+	}
+}
+
+func TestAFollowerReportsEachChangeOnceWithItsIncident(t *testing.T) {
+	f, loop, flap := NewFollower(), alert("reconcile-loop", "a"), alert("value-flap", "a")
+	loop.Historic = true
+	var got []model.Alert
+	for _, changes := range [][]model.Alert{{loop}, {loop}, {loop, flap}, {endedAs(loop, model.Settled, epoch()), flap}, {endedAs(loop, model.Settled, epoch())}} {
+		got = append(got, f.Update(epoch(), changes)...)
+	}
+	if len(got) != 3 || got[1].ID != flap.ID || got[2].Status != model.Resolved || !got[0].Historic {
+		t.Fatalf("reported %+v", got)
+	}
+	if got[0].Incident == "" || got[1].Incident != got[0].Incident || got[2].Incident != got[0].Incident {
+		t.Errorf("the incidents are %q, %q and %q", got[0].Incident, got[1].Incident, got[2].Incident)
+	}
+}

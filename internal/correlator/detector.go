@@ -1,0 +1,58 @@
+package correlator
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// describeDetector is all that this package knows about detectors. The title is
+// empty for a user's own rules, which go by their names. The lower the priority,
+// the more an alert says about a cause: a reconcile loop comes last, because
+// each of the other symptoms brings one with it.
+func describeDetector(name string) (title string, priority int) {
+	priority = slices.Index([]string{"operator-restarts", "stuck-error", "create-delete", "value-flap", "conflict-storm", "custom", "reconcile-loop"}, name)
+	switch name {
+	case "custom":
+		return "", priority
+	case "create-delete":
+		return "create-delete churn", priority
+	}
+	return strings.ReplaceAll(name, "-", " "), priority
+}
+
+func titleOf(a *model.Alert) string {
+	title, _ := describeDetector(a.Detector)
+	return cmp.Or(title, a.Rule)
+}
+
+// byRule puts first the rules whose alerts say most about a cause.
+func byRule(a, b *model.Alert) int {
+	if a.Detector == b.Detector {
+		return cmp.Compare(a.Rule, b.Rule)
+	}
+	_, first := describeDetector(a.Detector)
+	_, second := describeDetector(b.Detector)
+	return cmp.Or(cmp.Compare(first, second), cmp.Compare(a.Rule, b.Rule))
+}
+
+// byPriority orders alerts so that the first can stand for all: it is their lead.
+// Within a rule, those raised on Events come last, since a log names the workload and says more.
+func byPriority(a, b *model.Alert) int {
+	if order := byRule(a, b); order != 0 {
+		return order
+	}
+	switch first, second := FromEvents(a), FromEvents(b); {
+	case first == second:
+		return byFiring(a, b)
+	case first:
+		return 1
+	}
+	return -1
+}
+
+func byFiring(a, b *model.Alert) int {
+	return cmp.Or(a.FiredAt.Compare(b.FiredAt), strings.Compare(a.ID, b.ID))
+}

@@ -1,0 +1,158 @@
+package correlator
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/stored"
+)
+
+// formatVersion is the version of the types in this file, which are all that this
+// package stores. A field may be added to them; renaming or removing one needs a new version.
+const formatVersion = 2
+
+// decode reads a value that has the field version.
+func decode(what string, data []byte, value any) error {
+	version, err := versionOf(data)
+	switch {
+	case version > formatVersion:
+		return model.NewerFormat(what, version, formatVersion)
+	case err == nil && version != formatVersion:
+		err = fmt.Errorf("it has version %d", version)
+	case err == nil:
+		err = json.Unmarshal(data, value)
+	}
+	if err != nil {
+		return fmt.Errorf("%s cannot be read: %w", what, err)
+	}
+	return nil
+}
+
+func versionOf(data []byte) (int, error) {
+	var head struct {
+		Version int `json:"version"`
+	}
+	err := json.Unmarshal(data, &head)
+	return head.Version, err
+}
+
+// updateV2 is one message from a partition. The messages of one tick have the same At.
+// Entry is entryV2, or its encoding.
+type updateV2[Entry any] struct {
+	Version int       `json:"version"`
+	At      time.Time `json:"at"`
+	Entries []Entry   `json:"entries"`
+}
+
+// entryV2 has one field set.
+type entryV2 struct {
+	Alert    *stored.Alert `json:"alert,omitempty"`
+	Operator *operatorV2   `json:"operator,omitempty"`
+	// AllAlerts and AllOperators say that this tick has named every firing alert, or every operator, of the partition.
+	AllAlerts    bool `json:"all_alerts,omitempty"`
+	AllOperators bool `json:"all_operators,omitempty"`
+	// Incident is handed over from format 1.
+	Incident *incidentV2 `json:"incident,omitempty"`
+}
+
+type operatorV2 struct {
+	Name  string `json:"name"`
+	Lines int64  `json:"lines"`
+}
+
+// trackerV2 is a Tracker's snapshot.
+type trackerV2 struct {
+	Version  int                    `json:"version"`
+	Sent     map[string]sentAlertV2 `json:"sent"`
+	Handover []entryV2              `json:"handover,omitempty"`
+	Resend   bool                   `json:"resend,omitempty"`
+}
+
+type sentAlertV2 struct {
+	Status   string `json:"status"`
+	Severity string `json:"severity"`
+	Links    uint64 `json:"links"`
+}
+
+// correlatorV2 is a Correlator's snapshot. Its maps are by alert id, and Operators by name.
+type correlatorV2 struct {
+	Version   int                   `json:"version"`
+	Incidents []incidentV2          `json:"incidents"`
+	Arrived   map[string]changeV2   `json:"arrived"`
+	Ended     map[string]changeV2   `json:"ended"`
+	Firing    map[string]originV2   `json:"firing"`
+	Resolved  map[string]resolvedV2 `json:"resolved"`
+	Operators map[string]heardV2    `json:"operators"`
+}
+
+type incidentV2 struct {
+	ID       string       `json:"id"`
+	Past     bool         `json:"past,omitempty"`
+	Since    time.Time    `json:"since"`
+	Members  []memberV2   `json:"members"`
+	Outgrown []outgrownV2 `json:"outgrown,omitempty"`
+	Summary  summaryV2    `json:"summary"`
+	Peak     summaryV2    `json:"peak"`
+	Sent     int          `json:"sent"`
+	Told     toldV2       `json:"told"`
+}
+
+type memberV2 struct {
+	Alert stored.Alert `json:"alert"`
+	Cause string       `json:"cause,omitempty"`
+}
+
+type outgrownV2 struct {
+	Cluster  string    `json:"cluster,omitempty"`
+	Operator string    `json:"operator"`
+	Symptom  string    `json:"symptom"`
+	At       time.Time `json:"at"`
+}
+
+type scopeV2 struct {
+	Objects   int `json:"objects"`
+	Operators int `json:"operators"`
+	Clusters  int `json:"clusters"`
+}
+
+type summaryV2 struct {
+	Scope    scopeV2 `json:"scope"`
+	Title    string  `json:"title"`
+	Operator string  `json:"operator"`
+}
+
+type toldV2 struct {
+	At       time.Time     `json:"at"`
+	Scope    scopeV2       `json:"scope"`
+	Severity string        `json:"severity"`
+	Symptoms []string      `json:"symptoms"`
+	Causes   []string      `json:"causes,omitempty"`
+	Fight    bool          `json:"fight,omitempty"`
+	Joined   int           `json:"joined,omitempty"`
+	JoinedAt time.Time     `json:"joined_at,omitzero"`
+	Surged   bool          `json:"surged,omitempty"`
+	Interval time.Duration `json:"interval"`
+}
+
+type changeV2 struct {
+	Alert stored.Alert `json:"alert"`
+	Since time.Time    `json:"since"`
+}
+
+type originV2 struct {
+	Partition int       `json:"partition"`
+	At        time.Time `json:"at"`
+}
+
+type resolvedV2 struct {
+	Incident string    `json:"incident"`
+	At       time.Time `json:"at"`
+}
+
+type heardV2 struct {
+	Origin  originV2  `json:"origin"`
+	Lines   int64     `json:"lines"`
+	HeardAt time.Time `json:"heard_at"`
+}

@@ -1,0 +1,197 @@
+package correlator
+
+import (
+	"slices"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+const (
+	// maxSymptoms is how many symptoms of one incident are each worth a message.
+	maxSymptoms = 8
+	// outgrownRetention is how long an incident still takes objects with a symptom that its own objects have outgrown.
+	outgrownRetention = 15 * time.Minute
+)
+
+// incident is an open incident. One that is past stays open for a while, to take the rest of its backlog quietly.
+type incident struct {
+	id   string
+	past bool
+	// since is the event time at which its first symptom began.
+	since time.Time
+	// members are its firing alerts or, if it is past, all of them.
+	members map[string]*member
+	// outgrown holds when each symptom that used to lead one of its faults gave way to another.
+	outgrown map[operatorSymptom]time.Time
+	// summary is up to date, and peak is as it was when the incident had the most objects.
+	summary, peak Summary
+	// sent counts notifications, to keep their ids apart.
+	sent int
+	told told
+}
+
+func newIncident(id string, past bool) *incident {
+	return &incident{id: id, past: past, members: map[string]*member{}, outgrown: map[operatorSymptom]time.Time{}}
+}
+
+func (in *incident) class() class {
+	if in.past {
+		return pastClass
+	}
+	return liveClass
+}
+
+// urgency orders the incidents that have something to say at one tick.
+func (in *incident) urgency() int {
+	if in.past || len(in.members) == 0 {
+		return -1
+	}
+	return in.told.severity.Rank()
+}
+
+// member is the outline of an alert: what says which it is and how it is
+// linked. It holds no count and no log text, which would go stale.
+type member struct {
+	model.Alert
+	cause    string
+	incident *incident
+}
+
+func (m *member) update(a model.Alert) {
+	m.cause = rootCause(&a)
+	m.Alert = outline(a)
+}
+
+func outline(a model.Alert) model.Alert {
+	return model.Alert{
+		ID: a.ID, Rule: a.Rule, Detector: a.Detector, Severity: a.Severity, Status: a.Status,
+		Cluster: a.Cluster, Operator: a.Operator, Controller: a.Controller,
+		Object: a.Object, Targets: a.Targets, Owners: a.Owners, Actors: a.Actors,
+		StartedAt: a.StartedAt, FiredAt: a.FiredAt, LastSeenAt: a.LastSeenAt,
+		Evidence: model.Evidence{Field: a.Evidence.Field, ErrorKey: a.Evidence.ErrorKey},
+	}
+}
+
+func (in *incident) alerts() []*model.Alert {
+	alerts := make([]*model.Alert, 0, len(in.members))
+	for _, m := range in.members {
+		alerts = append(alerts, &m.Alert)
+	}
+	return alerts
+}
+
+// join adds alerts that are in order of priority, and opens the incident if they are its first.
+func (in *incident) join(t *tick, alerts []*model.Alert, reopened bool) {
+	if len(alerts) == 0 {
+		return
+	}
+	opening := len(in.members) == 0
+	if opening {
+		in.since, in.told.interval = alerts[0].StartedAt, t.cfg.FollowUpInterval
+	}
+	for id := range in.members {
+		if n := t.plan[id]; n.outgrown {
+			in.outgrown[n.operatorSymptom()] = t.now
+		}
+	}
+	news := false
+	for _, a := range alerts {
+		m := &member{incident: in}
+		m.update(*a)
+		in.members[a.ID], in.since = m, earliest(in.since, a.StartedAt)
+		news = in.told.learn(t.plan[a.ID]) || news
+	}
+	before := in.summary
+	in.summary = summarize(in.alerts(), Scope{})
+	in.told.noteGrowth(before.Scope, in.summary.Scope, t.now)
+	if in.summary.Objects >= in.peak.Objects {
+		in.peak = in.summary
+	}
+
+	switch {
+	case in.past:
+		in.notify(t, model.Notification{Reason: model.ReasonPast, Quiet: !opening}, alerts)
+	case opening:
+		in.notify(t, model.Notification{Reason: model.ReasonOpened, Reopened: reopened}, alerts)
+	case news:
+		in.notify(t, model.Notification{Reason: model.ReasonUpdated}, alerts)
+	default:
+		followUp := in.told.dueFollowUp(t, in.summary.Scope)
+		in.told.noteFollowUp(t, followUp)
+		in.notify(t, model.Notification{Reason: model.ReasonUpdated, Quiet: followUp == noFollowUp}, alerts)
+	}
+}
+
+// leave takes out the members that have ended, and ends the incident with the last.
+func (in *incident) leave(t *tick, alerts []*model.Alert) {
+	if len(alerts) == 0 {
+		return
+	}
+	for _, a := range alerts {
+		delete(in.members, a.ID)
+	}
+	if len(in.members) == 0 {
+		in.summary = in.peak
+		in.notify(t, model.Notification{Reason: model.ReasonResolved}, alerts)
+		return
+	}
+	in.summary = summarize(in.alerts(), Scope{})
+	in.notify(t, model.Notification{Reason: model.ReasonUpdated, Quiet: true}, alerts)
+}
+
+// revisit speaks of an incident because time has passed. While no partition
+// shows any of its alerts there is nothing current to say, so the message waits.
+func (in *incident) revisit(t *tick) {
+	if in.past {
+		return
+	}
+	followUp := in.told.dueFollowUp(t, in.summary.Scope)
+	remind := t.cfg.ReminderInterval > 0 && t.now.Sub(in.told.at) >= t.cfg.ReminderInterval
+	if followUp == noFollowUp && !remind || len(in.unchanged(t, nil)) == 0 {
+		return
+	}
+	reason := model.ReasonReminder
+	if followUp != noFollowUp {
+		reason = model.ReasonUpdated
+	}
+	in.told.noteFollowUp(t, followUp)
+	in.notify(t, model.Notification{Reason: reason}, nil)
+}
+
+// told is what people know of an incident, from its notifications that were not quiet.
+type told struct {
+	at       time.Time
+	scope    Scope
+	severity model.Severity
+	// symptoms and causes are those of the alerts that were news.
+	symptoms, causes []string
+	fight            bool
+
+	// joined counts the objects that have joined since at, and joinedAt is when the incident last grew.
+	joined   int
+	joinedAt time.Time
+	// surged is set while the last follow-up is one that told of a surge, which may not have been over.
+	surged bool
+	// interval is the least time from at to a regular follow-up.
+	interval time.Duration
+}
+
+// learn reports whether an alert is news: it brings a new symptom, a worse severity or the first fight.
+func (k *told) learn(n *node) (news bool) {
+	symptom := symptomOf(n.Alert)
+	known := slices.Contains(k.symptoms, symptom) || slices.Contains(k.causes, n.Rule+" "+n.cause)
+	if !known && len(k.symptoms) < maxSymptoms {
+		k.symptoms, news = append(k.symptoms, symptom), true
+		if n.cause != "" {
+			k.causes = append(k.causes, n.Rule+" "+n.cause)
+		}
+	}
+	if n.Severity.Rank() > k.severity.Rank() {
+		k.severity, news = n.Severity, true
+	}
+	if len(n.rivals) > 0 && !k.fight {
+		k.fight, news = true, true
+	}
+	return news
+}

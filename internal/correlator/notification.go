@@ -1,0 +1,215 @@
+package correlator
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// MaxNotificationBytes bounds a notification as JSON: its alerts, its headcounts,
+// the operator's name that it takes from an alert, and its title, ids and times.
+const MaxNotificationBytes = maxPartBytes + maxHeadcountBytes + maxAlertBytes + 4<<10
+
+const (
+	// maxPartBytes bounds the alerts of one notification as JSON. A webhook's body
+	// is about twice that, which stays under the 1 MiB that proxies allow by default.
+	maxPartBytes = 400 << 10
+	// maxHeadcountBytes bounds a notification's headcounts as JSON: about 2,000 of them.
+	maxHeadcountBytes = 300 << 10
+	// maxAlertBytes bounds one alert as JSON, well within Loki's limit for a line.
+	maxAlertBytes = 96 << 10
+	// maxNameBytes bounds a name or title; an object's name has at most 253 bytes.
+	maxNameBytes = 512
+	// maxFullAlerts is how many alerts of one message keep their raw lines and history.
+	maxFullAlerts = 10
+	// maxQuietContext is how many unchanged alerts go with a quiet change, so that
+	// a trickle of changes does not send a large incident again each time.
+	maxQuietContext = 10
+)
+
+// notify tells of changes in as many notifications as their size takes. Head holds
+// the reason. Only one of them bears that and speaks to people: the last if the
+// incident ends, and otherwise the first.
+func (in *incident) notify(t *tick, head model.Notification, changes []*model.Alert) {
+	s := in.summary
+	head.Incident, head.At, head.Since = in.id, t.now, in.since
+	head.Title, head.Operator, head.Objects, head.Operators, head.Clusters = s.Title, s.Operator, s.Objects, s.Operators, s.Clusters
+	if !head.Quiet {
+		in.told.at, in.told.scope, in.told.joined = t.now, s.Scope, 0
+	}
+
+	parts := []*part{{}}
+	for i, a := range representativesFirst(slices.SortedFunc(slices.Values(changes), byPriority)) {
+		for !parts[len(parts)-1].add(in.annotate(t, t.refresh(a)), i) {
+			parts = append(parts, &part{})
+		}
+	}
+	if len(parts) > 1 {
+		head.Headcounts = in.headcounts()
+	}
+	main := 0
+	if head.Reason == model.ReasonResolved {
+		slices.Reverse(parts)
+		main = len(parts) - 1
+	}
+	for i, p := range parts {
+		n := head
+		n.Changed = len(p.alerts)
+		switch {
+		case i != main && in.past:
+			n.Quiet = true
+		case i != main:
+			n.Reason, n.Quiet, n.Reopened = model.ReasonUpdated, true, false
+		case !in.past:
+			in.addContext(t, p, changes, head.Quiet)
+		}
+		n.Alerts = p.alerts
+		if !in.past {
+			n.Omitted = len(in.members) - countFiring(p.alerts)
+		}
+		in.sent++
+		n.ID = digest(in.id, strconv.Itoa(in.sent), strconv.FormatInt(t.now.UnixNano(), 10), string(n.Reason), p.alerts[0].ID)
+		t.out = append(t.out, n)
+	}
+}
+
+// refresh returns a firing alert as its partition shows it now, since the change
+// may have waited long. If that is not the same change any more, it returns a.
+func (t *tick) refresh(a *model.Alert) *model.Alert {
+	current := t.lookup()[a.ID]
+	if current == nil || current.Status != a.Status || current.Severity != a.Severity || current.Advice {
+		return a
+	}
+	return current
+}
+
+func (in *incident) annotate(t *tick, a *model.Alert) model.Alert {
+	annotated := *a
+	annotated.Incident, annotated.Rivals = in.id, nil
+	if a.Status == model.Firing {
+		annotated.Rivals = t.plan[a.ID].rivals
+	}
+	return annotated
+}
+
+// addContext fills a notification up with the alerts that were firing already.
+func (in *incident) addContext(t *tick, p *part, changes []*model.Alert, quiet bool) {
+	context := in.unchanged(t, changes)
+	if quiet {
+		context = context[:min(len(context), maxQuietContext)]
+	}
+	for i, a := range context {
+		if !p.add(in.annotate(t, a), len(changes)+i) {
+			return
+		}
+	}
+}
+
+// unchanged returns the other members as their partitions show them now, the newest
+// of each rule first. It leaves out those that a partition does not show as they were told.
+func (in *incident) unchanged(t *tick, changes []*model.Alert) []*model.Alert {
+	changed := make(map[string]bool, len(changes))
+	for _, a := range changes {
+		changed[a.ID] = true
+	}
+	var alerts []*model.Alert
+	for id, m := range in.members {
+		if changed[id] {
+			continue
+		}
+		if current := t.refresh(&m.Alert); current != &m.Alert {
+			alerts = append(alerts, current)
+		}
+	}
+	slices.SortFunc(alerts, func(a, b *model.Alert) int { return cmp.Or(byRule(a, b), byFiring(b, a)) })
+	return representativesFirst(alerts)
+}
+
+// representativesFirst reorders alerts so that the first few show every rule and
+// severity, and the next few every operator.
+func representativesFirst(alerts []*model.Alert) []*model.Alert {
+	var ofRules, ofOperators, rest []*model.Alert
+	rules, operators := map[[2]string]bool{}, map[string]bool{}
+	for _, a := range alerts {
+		rule := [2]string{a.Rule, string(a.Severity)}
+		switch {
+		case !rules[rule]:
+			ofRules = append(ofRules, a)
+		case !operators[a.Operator]:
+			ofOperators = append(ofOperators, a)
+		default:
+			rest = append(rest, a)
+		}
+		rules[rule], operators[a.Operator] = true, true
+	}
+	return slices.Concat(ofRules, ofOperators, rest)
+}
+
+// headcounts returns nothing if they would be too large.
+func (in *incident) headcounts() (all []model.Headcount) {
+	index := map[model.Headcount]int{}
+	for _, object := range splitByObject(slices.SortedFunc(slices.Values(in.alerts()), byPriority)) {
+		lead := object.alerts[0]
+		key := model.Headcount{
+			Cluster: lead.Cluster, Operator: lead.Operator, Namespace: lead.Object.Namespace,
+			Rule: lead.Rule, Detector: lead.Detector, Severity: lead.Severity,
+		}
+		if _, seen := index[key]; !seen {
+			index[key], all = len(all), append(all, key)
+		}
+		all[index[key]].Objects++
+	}
+	if encoded, err := json.Marshal(all); err != nil || len(encoded) > maxHeadcountBytes {
+		return nil
+	}
+	return all
+}
+
+func countFiring(alerts []model.Alert) (n int) {
+	for i := range alerts {
+		if alerts[i].Status == model.Firing {
+			n++
+		}
+	}
+	return n
+}
+
+// part is the alerts of one notification.
+type part struct {
+	alerts []model.Alert
+	bytes  int
+}
+
+// add trims an alert for its position in the message, and reports whether it fits. The first always does.
+func (p *part) add(a model.Alert, position int) bool {
+	a, size := trim(a, position)
+	if len(p.alerts) > 0 && p.bytes+size >= maxPartBytes {
+		return false
+	}
+	p.alerts, p.bytes = append(p.alerts, a), p.bytes+size+1
+	return true
+}
+
+// trim drops the bulky evidence of all but the first few in a list of alerts, and
+// keeps each within maxAlertBytes. It also returns a bound on the size as JSON.
+func trim(a model.Alert, position int) (model.Alert, int) {
+	if position >= maxFullAlerts {
+		a.Evidence.Lines, a.Evidence.History = nil, nil
+	}
+	if encoded, err := json.Marshal(a); err == nil && len(encoded) <= maxAlertBytes {
+		return a, len(encoded)
+	}
+	a.Targets, a.Owners, a.Actors, a.Rivals, a.NextStep = nil, nil, nil, nil, ""
+	a.Evidence = model.Evidence{Unit: a.Evidence.Unit, Field: a.Evidence.Field, ErrorKey: a.Evidence.ErrorKey}
+	for _, s := range []*string{
+		&a.Rule, &a.Cluster, &a.Operator, &a.Controller, &a.Summary, &a.Evidence.Unit, &a.Evidence.Field,
+		&a.Object.Group, &a.Object.Kind, &a.Object.Resource, &a.Object.Namespace, &a.Object.Name,
+	} {
+		*s = text.Cut(*s, maxNameBytes)
+	}
+	return a, maxAlertBytes
+}

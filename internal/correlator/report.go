@@ -1,0 +1,111 @@
+package correlator
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// Incident is an incident as the page and scan show it.
+type Incident struct {
+	ID string
+	// Summary is of the alerts that are firing or, once none is, of all.
+	Summary
+	// Status is firing while any alert is, and Severity is then the worst of those firing.
+	Status   model.Status
+	Severity model.Severity
+	// Historic is true where every alert was over before its lines arrived.
+	Historic                          bool
+	StartedAt, LastSeenAt, ResolvedAt time.Time
+	// Alerts has the firing ones first, and among those the ones that say most about a cause.
+	Alerts []model.Alert
+}
+
+// ByObject splits the incident's alerts by their object, keeping their order.
+func (in *Incident) ByObject() [][]*model.Alert {
+	var all [][]*model.Alert
+	for _, object := range splitByObject(pointers(in.Alerts)) {
+		all = append(all, object.alerts)
+	}
+	return all
+}
+
+// Correlate groups a finished list of alerts. It returns their incidents, and
+// a copy of the list in which each alert has its incident and its rivals.
+func Correlate(alerts []model.Alert) ([]Incident, []model.Alert) {
+	annotated := Annotate(alerts, nil)
+	return Incidents(annotated), annotated
+}
+
+// Annotate returns a copy of alerts with the incident and the rivals that a
+// Correlator has given each. Those that it has not placed are grouped among
+// themselves: advice, historic alerts, and any that are still on their way to it.
+func Annotate(alerts []model.Alert, placements map[string]model.Placement) []model.Alert {
+	alerts = slices.Clone(alerts)
+	var unplaced []*node
+	for i := range alerts {
+		a := &alerts[i]
+		placement, placed := placements[a.ID]
+		a.Incident, a.Rivals = placement.Incident, nil
+		if !placed {
+			unplaced = append(unplaced, &node{Alert: a, class: classOf(a), cause: rootCause(a), end: a.ResolvedAt})
+		} else if a.Status == model.Firing {
+			a.Rivals = placement.Rivals
+		}
+	}
+	linkFaults(unplaced, noneHeard)
+	groupFaults(unplaced, nil)
+	for _, n := range unplaced {
+		n.Incident, n.Rivals = n.incident, n.rivals
+	}
+	return alerts
+}
+
+func classOf(a *model.Alert) class {
+	switch {
+	case a.Advice:
+		return adviceClass
+	case a.Historic:
+		return pastClass
+	}
+	return liveClass
+}
+
+// Incidents gathers annotated alerts by their incident. Firing incidents come first, and then the latest.
+func Incidents(alerts []model.Alert) []Incident {
+	byIncident := map[string][]model.Alert{}
+	for _, a := range alerts {
+		byIncident[a.Incident] = append(byIncident[a.Incident], a)
+	}
+	incidents := make([]Incident, 0, len(byIncident))
+	for id, alerts := range byIncident {
+		incidents = append(incidents, describe(id, alerts))
+	}
+	slices.SortFunc(incidents, func(a, b Incident) int {
+		// "firing" sorts before "resolved".
+		return cmp.Or(cmp.Compare(a.Status, b.Status), b.ResolvedAt.Compare(a.ResolvedAt), b.StartedAt.Compare(a.StartedAt), cmp.Compare(a.ID, b.ID))
+	})
+	return incidents
+}
+
+func describe(id string, unsorted []model.Alert) Incident {
+	sorted := pointers(unsorted)
+	slices.SortFunc(sorted, func(a, b *model.Alert) int { return cmp.Or(cmp.Compare(a.Status, b.Status), byPriority(a, b)) })
+	in := Incident{ID: id, Status: sorted[0].Status, Historic: true, StartedAt: sorted[0].StartedAt}
+	current := 0
+	for _, a := range sorted {
+		in.Alerts = append(in.Alerts, *a)
+		if a.Status == in.Status {
+			current++
+		}
+		if in.Status == model.Resolved {
+			in.ResolvedAt = latest(in.ResolvedAt, a.ResolvedAt)
+		}
+		in.StartedAt, in.LastSeenAt = earliest(in.StartedAt, a.StartedAt), latest(in.LastSeenAt, a.LastSeenAt)
+		in.Historic = in.Historic && a.Historic
+	}
+	in.Summary, in.Severity = summarize(sorted[:current], Scope{}), model.WorstSeverity(in.Alerts[:current])
+	return in
+}
