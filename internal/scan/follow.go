@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
 // Follow reads inputs as they are written, until they end or ctx does. At each
@@ -38,7 +38,7 @@ func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.
 	ended := make(chan error, 1)
 	go func() { ended <- readers.Wait() }()
 
-	told := map[string]model.Status{}
+	follower := correlator.NewFollower()
 	for last := s.Now(); ; {
 		var at time.Time
 		select {
@@ -48,30 +48,27 @@ func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.
 				return Result{}, err
 			}
 			e.Finish()
-			_, err = reportChanges(e.Alerts(), told, report)
+			err = reportEach(follower.Update(s.Now(), e.Changes()), report)
 			return result(e), err
 		}
 		// A laptop that slept saw nothing, which is not the operator's silence.
 		const longestTick = 10 * time.Second
 		mu.Lock()
 		e.Tick(at, min(max(at.Sub(last), 0), longestTick))
-		alerts := e.Alerts()
+		changes := e.Changes()
 		mu.Unlock()
 		last = at
-		if told, err = reportChanges(alerts, told, report); err != nil {
+		if err := reportEach(follower.Update(at, changes), report); err != nil {
 			return Result{}, err
 		}
 	}
 }
 
-func reportChanges(alerts []model.Alert, told map[string]model.Status, report func(model.Alert) error) (map[string]model.Status, error) {
-	now := make(map[string]model.Status, len(alerts))
-	for _, a := range notify.WithRivals(alerts, alerts) {
-		if now[a.ID] = a.Status; told[a.ID] != a.Status {
-			if err := report(a); err != nil {
-				return nil, err
-			}
+func reportEach(alerts []model.Alert, report func(model.Alert) error) error {
+	for _, a := range alerts {
+		if err := report(a); err != nil {
+			return err
 		}
 	}
-	return now, nil
+	return nil
 }

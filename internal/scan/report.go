@@ -8,24 +8,26 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/notify"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 const (
-	// mostNamed bounds the objects named of an incident that has many, and mostCovered the operators described in full.
-	mostNamed   = 8
-	mostCovered = 10
-	stampForm   = "2006-01-02 15:04:05"
+	// maxNamed bounds the objects named of an incident that has many, and maxCovered the operators described in full.
+	maxNamed   = 8
+	maxCovered = 10
+	// maxRelated bounds the objects of one incident that are written in full beside the first.
+	maxRelated = 3
+	stampForm  = "2006-01-02 15:04:05"
 )
 
 // Report writes a scan's result: the verdict, the incidents, and how much could be seen.
 func (p *Printer) Report(r *Result) {
-	incidents := notify.Incidents(r.Alerts)
-	p.verdict(r)
+	incidents := correlator.Incidents(r.Alerts)
+	p.verdict(r, len(incidents))
 	for i := range incidents {
 		p.incident(&incidents[i])
 	}
@@ -34,7 +36,7 @@ func (p *Printer) Report(r *Result) {
 }
 
 // verdict writes the one line that sums up a result. "Nothing found" is said only of a log that could have shown something.
-func (p *Printer) verdict(r *Result) {
+func (p *Printer) verdict(r *Result, incidents int) {
 	read := text.Count(r.Stats.Lines, "records")
 	if len(r.Operators) > 1 {
 		read += " of " + text.Count(int64(len(r.Operators)), "operators")
@@ -42,7 +44,7 @@ func (p *Printer) verdict(r *Result) {
 	switch {
 	case len(r.Alerts) > 0:
 		p.line("%s in %s", p.Paint(terminal.Red, fmt.Sprintf("%s (%s)",
-			text.Count(int64(len(notify.Incidents(r.Alerts))), "incidents"), text.Count(int64(len(r.Alerts)), "alerts"))), read)
+			text.Count(int64(incidents), "incidents"), text.Count(int64(len(r.Alerts)), "alerts"))), read)
 	case slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Ignored > 0 }):
 		p.line("%s in %s", p.Paint(terminal.Yellow, "No alerts but those that rules ignore"), read)
 	case !r.Understood():
@@ -56,28 +58,80 @@ func (p *Printer) verdict(r *Result) {
 	}
 }
 
-func (p *Printer) incident(incident *notify.Incident) {
-	first := &incident.Alerts[0]
-	var others []string
+// incident writes the leading object in full, and names the others. Of those, one
+// that shows a new symptom or the other side of a fight is written in full too.
+func (p *Printer) incident(incident *correlator.Incident) {
+	objects := incident.ByObject()
 	var shown []*model.Alert
-	for i := range incident.Alerts {
-		if a := &incident.Alerts[i]; a.Object.Path() == first.Object.Path() {
-			shown = append(shown, a)
-		} else if !slices.Contains(others, a.Object.Path()) {
-			others = append(others, a.Object.Path())
+	var related [][]*model.Alert
+	var alike []string
+	for i, alerts := range objects {
+		if i > 0 && (len(related) == maxRelated || !addsTo(shown, alerts)) {
+			alike = append(alike, nameBeside(objects[0][0], alerts[0]))
+			continue
+		}
+		if shown = append(shown, alerts...); i > 0 {
+			related = append(related, alerts)
 		}
 	}
-	p.heading(first)
-	if len(others) > 0 {
-		names := strings.Join(others[:min(len(others), mostNamed)], ", ")
-		if len(others) > mostNamed {
+	p.heading(objects[0][0], "")
+	if len(alike) > 0 {
+		names := strings.Join(alike[:min(len(alike), maxNamed)], ", ")
+		if len(alike) > maxNamed {
 			names += ", … (--output json lists all)"
 		}
-		p.prose(2, fmt.Sprintf("and %s alike: %s", text.Count(int64(len(others)), "more objects"), names))
+		p.prose(2, fmt.Sprintf("and %s alike: %s", text.Count(int64(len(alike)), "more objects"), names))
 	}
-	for i, a := range shown {
-		p.symptom(withoutRepeats(*a, shown[:i]))
+	p.symptoms(objects[0])
+	for _, alerts := range related {
+		p.heading(alerts[0], "  ↳ ")
+		p.symptoms(alerts)
 	}
+}
+
+// addsTo reports whether an object's alerts say more than those shown so far.
+func addsTo(shown, alerts []*model.Alert) bool {
+	lead := alerts[0]
+	sameSymptom := func(a *model.Alert) bool { return a.Rule == lead.Rule && a.Object.MayShareKind(lead.Object) }
+	sameError := func(a *model.Alert) bool {
+		return a.Rule == lead.Rule && a.Evidence.ErrorKey != "" && a.Evidence.ErrorKey == lead.Evidence.ErrorKey
+	}
+	sameOperator := func(a *model.Alert) bool { return a.Operator == lead.Operator }
+	otherSide := len(lead.Rivals) > 0 && !slices.ContainsFunc(shown, sameOperator)
+	return otherSide || !slices.ContainsFunc(shown, sameSymptom) && !slices.ContainsFunc(shown, sameError)
+}
+
+// nameBeside names an alert's object, with its operator where that is not the lead's.
+func nameBeside(lead, a *model.Alert) string {
+	switch {
+	case a.Object.Name == "":
+		return a.Operator
+	case a.Operator != lead.Operator:
+		return a.Object.Path() + " (" + a.Operator + ")"
+	}
+	return a.Object.Path()
+}
+
+// symptoms writes the alerts on one object. Where a second witness, such as the
+// operator's Events, shows the same symptom at the same time, it is only named.
+func (p *Printer) symptoms(alerts []*model.Alert) {
+	var shown []*model.Alert
+	for _, a := range alerts {
+		if slices.ContainsFunc(shown, func(other *model.Alert) bool { return sameSymptomElsewhere(a, other) }) {
+			continue
+		}
+		p.symptom(withoutRepeats(*a, shown))
+		for _, other := range alerts {
+			if sameSymptomElsewhere(other, a) {
+				p.row("Also in", other.Operator)
+			}
+		}
+		shown = append(shown, a)
+	}
+}
+
+func sameSymptomElsewhere(a, other *model.Alert) bool {
+	return a.Operator != other.Operator && a.Rule == other.Rule && a.Status == other.Status
 }
 
 // withoutRepeats drops from an alert what the symptoms shown before it have said.
@@ -99,14 +153,14 @@ func withoutRepeats(a model.Alert, before []*model.Alert) *model.Alert {
 
 // Alert writes one alert by itself, as it fires or resolves.
 func (p *Printer) Alert(a *model.Alert) {
-	p.heading(a)
+	p.heading(a, "")
 	if a.Status == model.Resolved {
 		a = withoutRepeats(*a, []*model.Alert{a})
 	}
 	p.symptom(a)
 }
 
-func (p *Printer) heading(a *model.Alert) {
+func (p *Printer) heading(a *model.Alert, prefix string) {
 	mark := p.Paint(terminal.Red, "●")
 	if a.Status == model.Resolved {
 		mark = p.Paint(terminal.Green, "○")
@@ -118,7 +172,7 @@ func (p *Printer) heading(a *model.Alert) {
 	if a.Controller != "" {
 		where += ", controller " + a.Controller
 	}
-	p.line("\n%s %s  %s", mark, p.Paint(terminal.Bold, cmp.Or(a.Object.String(), a.Operator)), p.Paint(terminal.Faint, where))
+	p.line("\n%s%s %s  %s", prefix, mark, p.Paint(terminal.Bold, cmp.Or(a.Object.String(), a.Operator)), p.Paint(terminal.Faint, where))
 }
 
 func (p *Printer) symptom(a *model.Alert) {
@@ -183,10 +237,10 @@ func rate(perMinute float64, unit string) string {
 }
 
 func sparkline(history []model.Span) string {
-	const widest = 30
+	const maxBars = 30
 	bars := []rune(" ▁▂▃▄▅▆▇█")
 	var counts []int64
-	for group := range slices.Chunk(history, max(1, (len(history)+widest-1)/widest)) {
+	for group := range slices.Chunk(history, max(1, (len(history)+maxBars-1)/maxBars)) {
 		var sum int64
 		for _, span := range group {
 			sum += span.Count
@@ -235,7 +289,7 @@ func (p *Printer) Coverage(r *Result) {
 		}
 		p.line("  %s  %s", op.Name, p.Paint(terminal.Faint, fmt.Sprintf("%s (%s) · %.0f%% tied to an object · %s",
 			text.Count(op.Lines, "records"), strings.Join(layouts, ", "), 100*op.ObjectShare, passes)))
-		if len(r.Operators) > mostCovered && op.Firing == 0 {
+		if len(r.Operators) > maxCovered && op.Firing == 0 {
 			continue
 		}
 		if !op.FirstLineAt.IsZero() {
@@ -256,8 +310,8 @@ func (p *Printer) Coverage(r *Result) {
 }
 
 func busiest(activities []model.Activity) (lines []string) {
-	const mostShown = 3
-	for _, a := range activities[:min(len(activities), mostShown)] {
+	const maxShown = 3
+	for _, a := range activities[:min(len(activities), maxShown)] {
 		var counts []string
 		for _, c := range [...]struct {
 			n    int64

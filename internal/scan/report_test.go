@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
+	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 )
@@ -68,6 +70,38 @@ func TestReportTellsNothingFoundFromNothingSeen(t *testing.T) {
 		for _, want := range c.want {
 			if !strings.Contains(got, want) {
 				t.Errorf("%q is not in:\n%s", want, got)
+			}
+		}
+	}
+}
+
+func TestReportShowsEachWitnessOnceAndBothSidesOfAFight(t *testing.T) {
+	churn := func(operator, name string) model.Alert {
+		return model.Alert{
+			ID: operator + name, Rule: "create-delete", Detector: "create-delete", Severity: model.Warning, Status: model.Firing,
+			Operator: operator, Object: model.Object{Kind: "Queue", Namespace: "shop", Name: name},
+			Targets: []model.Object{{Kind: "Service", Name: "web"}}, Summary: operator + " churns for " + name + ".",
+		}
+	}
+	for name, c := range map[string]struct {
+		alerts      []model.Alert
+		want, never []string
+	}{
+		"its own Events": {
+			[]model.Alert{churn("events/queues", "orders"), churn("ops/queues", "orders")},
+			[]string{"1 incident (2 alerts)", "ops/queues churns", "Also in  events/queues"}, []string{"Fight", "events/queues churns"},
+		},
+		"a fight": {
+			[]model.Alert{churn("ops/mesh", "mail"), churn("ops/queues", "orders")},
+			[]string{"1 incident (2 alerts)", "ops/mesh churns", "↳ ● Queue shop/orders", "ops/queues churns", "Fight?"}, []string{"alike"},
+		},
+	} {
+		var out strings.Builder
+		_, alerts := correlator.Correlate(c.alerts)
+		(&Printer{Out: &out, Style: terminal.Style{Width: 100}}).Report(&Result{Alerts: alerts})
+		for _, part := range slices.Concat(c.want, c.never) {
+			if strings.Contains(out.String(), part) != slices.Contains(c.want, part) {
+				t.Errorf("%s: %q is wrongly present or absent in:\n%s", name, part, &out)
 			}
 		}
 	}

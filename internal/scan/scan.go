@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/ingest/lokipull"
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
 // mostMerged bounds the files that are open at once. More are read an operator at a time.
@@ -34,8 +34,8 @@ func short(op *model.Operator) bool {
 }
 
 func result(e *engine.Engine) Result {
-	alerts := e.Alerts()
-	r := Result{Alerts: notify.WithRivals(alerts, alerts), Operators: e.Operators(), Suspicions: map[string][]engine.Suspicion{}, Stats: e.Stats()}
+	_, alerts := correlator.Correlate(e.Alerts())
+	r := Result{Alerts: alerts, Operators: e.Operators(), Suspicions: map[string][]engine.Suspicion{}, Stats: e.Stats()}
 	for i := range r.Operators {
 		if op := &r.Operators[i]; short(op) {
 			r.Suspicions[op.Name] = e.Suspicions(op.Name)
