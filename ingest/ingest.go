@@ -48,8 +48,8 @@ func NewGate(limits Limits, reg prometheus.Registerer, log *slog.Logger) *Gate {
 	return (*Gate)(intake.NewGate(limits, reg, log))
 }
 
-// Listener closes at once, and counts against input, the connections to ln
-// that exceed the limit.
+// Listener holds the connections to ln to the limit, by closing the one idle
+// longest or else the new one, and counts those against input.
 func (g *Gate) Listener(ln net.Listener, input string) net.Listener {
 	return (*intake.Gate)(g).Input(input).Listener(ln)
 }

@@ -50,7 +50,7 @@ func TestRefusals(t *testing.T) {
 			{"snappy bomb", "Content-Encoding", "snappy", s2.EncodeSnappy(nil, zeros), 413, "too_large", "max_decoded_bytes"},
 			{"snappy length alone", "Content-Encoding", "snappy", []byte{0xff, 0xff, 0x03}, 400, "malformed", "snappy"},
 			{"broken gzip", "Content-Encoding", "gzip", []byte(valid), 400, "malformed", "gzip"},
-			{"unknown encoding", "Content-Encoding", "br", []byte(valid), 415, "unsupported", `"br"`},
+			{"unknown encoding", "Content-Encoding", "br", []byte(valid), 415, "unsupported", "is not known"},
 			{"not JSON", "X", "", []byte("hello"), 400, "malformed", "JSON"},
 			{"deep", "X", "", bytes.Repeat([]byte(`{"a":`), 10_000), 400, "", ""},
 			{"store down", "X", "", []byte(valid), 503, "store_unavailable", "try again"},

@@ -35,6 +35,7 @@ var errGone = errors.New("connection ended")
 type connection struct {
 	*Server
 	conn    net.Conn
+	sender  io.Reader // conn, as the current round's job reads it
 	reading context.Context
 	unread  []byte // read from conn, and not yet part of a message that was handled
 	acks    []byte
@@ -84,7 +85,8 @@ func (c *connection) secure() error {
 	}
 }
 
-func (c *connection) read(b []byte, deadline time.Time) (int, error) {
+// read reads from the connection, or from a reader of it.
+func (c *connection) read(from io.Reader, b []byte, deadline time.Time) (int, error) {
 	if err := c.conn.SetReadDeadline(deadline); err != nil {
 		return 0, err
 	}
@@ -92,7 +94,7 @@ func (c *connection) read(b []byte, deadline time.Time) (int, error) {
 	if err := c.reading.Err(); err != nil {
 		return 0, err
 	}
-	return c.conn.Read(b)
+	return from.Read(b)
 }
 
 func (c *connection) write(b []byte) error {
@@ -110,7 +112,7 @@ func (c *connection) await(patience time.Duration) error {
 	if len(c.unread) > 0 {
 		return nil
 	}
-	n, _ := c.read(c.first[:], time.Now().Add(patience))
+	n, _ := c.read(c.conn, c.first[:], time.Now().Add(patience))
 	if c.unread = c.first[:n]; n == 0 {
 		return errGone
 	}
@@ -121,10 +123,12 @@ func (c *connection) await(patience time.Duration) error {
 // together and acknowledges them. The messages before a bad one are kept.
 func (c *connection) round(ctx context.Context) error {
 	job := c.input.Begin(ctx)
-	defer job.End()
+	c.sender = job.From(c.conn, func() { _ = c.conn.SetReadDeadline(time.Now()) })
 	c.acks = nil
 	gatherErr := c.gather(job)
-	if err := job.Store(c.store); err != nil {
+	err := job.Store(c.store)
+	job.End() // before the answer, which a sender that reads nothing can hold up
+	if err != nil {
 		return err
 	}
 	if len(c.acks) > 0 {
@@ -167,11 +171,13 @@ func (c *connection) fill(job *intake.Job, deadline time.Time) (err error) {
 		}
 	}
 	have := len(c.unread)
-	n, err := c.read(c.unread[have:min(cap(c.unread), have+readSize)], deadline)
+	n, err := c.read(c.sender, c.unread[have:min(cap(c.unread), have+readSize)], deadline)
 	c.unread = c.unread[:have+n]
 	switch {
 	case n > 0:
 		return nil
+	case intake.ReasonOf(err) == intake.TooSlow:
+		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return intake.Refusal(intake.TooSlow, "a message did not arrive whole within limits.idle_timeout (%s)", c.input.Limits.IdleTimeout)
 	}

@@ -293,7 +293,7 @@ func TestConnectionLimits(t *testing.T) {
 	rig := ingesttest.New(func(l *ingest.Limits) { l.MaxConnections = 1 })
 	addr, _ := serve(t, Config{}, rig, rig)
 	dial(t, addr)
-	expect(t, rig, exchange(t, addr, chunk("1", "a")), nil)
+	exchange(t, addr, chunk("1", "a")) // one of the two is closed
 	if rig.Refused(t, "too_many_connections") != 1 {
 		t.Error("the connection beyond the limit was not counted")
 	}

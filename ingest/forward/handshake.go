@@ -80,7 +80,7 @@ func (c *connection) readPing() (p ping, ok bool) {
 			b, c.unread = b[:size], b[size:]
 			break
 		}
-		n, _ := c.read(b[len(b):maxPing], deadline)
+		n, _ := c.read(c.conn, b[len(b):maxPing], deadline)
 		if b = b[:len(b)+n]; n == 0 {
 			return p, false
 		}

@@ -3,6 +3,7 @@
 package otlp
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -27,7 +28,7 @@ const (
 
 // NewHandler returns the handler of POST /v1/logs.
 func NewHandler(store ingest.Store, gate *ingest.Gate, auth access.Auth) http.Handler {
-	return &intake.Handler{Input: (*intake.Gate)(gate).Input("otlp"), Store: store, Auth: auth, Decode: decode, Accepted: accepted}
+	return &intake.Handler{Input: (*intake.Gate)(gate).Input("otlp"), Store: store, Auth: auth, Decode: decode, Accepted: accepted, Refused: refused}
 }
 
 func decode(r intake.Request) error {
@@ -64,6 +65,22 @@ func accepted(w http.ResponseWriter, r intake.Request) {
 		partial = protowire.AppendString(protowire.AppendTag(partial, 2, protowire.BytesType), why)
 		_, _ = w.Write(protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), partial)) // the records are stored either way
 	}
+}
+
+// refused answers with a google.rpc.Status in the request's encoding, as OTLP
+// requires. Exporters log its message, and ignore its code.
+func refused(w http.ResponseWriter, mediaType string, status int, message string) {
+	const messageField = 2
+	message = strings.ToValidUTF8(message, "?")
+	body := protowire.AppendString(protowire.AppendTag(nil, messageField, protowire.BytesType), message)
+	if mediaType == jsonType {
+		body, _ = json.Marshal(map[string]string{"message": message}) // strings cannot fail
+	} else {
+		mediaType = protobufType
+	}
+	w.Header().Set("Content-Type", mediaType)
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // the status says enough
 }
 
 // decoder holds what the two encodings share: what a log record means.

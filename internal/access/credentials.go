@@ -95,8 +95,13 @@ func (a Auth) Require(next http.Handler) http.Handler {
 
 // Challenge answers 401 in the way that makes a browser ask for a password.
 func Challenge(w http.ResponseWriter) {
-	w.Header().Set("WWW-Authenticate", `Basic realm="loopwatch", charset="UTF-8"`)
-	http.Error(w, "credentials are missing or wrong", http.StatusUnauthorized)
+	http.Error(w, Demand(w.Header()), http.StatusUnauthorized)
+}
+
+// Demand sets the header of a 401, and returns its message.
+func Demand(header http.Header) string {
+	header.Set("WWW-Authenticate", `Basic realm="loopwatch", charset="UTF-8"`)
+	return "credentials are missing or wrong"
 }
 
 // Equal compares two secrets in a time that tells nothing of where they differ.

@@ -13,7 +13,8 @@ const patience = 2 * time.Second
 
 // budget shares out memory among jobs. Jobs take it as their bytes arrive, so
 // they could all be left half read and waiting for each other. To rule that
-// out, one job at a time may overdraw.
+// out, one job at a time may overdraw. A job that waits also takes the memory
+// of senders that have stalled.
 type budget struct {
 	limit int64
 
@@ -21,6 +22,7 @@ type budget struct {
 	used      int64
 	overdrawn *Job
 	freed     chan struct{} // closed when memory comes back; nil while nobody waits
+	reading   map[*sender]bool
 }
 
 func (b *budget) take(ctx context.Context, job *Job, bytes int64) error {
@@ -33,8 +35,11 @@ func (b *budget) take(ctx context.Context, job *Job, bytes int64) error {
 		if timeout == nil {
 			timeout = time.After(patience)
 		}
+		b.evictStalled()
 		select {
 		case <-freed:
+			continue
+		case <-time.After(stallTime / 10): // more may have stalled
 			continue
 		case <-timeout:
 		case <-ctx.Done():

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"log/slog"
+	"os"
 	"sync"
 	"testing"
 	"testing/iotest"
@@ -63,4 +64,51 @@ type slow struct{ io.Reader }
 func (s slow) Read(b []byte) (int, error) {
 	time.Sleep(100 * time.Microsecond) // in the test's own time
 	return s.Reader.Read(b)
+}
+
+// paced gives size bytes at each step, until it is interrupted.
+type paced struct {
+	size        int
+	step        time.Duration
+	interrupted chan struct{}
+}
+
+func (p paced) Read(b []byte) (int, error) {
+	select {
+	case <-time.After(p.step):
+		return min(p.size, len(b)), nil
+	case <-p.interrupted:
+		return 0, os.ErrDeadlineExceeded
+	}
+}
+
+func TestOnlyAStalledSenderLosesItsMemoryAndOnlyToAnother(t *testing.T) {
+	for name, c := range map[string]struct {
+		paced
+		evicted bool
+	}{
+		"silent":          {paced{size: 1, step: time.Hour}, true},
+		"trickling":       {paced{size: 1, step: 10 * time.Millisecond}, true},
+		"slow but steady": {paced{size: 4 << 10, step: 100 * time.Millisecond}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				in, done := newInput(1), make(chan error, 1)
+				c.interrupted = make(chan struct{})
+				go func() {
+					job := in.Begin(t.Context())
+					_, err := job.ReadBody(io.LimitReader(job.From(c.paced, func() { close(c.interrupted) }), 512<<10))
+					job.End()
+					done <- err
+				}()
+				if time.Sleep(5 * time.Second); len(done) > 0 {
+					t.Fatalf("with nobody waiting, it ended with %v", <-done)
+				}
+				waiterErr := in.Begin(t.Context()).take(1)
+				if err := <-done; (waiterErr == nil) != c.evicted || (ReasonOf(err) == TooSlow) != c.evicted {
+					t.Errorf("the sender got %v, and the waiter %v", err, waiterErr)
+				}
+			})
+		})
+	}
 }

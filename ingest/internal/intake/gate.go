@@ -81,7 +81,7 @@ func NewGate(limits Limits, reg prometheus.Registerer, log *slog.Logger) *Gate {
 		return metrics.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"input"})
 	}
 	g := &Gate{
-		limits: limits, log: log, budget: budget{limit: limits.MaxInFlightBytes}, warned: map[[2]string]time.Time{},
+		limits: limits, log: log, budget: budget{limit: limits.MaxInFlightBytes, reading: map[*sender]bool{}}, warned: map[[2]string]time.Time{},
 		received:     counter("loopwatch_records_received_total", "Records accepted and stored, before repeats are dropped."),
 		malformed:    counter("loopwatch_records_malformed_total", "Records skipped because they could not be decoded."),
 		shortened:    counter("loopwatch_records_cut_total", "Lines cut to limits.max_line_bytes."),

@@ -45,36 +45,47 @@ type Handler struct {
 	Decode func(Request) error
 	// Accepted answers a request whose records are stored. Nil means 204.
 	Accepted func(http.ResponseWriter, Request)
+	// Refused answers a request of that media type whose records are not stored. Nil means plain text.
+	Refused func(w http.ResponseWriter, mediaType string, status int, message string)
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// This fails only on a writer that has no connection, and so cannot be slow.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(h.Input.Limits.IdleTimeout))
+	setReadDeadline(w, time.Now().Add(h.Input.Limits.IdleTimeout))
 	err := h.serve(w, r)
 	if err == nil {
 		return
 	}
 	h.Input.Refuse(r.RemoteAddr, err)
+	status, message := http.StatusBadRequest, err.Error()
 	switch ReasonOf(err) {
 	case Unauthorized:
-		access.Challenge(w)
+		status, message = http.StatusUnauthorized, access.Demand(w.Header())
 	case TooLarge:
-		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
+		status = http.StatusRequestEntityTooLarge
 	case Unsupported:
-		http.Error(w, err.Error(), http.StatusUnsupportedMediaType)
+		status = http.StatusUnsupportedMediaType
 	case Unavailable:
-		tryLater(w, "the records could not be stored; try again") // the cause is for loopwatch's own log
+		message = "the records could not be stored; try again" // the cause is for loopwatch's own log
+		fallthrough
 	case Busy, TooSlow:
-		tryLater(w, err.Error())
-	default:
-		http.Error(w, err.Error(), http.StatusBadRequest)
+		status = http.StatusServiceUnavailable // the one status that every shipper retries
+		w.Header().Set("Retry-After", "5")
+	}
+	if h.Refused == nil {
+		http.Error(w, message, status)
+	} else {
+		h.Refused(w, mediaTypeOf(r), status, message)
 	}
 }
 
-// tryLater answers 503, the one status that every shipper retries.
-func tryLater(w http.ResponseWriter, why string) {
-	w.Header().Set("Retry-After", "5")
-	http.Error(w, why, http.StatusServiceUnavailable)
+func setReadDeadline(w http.ResponseWriter, at time.Time) {
+	// This fails only on a writer that has no connection, and so cannot be slow.
+	_ = http.NewResponseController(w).SetReadDeadline(at)
+}
+
+func mediaTypeOf(r *http.Request) string {
+	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	return strings.ToLower(strings.TrimSpace(mediaType))
 }
 
 func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
@@ -89,12 +100,12 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
-	request := Request{Job: h.Input.Begin(r.Context()), Header: r.Header, MediaType: strings.ToLower(strings.TrimSpace(mediaType)), Source: source}
+	request := Request{Job: h.Input.Begin(r.Context()), Header: r.Header, MediaType: mediaTypeOf(r), Source: source}
 	defer request.End()
+	body := request.From(r.Body, func() { setReadDeadline(w, time.Now()) })
 	if streams {
-		request.Stream = http.MaxBytesReader(w, r.Body, h.MaxStreamBytes)
-	} else if request.Body, err = request.ReadBody(r.Body); err != nil {
+		request.Stream = http.MaxBytesReader(w, io.NopCloser(body), h.MaxStreamBytes)
+	} else if request.Body, err = request.ReadBody(body); err != nil {
 		return h.readFailure(fmt.Errorf("body: %w", err))
 	}
 	err = h.readFailure(h.Decode(request))
