@@ -3,16 +3,20 @@
 package lokipull
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -58,22 +62,68 @@ func newClient(cfg Config) (*client, error) {
 	return &client{cfg: cfg, address: *address, auth: auth, http: access.NewClient(tlsConfig, cfg.Timeout)}, nil
 }
 
-// queryError is a query's failure.
+// queryError is the failure of a query that reached a server.
 type queryError struct {
 	error
 	permanent  bool // the same query would fail again
+	tooWide    bool // Loki refuses to read so long a time
+	tooLong    bool // it timed out, perhaps because its answer had too many lines
 	retryAfter time.Duration
 }
 
-// query returns at most a page of the entries in [start, end), in order of time.
-// They live in job's memory.
-func (c *client) query(ctx context.Context, job *intake.Job, start, end int64) ([]loki.Entry, error) {
+// page is one answer: its entries in order of time, and its size.
+type page struct {
+	entries []loki.Entry
+	bytes   int
+}
+
+// query asks for at most limit of the entries in [start, end). They live in job's memory.
+func (c *client) query(ctx context.Context, job *intake.Job, start, end int64, limit int) (page, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var connecting atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connecting.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { connecting.Store(false) },
+	})
+	request := c.request(ctx, start, end, limit)
+	response, err := c.http.Do(request)
+	if err != nil {
+		err = fmt.Errorf("query Loki at %s: %w", c.address.Host, errors.Unwrap(err)) // the wrapper quotes the whole address
+		if connecting.Load() {
+			return page{}, err
+		}
+		return page{}, markTimeout(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return page{}, c.failure(request, response)
+	}
+	body, err := job.ReadDecoded(job.From(response.Body, cancel))
+	if err != nil {
+		return page{}, markTimeout(fmt.Errorf("read Loki's answer: %w", err))
+	}
+	entries, err := c.decode(job, msgp.UnsafeString(body))
+	if err != nil {
+		return page{}, queryError{error: fmt.Errorf("the answer from %s is not Loki's answer to a log query: %w", c.address.Host, err), permanent: true}
+	}
+	return page{entries, len(body)}, nil
+}
+
+func markTimeout(err error) error {
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		return queryError{error: err, tooLong: true}
+	}
+	return err
+}
+
+func (c *client) request(ctx context.Context, start, end int64, limit int) *http.Request {
 	address := c.address
 	params := address.Query()
 	params.Set("query", c.cfg.Query)
 	params.Set("start", strconv.FormatInt(start, 10))
 	params.Set("end", strconv.FormatInt(end, 10))
-	params.Set("limit", strconv.Itoa(c.cfg.PageSize))
+	params.Set("limit", strconv.Itoa(limit))
 	params.Set("direction", "forward")
 	address.RawQuery = params.Encode()
 	request := (&http.Request{Method: http.MethodGet, URL: &address, Header: http.Header{
@@ -88,31 +138,17 @@ func (c *client) query(ctx context.Context, job *intake.Job, start, end int64) (
 		request.SetBasicAuth(address.User.Username(), password) // net/http would do so on a copy, where failure cannot see it
 	}
 	c.auth.Apply(request)
-
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("query Loki at %s: %w", address.Host, errors.Unwrap(err)) // the wrapper quotes the whole address
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, c.failure(request, response)
-	}
-	body, err := job.ReadDecoded(response.Body)
-	if err != nil {
-		return nil, fmt.Errorf("read Loki's answer: %w", err)
-	}
-	entries, err := c.decode(job, msgp.UnsafeString(body))
-	if err != nil {
-		return nil, queryError{error: fmt.Errorf("the answer from %s is not Loki's answer to a log query: %w", address.Host, err), permanent: true}
-	}
-	return entries, nil
+	return request
 }
 
 func (c *client) failure(request *http.Request, response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // the status says enough without it
 	detail := text.Cut(strings.TrimSpace(text.Printable(access.Hider(request.Header).Replace(string(body)))), 300)
 	status := response.StatusCode
+	says := func(phrase string) bool { return bytes.Contains(body, []byte(phrase)) }
 	switch {
+	case says("multiple org IDs"):
+		detail = "to read several tenants at once, set multi_tenant_queries_enabled in Loki's querier"
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		detail = "check the credentials and the tenant"
 	case status == http.StatusNotFound, status >= 300 && status < 400:
@@ -122,6 +158,8 @@ func (c *client) failure(request *http.Request, response *http.Response) error {
 	return queryError{
 		error:      fmt.Errorf("%s answered %d %s: %s", c.address.Host, status, http.StatusText(status), detail),
 		permanent:  !passing,
+		tooWide:    says("would read too many bytes") || says("query too large to execute") || says("query time range exceeds the limit"),
+		tooLong:    status == http.StatusGatewayTimeout || says("larger than max"),
 		retryAfter: min(after, maxRetryAfter),
 	}
 }

@@ -69,7 +69,7 @@ func NewFollower(cfg Config, gate *ingest.Gate, reg prometheus.Registerer, log *
 func (f *Follower) Run(ctx context.Context, store ingest.Store, position Position) error {
 	defer f.client.http.CloseIdleConnections()
 	r := &run{Follower: f, store: store, position: position}
-	r.pager = pager{client: f.client, input: f.input, log: f.log, width: followWidth, maxWidth: followWidth, onGap: f.gaps.Inc}
+	r.pager = newPager(f.client, f.input, f.log, followWidth, f.gaps.Inc)
 	err := r.load(ctx)
 	if err == nil {
 		err = r.follow(ctx)
@@ -85,7 +85,7 @@ type run struct {
 	*Follower
 	store      ingest.Store
 	position   Position
-	pager      pager
+	pager      *pager
 	state      state
 	savedFloor int64
 }

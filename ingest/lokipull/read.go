@@ -35,12 +35,12 @@ func Read(ctx context.Context, cfg Config, from, to time.Time, log *slog.Logger,
 
 func (c *client) read(ctx context.Context, from, to time.Time, log *slog.Logger, emit func(model.Batch) error, progress func(time.Time)) error {
 	input := intake.NewGate(ingest.DefaultLimits(), nil, log).Input(inputName)
-	p := &pager{client: c, input: input, log: log, width: int64(5 * time.Minute), maxWidth: readWidth, onGap: func() {}}
+	p := newPager(c, input, log, readWidth, func() {})
 	retries, answered := newBackoff(ctx), false
 	for start := from.UnixNano(); start < to.UnixNano(); {
 		w, err := p.next(ctx, start, to.UnixNano())
 		if err != nil {
-			// An address that has never answered is more likely wrong than busy, and someone is waiting.
+			// An address that has never taken a query is more likely wrong than busy, and someone is waiting.
 			failure, fromLoki := errors.AsType[queryError](err)
 			if failure.permanent || !answered && !fromLoki || retries.NumRetries() >= readRetries || ctx.Err() != nil {
 				return err
