@@ -12,12 +12,13 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 // Options say what runs beside a plain API server.
@@ -75,17 +76,10 @@ type Shared struct {
 // Server returns the control plane, and starts it if this is the first call.
 func (s *Shared) Server(t testing.TB) *Server {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("a Kubernetes control plane takes too long to start for -short")
-	}
-	programs := []string{"etcd", "kube-apiserver"}
+	programtest.Find(t, "etcd")
+	programtest.Find(t, "kube-apiserver")
 	if len(s.Options.Controllers) > 0 {
-		programs = append(programs, "kube-controller-manager")
-	}
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skipf("%s is not on PATH", program)
-		}
+		programtest.Find(t, "kube-controller-manager")
 	}
 	s.once.Do(func() {
 		s.server.start(t, s.Options)
@@ -163,7 +157,7 @@ func trusting(t testing.TB, caFile string) *http.Client {
 	must(t, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate)
-	return &http.Client{Timeout: timeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}
+	return &http.Client{Timeout: time.Minute, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}
 }
 
 func must(t testing.TB, err error) {

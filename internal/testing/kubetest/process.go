@@ -6,11 +6,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
-)
 
-// timeout is how long a request or a wait may take. It is long because tests share their machine.
-const timeout = 2 * time.Minute
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
+)
 
 // process is one program of the control plane.
 type process struct {
@@ -55,14 +53,10 @@ func (p *process) crashed() error {
 // error if that takes too long, and at once if the control plane has crashed.
 func (s *Server) Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(timeout)
-	for err := check(); err != nil; err = check() {
+	programtest.Eventually(t, func() error {
 		for _, p := range s.processes {
 			must(t, p.crashed())
 		}
-		if time.Now().After(deadline) {
-			t.Fatalf("after %s: %v", timeout, err)
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
+		return check()
+	})
 }
