@@ -1,6 +1,7 @@
 package objdiff
 
 import (
+	"flag"
 	"maps"
 	"reflect"
 	"slices"
@@ -8,6 +9,16 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+// TestMain seeds the property tests. -rapid.seed and -rapid.checks explore further.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
 
 // anyValue draws from few names and scalars, so that two draws often have much in common.
 func anyValue(depth int) *rapid.Generator[any] {

@@ -25,8 +25,6 @@ var (
 	copyPath = regexp.MustCompile(`(?i)annotations\..*(last-?applied|/original|/applied)|(^|\.)stringData($|\.)`)
 	// envPath finds a container's env, and the like in custom resources: extraEnv, envVars.
 	envPath = regexp.MustCompile(`(^|\.)(env|[a-z]+Env)(s|Vars)?($|[.\[])`)
-	// namedValue finds a value that has its name beside it, as an environment variable does.
-	namedValue = regexp.MustCompile(`\[name=([^\]#]*)(#\d+)?\]\.value$`)
 )
 
 // Secret reports whether the value at path must never be shown: it belongs to a
@@ -79,14 +77,7 @@ func (r Redactor) masked(resource, path string, value Value) string {
 	case value.Text == "":
 		return ""
 	}
-	name := path
-	if match := namedValue.FindStringSubmatch(path); match != nil {
-		name = match[1]
-	}
-	if probe := text.Printable(name) + "=x"; !strings.HasSuffix(r.Masker.Clean(probe, len(probe)+maxShownName), "=x") {
-		return "[masked]"
-	}
-	return r.Masker.Clean(value.Text, maxText)
+	return r.Masker.Field(path, value.Text, maxText)
 }
 
 // Values returns the latest few different values of a field as they may be
