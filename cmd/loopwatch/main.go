@@ -24,7 +24,7 @@ func run() int {
 	// The first signal asks for a clean end; a second one ends the process.
 	context.AfterFunc(ctx, stop)
 
-	switch err := newRootCommand().ExecuteContext(ctx); {
+	switch err := nameAsInstalled(newRootCommand(), os.Args[0]).ExecuteContext(ctx); {
 	case err == nil:
 		return 0
 	case errors.Is(err, errFindings):

@@ -14,6 +14,7 @@ func newRootCommand() *cobra.Command {
 and says which object is stuck, since when, what repeats and what to look at next.`,
 		Example: `  loopwatch demo
   kubectl logs deploy/my-operator | loopwatch scan
+  loopwatch why deploy/web -n shop
   loopwatch serve --slack-url "$SLACK_WEBHOOK"`,
 		Version:       versionLine(),
 		SilenceErrors: true,
@@ -23,6 +24,6 @@ and says which object is stuck, since when, what repeats and what to look at nex
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newScanCommand(), newParseCommand(), newRulesCommand(), newDemoCommand(), newServeCommand(), newHealthcheckCommand(), newVersionCommand(), newTestAlertCommand())
+	root.AddCommand(newScanCommand(), newWhyCommand(), newParseCommand(), newRulesCommand(), newDemoCommand(), newServeCommand(), newHealthcheckCommand(), newVersionCommand(), newTestAlertCommand())
 	return root
 }

@@ -1,0 +1,218 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/objdiff"
+	"github.com/loopwatch/loopwatch/internal/terminal"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// These limits keep a report to about a screenful.
+const (
+	maxDetailed     = 4
+	maxBrief        = 10
+	maxOthers       = 5
+	maxDetailFields = 3
+)
+
+// Text returns the report for a person to read. The program is loopwatch's name in the commands that it offers.
+func (r *Report) Text(style terminal.Style, program string) string {
+	p := &page{Style: style}
+	watched := scope(r.Subject)
+	if r.Owned == 1 {
+		watched += " and the object that it owns"
+	} else if r.Owned > 1 {
+		watched += fmt.Sprintf(" and the %s that it owns", count(r.Owned, "objects"))
+	}
+	outcome := "Nothing changed."
+	if len(r.Findings) > 0 {
+		outcome = count(len(r.Findings), "objects") + " kept changing."
+	} else if len(r.Others) > 0 {
+		outcome = "Nothing is looping."
+	}
+	p.prose("", fmt.Sprintf("Watched %s for %s. %s", watched, text.Duration(r.Duration.Round(100*time.Millisecond)), outcome))
+
+	groups := groupAlike(r.Findings)
+	for _, group := range groups[:min(len(groups), maxDetailed)] {
+		p.finding(group, r.Duration)
+	}
+	if len(groups) > maxDetailed {
+		p.brief(groups[maxDetailed:])
+	}
+	p.others(r.Others, len(r.Findings) > 0)
+	if len(r.BlindSpots) > 0 {
+		p.heading("Not seen")
+		for _, spot := range r.BlindSpots {
+			p.prose("    ", spot)
+		}
+	}
+	if len(r.Findings) == 0 {
+		p.heading("What a watch cannot see")
+		p.prose("    ", "Writes that change nothing, and writes that are refused: the API server's audit log has both. "+
+			"Reconciles that write nothing: the operator's log has those. `"+program+" scan` reads either.")
+		p.prose("    ", fmt.Sprintf("Rounds slower than one in %s: watch for longer, with --for.", text.Duration((r.Duration/minChanges).Round(100*time.Millisecond))))
+	}
+	return p.String()
+}
+
+// groupAlike gathers the findings that have one kind, pattern and field, as a controller's objects do that all have its bug.
+func groupAlike(findings []Finding) [][]Finding {
+	type likeness struct {
+		group, kind, path string
+		pattern           objdiff.Pattern
+	}
+	var groups [][]Finding
+	index := map[likeness]int{}
+	for _, f := range findings {
+		like := likeness{group: f.Object.Group, kind: f.Object.Kind, pattern: f.Pattern}
+		if len(f.Fields) > 0 {
+			like.path = f.Fields[0].Path + " " + strings.Join(f.Fields[0].Managers, " ")
+		}
+		at, ok := index[like]
+		if !ok {
+			at, index[like], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], f)
+	}
+	return groups
+}
+
+type page struct {
+	strings.Builder
+	terminal.Style
+}
+
+func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+
+func (p *page) heading(title string) { p.line("\n%s", p.Paint(terminal.Bold, title)) }
+
+func (p *page) prose(indent, prose string) {
+	for _, line := range p.Wrap(prose, len(indent)) {
+		p.line("%s%s", indent, line)
+	}
+}
+
+// rowIndent is the width of a row's margin and caption.
+const rowIndent = 13
+
+func (p *page) row(caption string, lines ...string) {
+	for _, line := range lines {
+		p.line("    %s %s", p.Paint(terminal.Faint, fmt.Sprintf("%-8s", caption)), line)
+		caption = ""
+	}
+}
+
+// finding prints the first of a group in full, and names the others.
+func (p *page) finding(group []Finding, watched time.Duration) {
+	f := group[0]
+	p.line("\n%s %s  %s", p.Paint(terminal.Yellow, "●"), p.Paint(terminal.Bold, f.name()),
+		p.Paint(terminal.Faint, fmt.Sprintf("%s, one every %s", count(f.Changes, "changes"), text.Duration(watched/time.Duration(f.Changes)))))
+	p.prose("    ", f.Summary)
+	shown := min(len(f.Fields), maxDetailFields)
+	for i, field := range f.Fields[:shown] {
+		detail := f.details[i]
+		p.row("Field", field.Path+"  "+p.Paint(terminal.Faint, count(detail.changes, "changes")))
+		p.row("", p.values(detail, field.Managers)...)
+	}
+	if more := len(f.Fields) - shown + f.moreFields; more > 0 {
+		p.row("", "and "+count(more, "more fields"))
+	}
+	var effects []string
+	for _, e := range f.Effects {
+		effects = append(effects, fmt.Sprintf("%s (%s)", countKind(e.Objects, e.Kind), count(e.Changes, "changes")))
+	}
+	p.row("Effects", p.Wrap(list(effects), rowIndent)...)
+	p.row("Likewise", p.Wrap(list(names(group[1:])), rowIndent)...)
+	p.row("Next", p.Wrap(f.NextStep, rowIndent)...)
+}
+
+// values returns a line for each value of a field, with those who set it.
+func (p *page) values(detail fieldDetail, managers []string) []string {
+	if len(detail.values) == 0 {
+		return []string{"  " + p.Paint(terminal.Faint, "(values not shown)"+by(managers))}
+	}
+	width := 0
+	for _, value := range detail.values {
+		width = max(width, len([]rune(value.Text)))
+	}
+	var lines []string
+	for _, value := range detail.values {
+		lines = append(lines, strings.TrimRight(fmt.Sprintf("  %-*s %s", width, value.Text, p.Paint(terminal.Faint, by(value.Managers))), " "))
+	}
+	// The values of a list without keys all read alike.
+	return slices.Compact(lines)
+}
+
+func (p *page) brief(groups [][]Finding) {
+	p.heading("These kept changing too")
+	left := 0
+	for i, group := range groups {
+		if i >= maxBrief {
+			left += len(group)
+			continue
+		}
+		name := group[0].name()
+		if len(group) > 1 {
+			name += fmt.Sprintf(" and %s like it", text.Number(int64(len(group)-1)))
+		}
+		p.line("  %s %s  %s", p.Paint(terminal.Yellow, "●"), name, p.Paint(terminal.Faint, count(group[0].Changes, "changes")))
+		p.prose("    ", group[0].Summary)
+	}
+	if left > 0 {
+		p.line("  and %s more", text.Number(int64(left)))
+	}
+	p.prose("  ", "Ask about one of them for its values and its cure, or add --output json.")
+}
+
+// others lists the busiest of the objects that are not at fault. Beside findings, a count is enough.
+func (p *page) others(others []Other, onlyCount bool) {
+	switch {
+	case len(others) == 0:
+	case onlyCount:
+		p.line("\n%s changed, but not in a loop.", count(len(others), "other objects"))
+	default:
+		p.heading("What changed")
+		for _, other := range others[:min(len(others), maxOthers)] {
+			note := count(other.Changes, "changes")
+			if other.Note != "" {
+				note += ": " + other.Note
+			}
+			p.line("    %s  %s", other.Object, p.Paint(terminal.Faint, note))
+		}
+		if len(others) > maxOthers {
+			p.line("    and %s more", text.Number(int64(len(others)-maxOthers)))
+		}
+	}
+}
+
+// countKind writes "1 Pod" or "2 NetworkPolicies".
+func countKind(n int, kind string) string {
+	if n != 1 && kind != "" {
+		plural := model.Plural(kind)
+		stem := len(kind)
+		if !strings.HasPrefix(plural, strings.ToLower(kind)) {
+			stem--
+		}
+		kind = kind[:stem] + plural[stem:]
+	}
+	return text.Number(int64(n)) + " " + kind
+}
+
+func (f Finding) name() string {
+	if f.stem {
+		return f.Object.String() + "…"
+	}
+	return f.Object.String()
+}
+
+func names(findings []Finding) (paths []string) {
+	for _, f := range findings {
+		paths = append(paths, strings.ReplaceAll(f.Object.Path(), "`", "'"))
+	}
+	return paths
+}
