@@ -120,7 +120,7 @@ func (a *App) Run(ctx context.Context) error {
 	defer stopJudging()
 	var judges errgroup.Group
 	judges.Go(func() error {
-		b.bus.Run(judging, a.machines.open, a.jobs(b)...)
+		b.bus.Run(judging, a.machines.on(b.bus), a.jobs(b)...)
 		stopInputs()
 		if judging.Err() == nil {
 			return errors.New("the bus has stopped; the log above says why")
@@ -132,11 +132,11 @@ func (a *App) Run(ctx context.Context) error {
 	return errors.Join(err, judges.Wait(), b.bus.Close())
 }
 
-// jobs lists the work, other than partitions, that one replica at a time does.
+// jobs lists the work, other than the partitions and the correlator, that one replica at a time does.
 func (a *App) jobs(b *backend) []bus.Job {
 	var jobs []bus.Job
-	for _, o := range b.outlets {
-		jobs = append(jobs, o.job())
+	for _, s := range b.sinks {
+		jobs = append(jobs, s.job())
 	}
 	if a.follower != nil {
 		jobs = append(jobs, bus.Job{Name: "loki-pull", Run: a.pullFromLoki})

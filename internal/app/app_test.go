@@ -122,7 +122,7 @@ func TestBadReloadKeepsTheOldRules(t *testing.T) {
 	}
 }
 
-func TestPartitionsThatNobodyRunsAreAGap(t *testing.T) {
+func TestJobsThatNobodyRunsAreAGap(t *testing.T) {
 	t.Parallel()
 	a, err := prepare(testConfig(t), new(running).options())
 	if err != nil {
@@ -134,13 +134,13 @@ func TestPartitionsThatNobodyRunsAreAGap(t *testing.T) {
 	}
 	defer b.bus.Close()
 	a.backend.Store(b)
-	if _, err := (picture{a}).Alerts(t.Context()); err != nil || !strings.HasPrefix(picture{a}.Gap(), "No answer came from") {
-		t.Errorf("got %v and the gap %q", err, picture{a}.Gap())
+	if _, err := (viewer{a}).Alerts(t.Context()); err != nil || !strings.HasPrefix(viewer{a}.Gap(), "No answer came from 4 of 4") || !strings.Contains(viewer{a}.Gap(), "the correlator") {
+		t.Errorf("got %v and the gap %q", err, viewer{a}.Gap())
 	}
 
 	whole := start(t, testConfig(t))
 	whole.get("/api/v1/alerts")
-	if gap := (picture{whole.App}).Gap(); gap != "" {
+	if gap := (viewer{whole.App}).Gap(); gap != "" {
 		t.Errorf("a ready replica has the gap %q", gap)
 	}
 }

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,7 +10,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/loopwatch/loopwatch/internal/bus"
-	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify/delivery"
 	"github.com/loopwatch/loopwatch/sinks"
 )
@@ -23,14 +21,14 @@ var errStarting = errors.New("loopwatch is starting, and is not yet connected to
 
 // backend is the parts that need NATS.
 type backend struct {
-	bus     *bus.Bus
-	outlets []outlet
-	// missing counts the partitions that the latest view lacked.
-	missing atomic.Int64
+	bus   *bus.Bus
+	sinks []queuedSink
+	// gap says what the latest view lacked.
+	gap atomic.Pointer[string]
 }
 
-// outlet is one sink with the notifications that wait for it.
-type outlet struct {
+// queuedSink is one sink with the notifications that wait for it.
+type queuedSink struct {
 	route *delivery.Route
 	queue *bus.Queue
 }
@@ -54,14 +52,14 @@ func (a *App) openBackend(ctx context.Context) (_ *backend, err error) {
 		if err != nil {
 			return nil, err
 		}
-		b.outlets = append(b.outlets, outlet{route, queue})
+		b.sinks = append(b.sinks, queuedSink{route, queue})
 	}
 	return b, nil
 }
 
 func (a *App) newRoutes(reg prometheus.Registerer, stores func(sink string) sinks.Store) ([]*delivery.Route, error) {
 	return delivery.New(a.cfg.Sinks, delivery.Environment{
-		Links: a.cfg.Notify.Links(), Store: stores, Firing: picture{a}.Alerts,
+		Links: a.cfg.Notify.Links(), Store: stores, Firing: viewer{a}.Alerts,
 		Stdout: a.opts.Stdout, Registerer: reg, Logger: a.log,
 	})
 }
@@ -74,76 +72,21 @@ func (a *App) checkSinks() error {
 
 func (b *backend) sinkNames() string {
 	var names []string
-	for _, o := range b.outlets {
-		names = append(names, o.route.Name())
+	for _, s := range b.sinks {
+		names = append(names, s.route.Name())
 	}
 	return strings.Join(names, ",")
 }
 
 // job keeps a sink's deliveries and its repeats of firing alerts on one replica.
-func (o outlet) job() bus.Job {
-	deliveries := o.queue.Job(o.route.Handle)
+func (s queuedSink) job() bus.Job {
+	deliveries := s.queue.Job(s.route.Handle)
 	return bus.Job{Name: deliveries.Name, Run: func(ctx context.Context, position *bus.Position) error {
 		var repeats sync.WaitGroup
 		defer repeats.Wait()
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		repeats.Go(func() { o.route.Run(ctx) })
+		repeats.Go(func() { s.route.Run(ctx) })
 		return deliveries.Run(ctx, position)
 	}}
-}
-
-// picture is what the page, the API and the sinks read: the state of every replica.
-type picture struct{ app *App }
-
-func (p picture) view(ctx context.Context) (bus.View, error) {
-	b := p.app.backend.Load()
-	if b == nil {
-		return bus.View{}, errStarting
-	}
-	view := b.bus.View(ctx)
-	if ctx.Err() == nil {
-		b.missing.Store(int64(len(view.Missing)))
-	}
-	return view, ctx.Err()
-}
-
-// Gap says what the latest reading lacked, or nothing if it was whole.
-func (p picture) Gap() string {
-	if b := p.app.backend.Load(); b != nil {
-		if missing := b.missing.Load(); missing > 0 {
-			return fmt.Sprintf("No answer came from %d of %d partitions, so alerts and operators may be absent or out of date. "+
-				"A start or a takeover ends within 30 s; if this lasts, see /readyz and the log of each replica.", missing, p.app.cfg.NATS.Partitions)
-		}
-	}
-	return ""
-}
-
-func (p picture) Alerts(ctx context.Context) ([]model.Alert, error) {
-	view, err := p.view(ctx)
-	return view.Alerts, err
-}
-
-func (p picture) Operators(ctx context.Context) ([]model.Operator, error) {
-	view, err := p.view(ctx)
-	return view.Operators, err
-}
-
-func (p picture) Sinks(ctx context.Context) ([]model.SinkHealth, error) {
-	b := p.app.backend.Load()
-	if b == nil {
-		return nil, errStarting
-	}
-	var all []model.SinkHealth
-	for _, o := range b.outlets {
-		health, err := o.route.Health(ctx)
-		if err == nil {
-			health.Pending, err = o.queue.Pending(ctx)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("sink %s: %w", o.route.Name(), err)
-		}
-		all = append(all, health)
-	}
-	return all, nil
 }

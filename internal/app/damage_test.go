@@ -29,7 +29,7 @@ func pullingFrom(t *testing.T, position string) config.Config {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	b.Run(ctx, a.machines.open, bus.Job{Name: "loki-pull", Run: func(ctx context.Context, p *bus.Position) error {
+	b.Run(ctx, a.machines.on(b), bus.Job{Name: "loki-pull", Run: func(ctx context.Context, p *bus.Position) error {
 		defer stop()
 		if err := p.Save(ctx, []byte(position)); err != nil {
 			t.Error(err)

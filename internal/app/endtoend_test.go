@@ -192,7 +192,9 @@ func TestRestartKeepsAlertsAndTellsNothingTwice(t *testing.T) {
 	}
 	direct := newMachine(t)
 	direct.Ingest(model.Batch{Source: demo.Source(), Records: log}, now)
-	direct.Tick(now, 0)
+	if _, err := direct.Tick(now, 0); err != nil {
+		t.Fatal(err)
+	}
 	want := counts(direct.Alerts())
 	alerts := func(r *running) []model.Alert { return list[model.Alert](r, "/api/v1/alerts") }
 	delivered := func(r *running) bool { return list[model.SinkHealth](r, "/api/v1/sinks")[0].Pending == 0 }

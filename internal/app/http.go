@@ -106,7 +106,7 @@ func (a *App) routes() http.Handler {
 		ErrorLog:      slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
 		ErrorHandling: promhttp.ContinueOnError,
 	})))
-	guarded.Handle("GET /", a.guards.ui.Require(web.New(picture{a}, web.Options{
+	guarded.Handle("GET /", a.guards.ui.Require(web.New(viewer{a}, web.Options{
 		HTTPAddr: a.HTTPAddr(), ForwardAddr: a.ForwardAddr(), Version: a.opts.Version,
 		SharedKey: a.cfg.Forward.SharedKey != "" || a.cfg.Forward.SharedKeyFile != "", Users: len(a.cfg.Forward.Users) > 0,
 		Refusals: a.refusals,

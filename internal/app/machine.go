@@ -2,8 +2,7 @@ package app
 
 import (
 	"bufio"
-	"bytes"
-	"fmt"
+	"context"
 	"io"
 	"time"
 
@@ -11,13 +10,13 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/bus"
 	"github.com/loopwatch/loopwatch/internal/config"
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/notify"
 	"github.com/loopwatch/loopwatch/rules"
 )
 
-// machines makes the machine of each partition that this replica takes up.
+// machines makes the machine of each partition that this replica takes up, and the correlator's.
 type machines struct {
 	cfg     config.Config
 	book    *ruleBook
@@ -28,22 +27,31 @@ func newMachines(cfg config.Config, book *ruleBook, reg prometheus.Registerer) *
 	return &machines{cfg: cfg, book: book, metrics: newEngineMetrics(reg)}
 }
 
-func (ms *machines) open(int) (bus.Machine, error) {
+// on returns the machines for a bus, through which the correlator looks up counts and evidence.
+func (ms *machines) on(b *bus.Bus) bus.Machines {
+	lookup := func() map[string]*model.Alert { return b.CurrentAlerts(context.Background()) }
+	return bus.Machines{
+		Detectors:  ms.open,
+		Correlator: func() bus.Correlator { return correlatorMachine{correlator.New(ms.cfg.Notify), lookup} },
+	}
+}
+
+func (ms *machines) open(int) (bus.Detectors, error) {
 	set := ms.book.current.Load()
 	e, err := engine.New(set, ms.cfg.Engine)
 	if err != nil {
 		return nil, err
 	}
-	return &machine{machines: ms, engine: e, rules: set, grouper: notify.NewGrouper(ms.cfg.Notify), shown: ms.metrics.add()}, nil
+	return &machine{machines: ms, engine: e, rules: set, tracker: correlator.NewTracker(), shown: ms.metrics.add()}, nil
 }
 
-// machine is a partition's engine, with the grouper that turns its alerts into notifications.
+// machine is a partition's engine, with the tracker that sends its changes to the correlator.
 type machine struct {
 	*machines
 	engine  *engine.Engine
 	rules   *rules.Set
-	grouper *notify.Grouper
-	shown   *showing
+	tracker *correlator.Tracker
+	shown   *partitionReport
 }
 
 func (m *machine) Ingest(batch model.Batch, at time.Time) {
@@ -51,10 +59,10 @@ func (m *machine) Ingest(batch model.Batch, at time.Time) {
 	m.engine.Ingest(batch, at)
 }
 
-func (m *machine) Tick(at time.Time, elapsed time.Duration) []model.Notification {
+func (m *machine) Tick(at time.Time, elapsed time.Duration) ([][]byte, error) {
 	m.followRules()
 	m.engine.Tick(at, elapsed)
-	return m.grouper.Step(at, m.engine.Alerts())
+	return m.tracker.Updates(at, m.engine)
 }
 
 func (m *machine) followRules() {
@@ -65,7 +73,7 @@ func (m *machine) followRules() {
 }
 
 func (m *machine) NextTick() time.Duration {
-	if m.grouper.Pending() {
+	if m.tracker.Behind() {
 		return time.Second
 	}
 	return m.engine.NextTick()
@@ -84,9 +92,9 @@ func (m *machine) Operators() []model.Operator {
 	return operators
 }
 
-// Snapshot writes the grouper's state, which is one line, and then the engine's.
+// Snapshot writes the tracker's state, which is one line, and then the engine's. Each has its own version.
 func (m *machine) Snapshot(w io.Writer) error {
-	if err := m.grouper.Snapshot(w); err != nil {
+	if err := m.tracker.Snapshot(w); err != nil {
 		return err
 	}
 	return m.engine.Snapshot(w)
@@ -94,14 +102,25 @@ func (m *machine) Snapshot(w io.Writer) error {
 
 func (m *machine) Restore(r io.Reader) error {
 	in := bufio.NewReader(r)
-	line, err := in.ReadBytes('\n')
-	if err != nil {
-		return fmt.Errorf("reading the incident state: %w", err)
-	}
-	if err := m.grouper.Restore(bytes.NewReader(line)); err != nil {
+	if err := m.tracker.Restore(in); err != nil {
 		return err
+	}
+	if m.cfg.NATS.DiscardDamagedState {
+		m.tracker.Resend() // the damaged state may be the correlator's
 	}
 	return m.engine.Restore(in)
 }
 
 func (m *machine) Close() { m.metrics.remove(m.shown) }
+
+// correlatorMachine is the correlator as the bus runs it.
+type correlatorMachine struct {
+	*correlator.Correlator
+	lookup correlator.Lookup
+}
+
+func (m correlatorMachine) Tick(at time.Time) []model.Notification {
+	return m.Correlator.Tick(at, m.lookup)
+}
+
+func (correlatorMachine) Close() {}

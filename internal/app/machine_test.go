@@ -9,11 +9,13 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/bus"
 	"github.com/loopwatch/loopwatch/internal/config"
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
-func newMachine(t *testing.T) bus.Machine {
+func newMachine(t *testing.T) bus.Detectors {
 	t.Helper()
 	a, err := prepare(config.Default(), new(running).options())
 	if err != nil {
@@ -35,27 +37,42 @@ func snapshot(t *testing.T, m bus.Machine) []byte {
 	return state.Bytes()
 }
 
-func TestRestoredMachineTellsWhatWasBeingGathered(t *testing.T) {
-	at := time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
-	original, restored := newMachine(t), newMachine(t)
-	original.Ingest(model.Batch{Source: demo.Source(), Records: demo.New(1, at).Until(at)}, at)
-	if early := original.Tick(at, time.Second); len(early) != 0 || original.NextTick() != time.Second {
-		t.Fatalf("told %d at once and wants a tick in %v; want it to gather, second by second", len(early), original.NextTick())
+// tick ticks a partition and then the correlator, as the bus does.
+func tick(t *testing.T, m bus.Detectors, c *correlator.Correlator, at time.Time, elapsed time.Duration) []model.Notification {
+	t.Helper()
+	updates, err := m.Tick(at, elapsed)
+	for _, update := range updates {
+		err = errors.Join(err, c.Receive(0, update, at))
 	}
-	if err := restored.Restore(bytes.NewReader(snapshot(t, original))); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
+	return c.Tick(at, correlator.NoLookup)
+}
 
-	at = at.Add(5 * time.Second)
-	want, got := original.Tick(at, 5*time.Second), restored.Tick(at, 5*time.Second)
-	if len(want) != len(demo.Stories()) || !reflect.DeepEqual(got, want) {
-		t.Errorf("the restored machine tells\n%+v\nand the original\n%+v", got, want)
+func TestARestoredMachineSendsItsAlertsAgainOnlyWhereStateMayBeDiscarded(t *testing.T) {
+	at := time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
+	original := newMachine(t)
+	original.Ingest(model.Batch{Source: demo.Source(), Records: demo.New(1, at).Until(at)}, at)
+	told := len(tick(t, original, correlator.New(notify.Config{}), at, time.Second))
+	if told != len(demo.Stories()) {
+		t.Fatalf("%d notifications, want %d", told, len(demo.Stories()))
+	}
+	for discard, want := range map[bool]int{false: 0, true: told} {
+		restored := newMachine(t)
+		restored.(*machine).cfg.NATS.DiscardDamagedState = discard
+		if err := restored.Restore(bytes.NewReader(snapshot(t, original))); err != nil {
+			t.Fatal(err)
+		}
+		if got := len(tick(t, restored, correlator.New(notify.Config{}), at.Add(time.Second), time.Second)); got != want {
+			t.Errorf("with discarding %t, a new correlator learns of %d incidents, want %d", discard, got, want)
+		}
 	}
 }
 
 func TestNewerStateIsNotTakenForDamage(t *testing.T) {
 	state := snapshot(t, newMachine(t))
-	newer := bytes.Replace(state, []byte(`"version":1`), []byte(`"version":99`), 1)
+	newer := bytes.Replace(state, []byte(`"version":2`), []byte(`"version":99`), 1)
 	if err := newMachine(t).Restore(bytes.NewReader(newer)); !errors.Is(err, model.ErrNewerFormat) {
 		t.Errorf("a newer state: %v", err)
 	}
@@ -71,12 +88,12 @@ func TestDemoKeepsItsPromises(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(3) {
 		present := time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
-		m, operator := newMachine(t), demo.New(seed, present)
+		m, c, operator := newMachine(t), correlator.New(notify.DefaultConfig()), demo.New(seed, present)
 		told := map[string][]model.Reason{}
 		const step = 5 * time.Second
 		for at := present; at.Before(present.Add(10 * time.Minute)); at = at.Add(step) {
 			m.Ingest(model.Batch{Source: demo.Source(), Records: operator.Until(at)}, at)
-			for _, n := range m.Tick(at, step) {
+			for _, n := range tick(t, m, c, at, step) {
 				if object := n.Alerts[0].Object.Path(); n.Reason != model.ReasonUpdated {
 					told[object] = append(told[object], n.Reason)
 				}

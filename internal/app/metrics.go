@@ -26,8 +26,8 @@ func newRegistry(version string) *prometheus.Registry {
 	return reg
 }
 
-// showing is what one partition last reported.
-type showing struct {
+// partitionReport is what one partition last reported.
+type partitionReport struct {
 	alerts    []model.Alert
 	operators []model.Operator
 	stats     engine.Stats
@@ -42,7 +42,7 @@ type engineMetrics struct {
 	lines, objectShare, passesVisible, lastLine *prometheus.Desc
 
 	mu    sync.Mutex
-	shown map[*showing]bool
+	shown map[*partitionReport]bool
 }
 
 func newEngineMetrics(reg prometheus.Registerer) *engineMetrics {
@@ -63,39 +63,39 @@ func newEngineMetrics(reg prometheus.Registerer) *engineMetrics {
 		objects:   describe("loopwatch_tracked_objects", "Objects that are tracked. An operator's lines that name none count as one."),
 		firing:    describe("loopwatch_alerts_firing", "Alerts that are firing.", "detector", "severity"),
 		alert: describe("loopwatch_alert_firing", "1 for each firing alert, up to the 500 oldest.",
-			"operator", "rule", "detector", "severity", "kind", "object_namespace", "name"),
+			"cluster", "operator", "rule", "detector", "severity", "kind", "object_namespace", "name"),
 		lines:         describe("loopwatch_operator_lines_total", "Records read from an operator.", "operator"),
 		objectShare:   describe("loopwatch_operator_object_share", "Share of an operator's records that name an object.", "operator"),
 		passesVisible: describe("loopwatch_operator_passes_visible", "1 if an operator logs its successful passes, else 0.", "operator"),
 		lastLine:      describe("loopwatch_operator_last_line_timestamp_seconds", "Time of an operator's newest line.", "operator"),
 
-		shown: map[*showing]bool{},
+		shown: map[*partitionReport]bool{},
 	}
 	reg.MustRegister(m)
 	return m
 }
 
-func (m *engineMetrics) add() *showing {
+func (m *engineMetrics) add() *partitionReport {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := &showing{}
+	s := &partitionReport{}
 	m.shown[s] = true
 	return s
 }
 
-func (m *engineMetrics) remove(s *showing) {
+func (m *engineMetrics) remove(s *partitionReport) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.shown, s)
 }
 
-func (m *engineMetrics) showAlerts(s *showing, alerts []model.Alert) {
+func (m *engineMetrics) showAlerts(s *partitionReport, alerts []model.Alert) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s.alerts = alerts
 }
 
-func (m *engineMetrics) showOperators(s *showing, operators []model.Operator, stats engine.Stats) {
+func (m *engineMetrics) showOperators(s *partitionReport, operators []model.Operator, stats engine.Stats) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.repeated.Add(float64(stats.RepeatedBatches - s.stats.RepeatedBatches))
@@ -135,7 +135,7 @@ func (m *engineMetrics) Collect(out chan<- prometheus.Metric) {
 	for i, a := range all.alerts {
 		counts[[2]string{a.Detector, string(a.Severity)}]++
 		if i < maxAlertSeries {
-			out <- sample(m.alert, prometheus.GaugeValue, 1, a.Operator, a.Rule, a.Detector, string(a.Severity), a.Object.Kind, a.Object.Namespace, a.Object.Name)
+			out <- sample(m.alert, prometheus.GaugeValue, 1, a.Cluster, a.Operator, a.Rule, a.Detector, string(a.Severity), a.Object.Kind, a.Object.Namespace, a.Object.Name)
 		}
 	}
 	for labels, count := range counts {
@@ -144,10 +144,10 @@ func (m *engineMetrics) Collect(out chan<- prometheus.Metric) {
 }
 
 // total joins the partitions' operators, gauges, and alerts that are firing now.
-func (m *engineMetrics) total() showing {
+func (m *engineMetrics) total() partitionReport {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var all showing
+	var all partitionReport
 	for s := range m.shown {
 		all.operators = append(all.operators, s.operators...)
 		all.stats.Operators += s.stats.Operators

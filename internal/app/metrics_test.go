@@ -34,7 +34,7 @@ func TestMetricsAreRightAndDocumented(t *testing.T) {
 		"loopwatch_operator_lines_total" + labels:                 float64(len(log)),
 		"loopwatch_operator_passes_visible" + labels:              1,
 		"loopwatch_operator_last_line_timestamp_seconds" + labels: float64(log[len(log)-1].Time.UnixMilli()) / 1000,
-		`loopwatch_alert_firing{detector="stuck-error",kind="Database",name="warehouse",object_namespace="analytics"`: 1,
+		`loopwatch_alert_firing{cluster="",detector="stuck-error",kind="Database",name="warehouse",object_namespace="analytics"`: 1,
 		`loopwatch_build_info{version="v-test"}`: 1,
 	} {
 		r.await(fmt.Sprint(series, " to be ", want), func() bool { return r.metric(series) == want })

@@ -19,9 +19,9 @@ import (
 const (
 	// storeTimeout outlasts the election of a stream's leader.
 	storeTimeout = 10 * time.Second
-	// fullPatience bounds the wait for room in a full stream.
-	fullPatience = 3 * time.Second
-	fullRetry    = 100 * time.Millisecond
+	// maxFullWait bounds the wait for room in a full stream.
+	maxFullWait = 3 * time.Second
+	fullRetry   = 100 * time.Millisecond
 	// largeWriters is how many large appends to one partition are encoded and
 	// written at once. More would only wait for the disk, each with two buffers.
 	largeWriters = 2
@@ -87,7 +87,7 @@ func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Bat
 				body = body[:0]
 			}
 			var cut int
-			if body, cut = appendBatch(slices.Grow(body, size), piece); cut > 0 {
+			if body, cut = appendBatch(slices.Grow(body, size), piece, b.format()); cut > 0 {
 				b.metrics.linesCut.Add(float64(cut))
 			}
 		}
@@ -95,7 +95,7 @@ func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Bat
 	switch {
 	case len(body) == 0:
 		return nil
-	case len(body) < worthASync:
+	case len(body) < minSyncBytes:
 		return b.gather(ctx, p, body)
 	}
 	return b.storeLines(ctx, p, body)
@@ -106,7 +106,7 @@ func large(batches []model.Batch) bool {
 	size := 0
 	for _, batch := range batches {
 		for _, record := range batch.Records {
-			if size += len(record.Line); size >= worthASync {
+			if size += len(record.Line); size >= minSyncBytes {
 				return true
 			}
 		}
@@ -118,34 +118,41 @@ func large(batches []model.Batch) bool {
 // faster than the detectors is slowed down rather than refused.
 func (b *Bus) storeLines(ctx context.Context, p *partition, body []byte) error {
 	for began := time.Now(); ; {
-		_, err := b.store(ctx, p, body)
-		patience := fullPatience
+		_, err := b.store(ctx, p.subject, body)
+		maxWait := maxFullWait
 		if p.live.Load() != nil {
-			patience = storeTimeout // the owner is known to be at work
+			maxWait = storeTimeout // the owner is known to be at work
 		}
-		if !errors.Is(err, ErrFull) || time.Since(began) > patience || !pause.For(ctx, fullRetry) {
+		if !errors.Is(err, ErrFull) || time.Since(began) > maxWait || !pause.For(ctx, fullRetry) {
 			return err
 		}
 	}
 }
 
-// store writes one message to a partition's stream, and returns its sequence.
-func (b *Bus) store(ctx context.Context, p *partition, body []byte) (uint64, error) {
+// store writes one message to the stream of a partition or of the correlator, and returns its sequence.
+func (b *Bus) store(ctx context.Context, subject string, body []byte) (uint64, error) {
 	buf := buffers.Get().(*[]byte)
 	defer buffers.Put(buf)
-	*buf = seal(*buf, body)
+	*buf = sealAs(b.format(), *buf, body)
 
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	// The client retries only while the stream has no leader, when nothing can have been stored.
-	ack, err := b.js.Publish(ctx, p.subject, *buf, jetstream.WithRetryAttempts(int(storeTimeout/jetstream.DefaultPubRetryWait)))
-	switch {
-	case hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum bytes"):
-		return 0, ErrFull
-	case err != nil:
-		return 0, err
+	ack, err := b.js.Publish(ctx, subject, *buf, jetstream.WithRetryAttempts(int(storeTimeout/jetstream.DefaultPubRetryWait)))
+	if err != nil {
+		return 0, asFull(err)
 	}
-	b.metrics.messagesStored.Inc()
-	b.notice(p.subject)
+	if subject != updatesSubject {
+		b.metrics.messagesStored.Inc()
+	}
+	b.notice(subject)
 	return ack.Sequence, nil
+}
+
+// asFull returns ErrFull if that is why a stream refused a message, and otherwise err.
+func asFull(err error) error {
+	if hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum bytes") {
+		return ErrFull
+	}
+	return err
 }

@@ -60,7 +60,7 @@ func TestSmallAppendsShareMessagesButStayApart(t *testing.T) {
 	r := open(t, smallConfig(1), t.TempDir())
 	const senders = 200
 	batch := batchOf("same", "line")
-	frame, _ := appendBatch(nil, batch)
+	frame, _ := appendBatch(nil, batch, formatVersion)
 	// A slow disk: an earlier write lasts until everyone has joined the next.
 	shared := &r.partitions[0].lane
 	shared.writing.Lock()
@@ -98,20 +98,20 @@ func TestLargeAppendsQueueAndHoldUpNoSmallOne(t *testing.T) {
 	r.send("operator", "small")
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if err := r.Append(ctx, []model.Batch{batchOf("operator", noise(0, worthASync))}); !errors.Is(err, context.DeadlineExceeded) {
+	if err := r.Append(ctx, []model.Batch{batchOf("operator", noise(0, minSyncBytes))}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("with every writer busy, got %v", err)
 	}
 	r.partitions[0].writers.Release(largeWriters)
-	r.send("operator", noise(0, worthASync))
+	r.send("operator", noise(0, minSyncBytes))
 	if got := len(r.storedBatches()); got != 2 {
 		t.Errorf("%d batches were stored, want 2", got)
 	}
 }
 
-func TestOnlyACrowdWaits(t *testing.T) {
+func TestOnlyManyIndependentSendersWait(t *testing.T) {
 	// waited simulates a minute in which senders append again after a pause, and returns the share that had to wait.
 	waited := func(senders int, pause time.Duration) float64 {
-		var c crowd
+		var c gatherPolicy
 		start := time.Now()
 		next := make([]time.Duration, senders)
 		for i := range next {
@@ -120,7 +120,7 @@ func TestOnlyACrowdWaits(t *testing.T) {
 		var appends, waits float64
 		for slices.Min(next) < time.Minute {
 			i := slices.Index(next, slices.Min(next))
-			wait := c.patience(start.Add(next[i]))
+			wait := c.wait(start.Add(next[i]))
 			if appends++; wait > 0 {
 				waits++
 			}
@@ -146,8 +146,8 @@ func TestAFullStreamRefusesAndThenRecovers(t *testing.T) {
 	// Ever smaller lines, so that in the end not even a tick fits.
 	for _, size := range []int{500_000, 20_000, 500, 1} {
 		for {
-			body, _ := appendBatch(nil, batchOf("flood", noise(uint64(accepted), size)))
-			_, err := r.store(t.Context(), r.partitions[0], body)
+			body, _ := appendBatch(nil, batchOf("flood", noise(uint64(accepted), size)), formatVersion)
+			_, err := r.store(t.Context(), r.partitions[0].subject, body)
 			if errors.Is(err, ErrFull) {
 				break
 			}

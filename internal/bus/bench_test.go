@@ -42,11 +42,11 @@ func cpuSeconds(b *testing.B) float64 {
 
 // measure reports the cost of storing and reading back what send appends, the embedded server included.
 func measure(b *testing.B, lines int, send func(r *replica)) {
-	r := open(b, DefaultConfig(), b.TempDir()).run(func(int) (Machine, error) {
+	r := open(b, DefaultConfig(), b.TempDir()).run(withRelay(func() Detectors {
 		m := newTally("v1")
 		m.pace = time.Second // as the engine's
-		return m, nil
-	})
+		return m
+	}))
 	r.awaitReady()
 	b.ReportAllocs()
 	b.ResetTimer()
@@ -98,7 +98,7 @@ func BenchmarkSmallSenders(b *testing.B) {
 }
 
 func BenchmarkDecode(b *testing.B) {
-	body, _ := appendBatch(nil, sampleBatch("operator", 2000))
+	body, _ := appendBatch(nil, sampleBatch("operator", 2000), formatVersion)
 	data := seal(nil, body)
 	var d decoder
 	b.SetBytes(int64(len(body)))

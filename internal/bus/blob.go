@@ -9,8 +9,6 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 const (
@@ -25,6 +23,8 @@ type blob struct {
 	Subject string `json:"subject"`
 	// Bytes is the compressed size.
 	Bytes int `json:"bytes"`
+	// Format is that of the content. Format 1 did not record it.
+	Format int `json:"format,omitempty"`
 }
 
 // writeBlob stores what fill writes, a chunk at a time.
@@ -46,7 +46,7 @@ func (b *Bus) writeBlob(ctx context.Context, subject string, fill func(io.Writer
 	}
 	*buf = chunks.chunk
 	buffers.Put(buf)
-	return &blob{Subject: subject, Bytes: chunks.total}, nil
+	return &blob{Subject: subject, Bytes: chunks.total, Format: formatVersion}, nil
 }
 
 // chunkWriter stores what it is given in chunks. No single write may exceed a block by much.
@@ -99,8 +99,8 @@ func (b *Bus) readBlob(ctx context.Context, stored *blob, use func(*bufio.Reader
 		}
 		if outage != nil {
 			err = outage
-		} else if err != nil && !errors.Is(err, model.ErrNewerFormat) {
-			err = damaged("%w", err)
+		} else if err != nil {
+			err = asDamage(err)
 		}
 	}()
 	content := bufio.NewReader(s2.NewReader(chunks, s2.ReaderAllocBlock(blobBlockBytes)))
@@ -131,7 +131,7 @@ func (r *chunkReader) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-// deleteBlob leaves what it cannot delete to the next sweep.
+// deleteBlob leaves what it cannot delete to the job's next start.
 func (b *Bus) deleteBlob(ctx context.Context, subject string) {
 	if err := b.checkpoints.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
 		b.log.Warn("cannot delete an old checkpoint", "subject", subject, "error", explain(err))

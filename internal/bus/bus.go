@@ -19,9 +19,9 @@ import (
 const (
 	// requestTimeout bounds one request to JetStream.
 	requestTimeout = 5 * time.Second
-	// patrolInterval is how often a job looks for what no signal has told it:
+	// checkInterval is how often a job looks for what no signal has told it:
 	// a message whose notice was lost, or a rival's claim.
-	patrolInterval = 5 * time.Second
+	checkInterval = 5 * time.Second
 )
 
 // Bus is a process's connection to its streams. It is safe for concurrent use.
@@ -39,14 +39,17 @@ type Bus struct {
 	notifications jetstream.Stream
 	sinkState     jetstream.Stream
 	partitions    []*partition
+	correlator    *streamJob
+	// layoutFormat is the version of the stored layout. It only rises.
+	layoutFormat atomic.Uint32
 
 	// beat is the interval between heartbeats.
-	beat  time.Duration
-	crowd crowd
+	beat      time.Duration
+	gathering gatherPolicy
 	// turns lets as many partitions work at once as there are cores.
-	turns   *semaphore.Weighted
-	picture atomic.Pointer[picture]
-	// started is set once every partition of the first assignment has been taken up.
+	turns  *semaphore.Weighted
+	merged atomic.Pointer[mergedReports]
+	// started is set once the partitions and the correlator, as first assigned to this replica, have been loaded.
 	started atomic.Bool
 	// stopped maps the name of a job that cannot go on to the reason.
 	stopped sync.Map
@@ -79,6 +82,10 @@ func Open(ctx context.Context, cfg Config, dataDir string, reg prometheus.Regist
 		err = b.startEmbedded(ctx)
 	} else {
 		err = b.joinExternal(ctx)
+	}
+	// No other replica can reach an embedded server, so there is none to wait for.
+	if err == nil && cfg.embedded() && b.upgrading() {
+		err = b.upgradeLayout(ctx, true)
 	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close())

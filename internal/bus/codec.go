@@ -10,17 +10,24 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// The body of a message in a log stream is a run of frames:
+// The body of a message that a machine reads is a run of frames:
 //
-//	batch: kind, six source texts, count, then count × (seconds, nanoseconds, line)
-//	tick:  kind, elapsed nanoseconds
+//	batch:  kind, number of source texts, those texts, count, then count × (seconds, nanoseconds, line)
+//	tick:   kind, elapsed nanoseconds
+//	update: kind, partition, sender, number, content
 //
-// Numbers are varints, and a text is its length and its bytes.
+// Numbers are varints, and a text is its length and its bytes. A batch of format 1
+// always has six source texts, and does not give their number. The kinds keep their values for good.
 const (
-	frameBatch = iota + 1
-	frameDistinctBatch
+	frameBatchV1 = iota + 1
+	frameDistinctBatchV1
 	frameTick
+	frameBatch
+	frameDistinctBatch
+	frameUpdate
 )
+
+const sourceFieldsV1 = 6
 
 // MaxLineBytes is the longest line that is stored whole.
 const MaxLineBytes = 768 << 10
@@ -58,19 +65,26 @@ func pieces(batch model.Batch) iter.Seq2[model.Batch, int] {
 	}
 }
 
-// sourceFields lists a source's texts in their stored order.
-func sourceFields(s *model.Source) [6]*string {
-	return [...]*string{&s.Cluster, &s.Namespace, &s.Workload, &s.Pod, &s.Container, &s.ContainerID}
+// sourceFields lists a source's texts in their stored order. To store another, add it
+// at the end: a reader skips the texts that it does not know, and leaves empty those that are absent.
+func sourceFields(s *model.Source) []*string {
+	return []*string{&s.Cluster, &s.Namespace, &s.Workload, &s.Pod, &s.Container, &s.ContainerID}
 }
 
-// appendBatch appends a batch's frame, and counts the lines that it had to cut.
-func appendBatch(body []byte, batch model.Batch) (_ []byte, cut int) {
-	if batch.Distinct {
-		body = append(body, frameDistinctBatch)
-	} else {
-		body = append(body, frameBatch)
+// appendBatch appends a batch's frame in a format, and counts the lines that it had to cut.
+func appendBatch(body []byte, batch model.Batch, format byte) (_ []byte, cut int) {
+	fields := sourceFields(&batch.Source)
+	switch {
+	case format == 1 && batch.Distinct:
+		body, fields = append(body, frameDistinctBatchV1), fields[:sourceFieldsV1]
+	case format == 1:
+		body, fields = append(body, frameBatchV1), fields[:sourceFieldsV1]
+	case batch.Distinct:
+		body = binary.AppendVarint(append(body, frameDistinctBatch), int64(len(fields)))
+	default:
+		body = binary.AppendVarint(append(body, frameBatch), int64(len(fields)))
 	}
-	for _, field := range sourceFields(&batch.Source) {
+	for _, field := range fields {
 		body = appendText(body, text.Cut(*field, maxSourceBytes))
 	}
 	body = binary.AppendVarint(body, int64(len(batch.Records)))
@@ -97,9 +111,24 @@ func appendTick(body []byte, elapsed time.Duration) []byte {
 	return binary.AppendVarint(append(body, frameTick), int64(elapsed))
 }
 
-// entry is a decoded message: batches, or else a tick.
+// update is a numbered message from a partition to the correlator.
+type update struct {
+	partition int
+	sender    string
+	number    uint64
+	content   []byte
+}
+
+func appendUpdate(body []byte, u update) []byte {
+	body = binary.AppendVarint(append(body, frameUpdate), int64(u.partition))
+	body = binary.AppendVarint(appendText(body, u.sender), int64(u.number))
+	return appendText(body, text.Borrow(u.content))
+}
+
+// entry is a decoded message: batches, an update or a tick.
 type entry struct {
 	batches []model.Batch
+	update  update
 	tick    bool
 	elapsed time.Duration
 }
@@ -129,7 +158,11 @@ func (d *decoder) decode(data []byte) (entry, error) {
 		case frameTick:
 			e.tick, e.elapsed = true, time.Duration(in.number())
 		case frameBatch, frameDistinctBatch:
-			d.readBatch(&in, kind == frameDistinctBatch)
+			d.readBatch(&in, in.number(), kind == frameDistinctBatch)
+		case frameBatchV1, frameDistinctBatchV1:
+			d.readBatch(&in, sourceFieldsV1, kind == frameDistinctBatchV1)
+		case frameUpdate:
+			e.update = update{partition: int(in.number()), sender: string(in.bytes()), number: uint64(in.number()), content: in.bytes()}
 		default:
 			in.broken = true
 		}
@@ -142,10 +175,13 @@ func (d *decoder) decode(data []byte) (entry, error) {
 	return e, nil
 }
 
-func (d *decoder) readBatch(in *frameReader, distinct bool) {
+func (d *decoder) readBatch(in *frameReader, sourceTexts int64, distinct bool) {
 	batch := model.Batch{Distinct: distinct}
-	for _, field := range sourceFields(&batch.Source) {
-		*field = in.text()
+	fields := sourceFields(&batch.Source)
+	for i := int64(0); i < sourceTexts && !in.broken; i++ {
+		if value := in.text(); i < int64(len(fields)) {
+			*fields[i] = value
+		}
 	}
 	first := len(d.records)
 	var seconds int64
@@ -186,12 +222,14 @@ func (r *frameReader) number() int64 {
 	return value
 }
 
-func (r *frameReader) text() string {
+func (r *frameReader) text() string { return text.Borrow(r.bytes()) }
+
+func (r *frameReader) bytes() []byte {
 	size := r.number()
 	if size < 0 || size > int64(len(r.body)-r.at) {
 		r.broken = true
-		return ""
+		return nil
 	}
 	r.at += int(size)
-	return text.Borrow(r.body[r.at-int(size) : r.at])
+	return r.body[r.at-int(size) : r.at]
 }

@@ -35,13 +35,33 @@ func TestBatchesSurviveTheCodec(t *testing.T) {
 		batches := rapid.SliceOfN(anyBatch, 1, 5).Draw(t, "batches")
 		var body []byte
 		for _, batch := range batches {
-			body, _ = appendBatch(body, batch)
+			body, _ = appendBatch(body, batch, formatVersion)
 		}
 		got, err := new(decoder).decode(seal(nil, body))
 		if err != nil || !reflect.DeepEqual(got.batches, batches) {
 			t.Fatalf("got %v (%v)", got.batches, err)
 		}
 	})
+}
+
+func TestSourcesOfOtherReleasesAreRead(t *testing.T) {
+	batch := model.Batch{
+		Source:  model.Source{Cluster: "c", Namespace: "n", Workload: "w", Pod: "p", Container: "m", ContainerID: "i"},
+		Records: []model.Record{{Time: time.Unix(1, 2).UTC(), Line: "x"}}, Distinct: true,
+	}
+	const sixTexts, oneRecord = "\x02c\x02n\x02w\x02p\x02m\x02i", "\x02\x02\x04\x02x"
+	if body, _ := appendBatch(nil, batch, 1); string(body) != "\x02"+sixTexts+oneRecord {
+		t.Errorf("format 1 is written as %q", body)
+	}
+	for name, body := range map[string]string{
+		"format 1":          "\x02" + sixTexts + oneRecord,
+		"six texts":         "\x05\x0c" + sixTexts + oneRecord,
+		"20 texts, to come": "\x05\x28" + sixTexts + strings.Repeat("\x00", 13) + "\x02?" + oneRecord,
+	} {
+		if got, err := new(decoder).decode(seal(nil, []byte(body))); err != nil || !reflect.DeepEqual(got.batches, []model.Batch{batch}) {
+			t.Errorf("%s: got %+v (%v)", name, got.batches, err)
+		}
+	}
 }
 
 func TestPiecesFitAMessageAndLoseNothing(t *testing.T) {
@@ -52,7 +72,7 @@ func TestPiecesFitAMessageAndLoseNothing(t *testing.T) {
 	}
 	var records, cutLines int
 	for piece := range pieces(batch) {
-		body, cut := appendBatch(nil, piece)
+		body, cut := appendBatch(nil, piece, formatVersion)
 		if size := len(seal(nil, body)); len(body) > maxBodyBytes || size > maxMessageBytes {
 			t.Errorf("a piece of %d bytes makes a message of %d", len(body), size)
 		}
@@ -72,10 +92,11 @@ func TestANewerFormatIsNotTakenForDamage(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	body, _ := appendBatch(nil, batchOf("operator", "one", "two"))
+	body, _ := appendBatch(nil, batchOf("operator", "one", "two"), formatVersion)
 	f.Add(body)
 	f.Add(body[:len(body)-1])
 	f.Add(appendTick(nil, time.Second))
+	f.Add(appendUpdate(nil, update{partition: 1, sender: "a", number: 2, content: []byte("{}")}))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if _, err := new(decoder).decode(seal(nil, body)); err != nil && !errors.Is(err, errDamaged) {
 			t.Errorf("got %v, want damage", err)

@@ -71,11 +71,11 @@ func (b *Bus) tryExternal(ctx context.Context, options []nats.Option) error {
 	return b.bind(ctx)
 }
 
-// leaveDeadEnds moves the connection to another server, until ctx ends, whenever
+// leaveIsolatedServers moves the connection to another server, until ctx ends, whenever
 // its server answers pings but JetStream does not answer through it. That is
 // how a server that is cut off from its cluster looks.
-func (b *Bus) leaveDeadEnds(ctx context.Context) {
-	const patientRounds = 6 // longer than an election
+func (b *Bus) leaveIsolatedServers(ctx context.Context) {
+	const maxFailures = 6 // longer than an election
 	for failures := 0; pause.For(ctx, b.beat); {
 		round, cancel := context.WithTimeout(ctx, b.beat)
 		_, err := b.control.GetLastMsgForSubject(round, layoutSubject)
@@ -83,7 +83,7 @@ func (b *Bus) leaveDeadEnds(ctx context.Context) {
 		if failures++; err == nil || !b.conn.IsConnected() || len(b.conn.Servers()) < 2 {
 			failures = 0
 		}
-		if failures >= patientRounds && ctx.Err() == nil {
+		if failures >= maxFailures && ctx.Err() == nil {
 			failures = 0
 			b.log.Warn("JetStream does not answer through this NATS server, so another is tried", "address", b.conn.ConnectedAddr(), "error", err)
 			_ = b.conn.ForceReconnect() // fails only once the connection is closed

@@ -121,7 +121,7 @@ func TestANewerSnapshotIsNeverDiscarded(t *testing.T) {
 	r.stop()
 
 	cfg.DiscardDamagedState = true
-	r = open(t, cfg, dir).run(func(int) (Machine, error) { return fromTheFuture{newTally("v0")}, nil })
+	r = open(t, cfg, dir).run(withRelay(func() Detectors { return fromTheFuture{newTally("v0")} }))
 	r.output.await(t, "upgrade loopwatch")
 	r.stop()
 	open(t, cfg, dir).run(tallies("v1")).awaitLines(map[string]int64{"operator": 1})

@@ -12,9 +12,9 @@ import (
 
 const (
 	// formatVersion is the first byte of every message but a checkpoint's
-	// chunks, which their head speaks for. A release that raises it must still
+	// chunks, whose version is in their head. A release that raises it must still
 	// read the earlier ones.
-	formatVersion = 1
+	formatVersion = 2
 	// maxMessageBytes leaves room for headers within NATS's max_payload of 1 MiB.
 	maxMessageBytes = 1000 << 10
 	// maxUnpackedBytes keeps a damaged length from allocating without bound.
@@ -26,6 +26,14 @@ var errDamaged = errors.New("damaged state")
 
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", errDamaged, fmt.Errorf(format, args...))
+}
+
+// asDamage marks an error of reading stored data as damage, unless the data is of a newer format.
+func asDamage(err error) error {
+	if errors.Is(err, model.ErrNewerFormat) {
+		return err
+	}
+	return damaged("%w", err)
 }
 
 // unreadable reports whether err is damage or a newer format, which no retry mends.
@@ -42,18 +50,29 @@ func withRemedy(err error) error {
 }
 
 // seal compresses body behind the format's version, in buf if that is large enough.
-func seal(buf, body []byte) []byte {
+func seal(buf, body []byte) []byte { return sealAs(formatVersion, buf, body) }
+
+// sealAs is seal for what an older release may have to read, during an upgrade.
+func sealAs(version byte, buf, body []byte) []byte {
 	if need := 1 + s2.MaxEncodedLen(len(body)); cap(buf) < need {
 		buf = make([]byte, need)
 	}
 	buf = buf[:cap(buf)]
-	buf[0] = formatVersion
+	buf[0] = version
 	return buf[:1+len(s2.Encode(buf[1:], body))]
+}
+
+// formatOf returns the version of a sealed message, or zero if it has none.
+func formatOf(data []byte) byte {
+	if len(data) == 0 {
+		return 0
+	}
+	return data[0]
 }
 
 // unseal returns the body of a sealed message, in buf if that is large enough.
 func unseal(buf, data []byte) ([]byte, error) {
-	if len(data) == 0 || data[0] == 0 {
+	if formatOf(data) == 0 {
 		return nil, damaged("no format version")
 	}
 	if data[0] > formatVersion {

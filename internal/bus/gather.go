@@ -7,14 +7,14 @@ import (
 )
 
 const (
-	// worthASync is the size from which a message does not wait for company.
-	worthASync = 32 << 10
+	// minSyncBytes is the size from which a message does not wait for other appends.
+	minSyncBytes = 32 << 10
 	// gatherWindow is the longest that a small append waits for others.
 	gatherWindow = 200 * time.Millisecond
 	// probeInterval is how often waiting is tried again after it has not paid.
 	probeInterval = 3 * time.Second
-	// crowdStreak is how many small appends in quick succession make waiting worth a try.
-	crowdStreak = 32
+	// minStreak is how many small appends in quick succession make waiting worth a try.
+	minStreak = 32
 )
 
 // lane gathers a partition's small appends into shared messages, since each
@@ -29,25 +29,25 @@ type lane struct {
 
 type group struct {
 	body *[]byte // from buffers
-	// ripe is closed when body is worth a sync, and done when err is set.
-	ripe, done chan struct{}
+	// full is closed when body is worth a sync, and done when err is set.
+	full, done chan struct{}
 	err        error
 }
 
 // gather stores frames together with those of other callers.
 func (b *Bus) gather(ctx context.Context, p *partition, frames []byte) error {
-	wait := b.crowd.patience(time.Now())
+	wait := b.gathering.wait(time.Now())
 
 	p.lane.mu.Lock()
 	g := p.lane.open
 	if g == nil || len(*g.body)+len(frames) > maxBodyBytes {
-		g = &group{body: buffers.Get().(*[]byte), ripe: make(chan struct{}), done: make(chan struct{})}
+		g = &group{body: buffers.Get().(*[]byte), full: make(chan struct{}), done: make(chan struct{})}
 		*g.body = (*g.body)[:0]
 		p.lane.open = g
 		go b.writeGroup(context.WithoutCancel(ctx), p, g, wait)
 	}
-	if len(*g.body) < worthASync && len(*g.body)+len(frames) >= worthASync {
-		close(g.ripe)
+	if len(*g.body) < minSyncBytes && len(*g.body)+len(frames) >= minSyncBytes {
+		close(g.full)
 	}
 	*g.body = append(*g.body, frames...)
 	p.lane.mu.Unlock()
@@ -66,7 +66,7 @@ func (b *Bus) writeGroup(ctx context.Context, p *partition, g *group, wait time.
 	defer cancel()
 	if wait > 0 {
 		select {
-		case <-g.ripe:
+		case <-g.full:
 		case <-time.After(wait):
 		}
 	}
@@ -82,10 +82,10 @@ func (b *Bus) writeGroup(ctx context.Context, p *partition, g *group, wait time.
 	buffers.Put(g.body)
 }
 
-// crowd decides whether small appends wait for each other. Waiting pays with
+// gatherPolicy decides whether small appends wait for each other. Waiting pays with
 // many independent senders, who keep arriving throughout a window. It only
 // slows senders that each wait for their answer: those all arrive at its start.
-type crowd struct {
+type gatherPolicy struct {
 	mu sync.Mutex
 	// streak counts the small appends, up to latest, that came close together.
 	streak int
@@ -94,8 +94,8 @@ type crowd struct {
 	paid   bool      // whether an append came in its second half
 }
 
-// patience notes a small append, and returns how long it should wait.
-func (c *crowd) patience(now time.Time) time.Duration {
+// wait notes a small append, and returns how long it should wait.
+func (c *gatherPolicy) wait(now time.Time) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.streak++; now.Sub(c.latest) > gatherWindow/2 {
@@ -106,7 +106,7 @@ func (c *crowd) patience(now time.Time) time.Duration {
 		c.paid = c.paid || left < gatherWindow/2
 		return left
 	}
-	if c.streak >= crowdStreak && (c.paid || now.Sub(c.closes) > probeInterval) {
+	if c.streak >= minStreak && (c.paid || now.Sub(c.closes) > probeInterval) {
 		c.closes, c.paid = now.Add(gatherWindow), false
 		return gatherWindow
 	}

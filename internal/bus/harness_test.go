@@ -20,11 +20,13 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // tally is a machine that counts each operator's lines. The line "fire NAME"
 // raises an alert whose id depends on the machine's rules, "keep TEXT" grows
-// the state, and "panic" does that.
+// the state, and "panic" does that and then panics. "poison" makes its ticks panic,
+// and so does "dormant" once the rules are not the first.
 type tally struct {
 	rules string
 	// pace is how soon it wants to judge new lines.
@@ -35,6 +37,7 @@ type tally struct {
 		Notified int
 		Kept     []string
 		Unjudged bool
+		Poison   string
 	}
 }
 
@@ -54,19 +57,31 @@ func (m *tally) Ingest(b model.Batch, _ time.Time) {
 		case "keep":
 			m.state.Kept = append(m.state.Kept, strings.Clone(rest))
 		case "panic":
+			m.state.Kept = append(m.state.Kept, "half made")
 			panic("asked to")
+		case "poison", "dormant":
+			m.state.Poison = strings.Clone(verb)
 		}
 	}
 	m.state.Lines[operator] += int64(len(b.Records))
 	m.state.Unjudged = true
 }
 
-func (m *tally) Tick(at time.Time, _ time.Duration) (made []model.Notification) {
+func (m *tally) Tick(time.Time, time.Duration) (updates [][]byte, err error) {
+	if m.state.Poison == "poison" || m.state.Poison == "dormant" && m.rules != "v1" {
+		m.state.Kept = append(m.state.Kept, "half made")
+		panic("poisoned")
+	}
 	for _, alert := range m.state.Firing[m.state.Notified:] {
-		made = append(made, model.Notification{ID: alert.ID, At: at, Alerts: []model.Alert{alert}})
+		alert.Summary = text.Cut(alert.Summary, 250<<10)
+		update, err := json.Marshal(alert)
+		if err != nil {
+			return nil, err
+		}
+		updates = append(updates, update)
 	}
 	m.state.Notified, m.state.Unjudged = len(m.state.Firing), false
-	return made
+	return updates, nil
 }
 
 func (m *tally) NextTick() time.Duration {
@@ -89,9 +104,46 @@ func (m *tally) Snapshot(w io.Writer) error { return json.NewEncoder(w).Encode(m
 func (m *tally) Restore(r io.Reader) error  { return json.NewDecoder(r).Decode(&m.state) }
 func (*tally) Close()                       {}
 
-func tallies(rules string) func(int) (Machine, error) {
-	return func(int) (Machine, error) { return newTally(rules), nil }
+// relay is a correlator that makes a notification of each update.
+type relay struct {
+	Waiting []model.Alert
+	Placed  map[string]model.Placement
 }
+
+func (m *relay) Receive(partition int, update []byte, _ time.Time) error {
+	var alert model.Alert
+	if err := json.Unmarshal(update, &alert); err != nil {
+		return err
+	}
+	m.Waiting, m.Placed[alert.ID] = append(m.Waiting, alert), model.Placement{Incident: fmt.Sprint("from-", partition)}
+	return nil
+}
+
+func (m *relay) Tick(at time.Time) (made []model.Notification) {
+	for _, alert := range m.Waiting {
+		made = append(made, model.Notification{ID: alert.ID, At: at})
+	}
+	m.Waiting = nil
+	return made
+}
+
+func (m *relay) NextTick() time.Duration {
+	return time.Duration(min(len(m.Waiting), 1)) * 10 * time.Millisecond
+}
+
+func (m *relay) Placements() map[string]model.Placement { return maps.Clone(m.Placed) }
+func (m *relay) Snapshot(w io.Writer) error             { return json.NewEncoder(w).Encode(m) }
+func (m *relay) Restore(r io.Reader) error              { return json.NewDecoder(r).Decode(m) }
+func (*relay) Close()                                   {}
+
+func withRelay(newDetectors func() Detectors) Machines {
+	return Machines{
+		Detectors:  func(int) (Detectors, error) { return newDetectors(), nil },
+		Correlator: func() Correlator { return &relay{Placed: map[string]model.Placement{}} },
+	}
+}
+
+func tallies(rules string) Machines { return withRelay(func() Detectors { return newTally(rules) }) }
 
 // replica is a Bus under test.
 type replica struct {
@@ -133,10 +185,10 @@ func openError(t *testing.T, cfg Config, dir string) string {
 	return err.Error()
 }
 
-func (r *replica) run(newMachine func(int) (Machine, error), jobs ...Job) *replica {
+func (r *replica) run(machines Machines, jobs ...Job) *replica {
 	var ctx context.Context
 	ctx, r.cancel = context.WithCancel(context.Background())
-	r.runs.Go(func() { r.Run(ctx, newMachine, jobs...) })
+	r.runs.Go(func() { r.Run(ctx, machines, jobs...) })
 	return r
 }
 
@@ -231,14 +283,14 @@ func awaitPending(t *testing.T, q *Queue, want int64) {
 	})
 }
 
-const patience = time.Minute
+const testTimeout = time.Minute
 
 func receive[T any](t *testing.T, from <-chan T) T {
 	t.Helper()
 	select {
 	case value := <-from:
 		return value
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		t.Fatal("nothing arrived")
 		panic("unreachable")
 	}
@@ -247,7 +299,7 @@ func receive[T any](t *testing.T, from <-chan T) T {
 // eventually polls a real server until check passes.
 func eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(testTimeout)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) {
 			t.Fatal(err)
@@ -323,7 +375,7 @@ func startNATS(t *testing.T, partitions int, opts *server.Options) (*server.Serv
 		s.Shutdown()
 		s.WaitForShutdown()
 	})
-	if !s.ReadyForConnections(patience) {
+	if !s.ReadyForConnections(testTimeout) {
 		t.Fatal("NATS did not start")
 	}
 	cfg := smallConfig(partitions)

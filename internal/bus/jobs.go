@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	firstRetry = 250 * time.Millisecond
-	lastRetry  = 2 * time.Second
+	minRetry = 250 * time.Millisecond
+	maxRetry = 2 * time.Second
 	// damageRetry is how often a stopped job looks again, and repeats its complaint.
 	damageRetry = 30 * time.Second
 )
@@ -33,25 +33,30 @@ type Job struct {
 type task struct {
 	Job
 	slot uint64
+	// stream is set for a partition and for the correlator.
+	stream *streamJob
 	// stop is set while the job falls to this replica.
 	stop context.CancelFunc
-	// done is closed when its latest tenure is over.
+	// done is closed when its latest run is over.
 	done chan struct{}
 }
 
-// Run does this replica's share of the partitions and of jobs until ctx ends.
-// It then checkpoints, hands its work to the other replicas, and returns.
-// newMachine is called each time that a partition is taken up.
-func (b *Bus) Run(ctx context.Context, newMachine func(partition int) (Machine, error), jobs ...Job) {
+// Run does this replica's share of the partitions, the correlator and jobs until
+// ctx ends. It then checkpoints, hands its work to the other replicas, and returns.
+func (b *Bus) Run(ctx context.Context, machines Machines, jobs ...Job) {
 	var tasks []*task
-	for _, p := range b.partitions {
-		run := func(ctx context.Context, position *Position) error { return b.own(ctx, p, position, newMachine) }
-		tasks = append(tasks, &task{Job: Job{Name: p.job, Run: run}, slot: uint64(p.number)})
+	addStream := func(job *streamJob, newMachine newProcessor) {
+		run := func(ctx context.Context, position *Position) error { return b.own(ctx, job, position, newMachine) }
+		tasks = append(tasks, &task{Job: Job{Name: job.name, Run: run}, slot: uint64(len(tasks)), stream: job})
 	}
+	for _, p := range b.partitions {
+		addStream(&p.streamJob, machines.partitionProcessor(p.number))
+	}
+	addStream(b.correlator, machines.correlatorProcessor)
 	for _, job := range jobs {
 		tasks = append(tasks, &task{Job: job, slot: xxhash.Sum64String(job.Name)})
 	}
-	members := &roster{self: heartbeat{Member: b.folder.member, Process: newID()}, others: map[string]*peer{}}
+	members := &roster{self: heartbeat{Member: b.folder.member, Process: newID(), Format: formatVersion}, others: map[string]*peer{}}
 	for _, t := range tasks {
 		members.self.Jobs = append(members.self.Jobs, t.Name)
 		b.metrics.jobOwned.WithLabelValues(t.Name).Set(0)
@@ -64,9 +69,9 @@ func (b *Bus) Run(ctx context.Context, newMachine func(partition int) (Machine, 
 		defer watching.Wait()
 		watch, stop := context.WithCancel(ctx)
 		defer stop()
-		watching.Go(func() { b.leaveDeadEnds(watch) })
+		watching.Go(func() { b.leaveIsolatedServers(watch) })
 	}
-	if err := b.attend(ctx, members, func() { b.share(ctx, members, tasks) }); err != nil {
+	if err := b.exchangeHeartbeats(ctx, members, func() { b.share(ctx, members, tasks) }); err != nil {
 		b.log.Error("cannot join the replicas", "error", err)
 	}
 	for _, t := range tasks {
@@ -82,10 +87,10 @@ func (b *Bus) Run(ctx context.Context, newMachine func(partition int) (Machine, 
 // share starts the jobs that have fallen to this replica, and stops those that have left it.
 func (b *Bus) share(ctx context.Context, members *roster, tasks []*task) {
 	for _, t := range tasks {
-		switch mine := members.owns(t.Name, t.slot); {
+		switch mine := !b.upgrading() && members.owns(t.Name, t.slot); {
 		case mine && t.stop == nil:
-			var tenure context.Context
-			tenure, t.stop = context.WithCancel(ctx)
+			var owning context.Context
+			owning, t.stop = context.WithCancel(ctx)
 			previous, done := t.done, make(chan struct{})
 			t.done = done
 			go func() {
@@ -93,22 +98,22 @@ func (b *Bus) share(ctx context.Context, members *roster, tasks []*task) {
 				if previous != nil {
 					<-previous
 				}
-				b.supervise(tenure, t.Job)
+				b.supervise(owning, t.Job)
 			}()
 		case !mine && t.stop != nil:
 			t.stop()
 			t.stop = nil
 		}
-	}
-	for number, p := range b.partitions {
-		p.elsewhere.Store(tasks[number].stop == nil)
+		if t.stream != nil {
+			t.stream.elsewhere.Store(t.stop == nil)
+		}
 	}
 	b.noteStarted()
 }
 
 func (b *Bus) noteStarted() {
-	loading := func(p *partition) bool { return !p.elsewhere.Load() && p.live.Load() == nil }
-	if !slices.ContainsFunc(b.partitions, loading) {
+	loading := func(job *streamJob) bool { return !job.elsewhere.Load() && job.live.Load() == nil }
+	if !slices.ContainsFunc(b.streamJobs(), loading) {
 		b.started.Store(true)
 	}
 }
@@ -119,14 +124,14 @@ func (b *Bus) supervise(ctx context.Context, job Job) {
 	defer b.metrics.jobOwned.WithLabelValues(job.Name).Set(0)
 	defer b.setStopped(job.Name, nil)
 
-	for wait, failures := firstRetry, 0; ctx.Err() == nil; failures++ {
+	for wait, failures := minRetry, 0; ctx.Err() == nil; failures++ {
 		began := time.Now()
 		err := b.attempt(ctx, job)
 		if ctx.Err() != nil {
 			return
 		}
 		if time.Since(began) > damageRetry {
-			wait, failures = firstRetry, 0
+			wait, failures = minRetry, 0
 		}
 		b.metrics.jobRestarts.WithLabelValues(job.Name).Inc()
 		switch {
@@ -142,7 +147,7 @@ func (b *Bus) supervise(ctx context.Context, job Job) {
 		}
 		b.restoreStreams(ctx, err)
 		pause.For(ctx, wait)
-		wait = min(2*wait, lastRetry)
+		wait = min(2*wait, maxRetry)
 	}
 }
 
@@ -167,9 +172,9 @@ func (b *Bus) attempt(ctx context.Context, job Job) error {
 }
 
 // guard ends a job's run once its claim cannot be shown to hold. A job that has
-// got through a patrol is no longer counted as stopped.
+// got through one check is no longer counted as stopped.
 func (b *Bus) guard(ctx context.Context, job string, position *Position) {
-	for pause.For(ctx, patrolInterval) {
+	for pause.For(ctx, checkInterval) {
 		if err := position.verify(ctx); err != nil {
 			position.abandon(err)
 			return

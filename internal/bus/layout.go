@@ -11,7 +11,7 @@ import (
 const layoutSubject = controlSubjects + "layout"
 
 // layout is what every process that shares the streams must agree on. Its
-// format version speaks for all that is stored.
+// format version is the newest in which anything may be stored.
 type layout struct {
 	Partitions int `json:"partitions"`
 }
@@ -30,6 +30,7 @@ func (b *Bus) agreeOnLayout(ctx context.Context, control jetstream.Stream) error
 	default:
 		var stored layout
 		if err := unpack(msg.Data, &stored); err == nil {
+			b.layoutFormat.Store(max(b.layoutFormat.Load(), uint32(formatOf(msg.Data))))
 			return stored.admits(want)
 		} else if err := b.discard(layoutSubject, err); err != nil {
 			return err
@@ -40,8 +41,11 @@ func (b *Bus) agreeOnLayout(ctx context.Context, control jetstream.Stream) error
 	if err != nil {
 		return err
 	}
-	_, err = b.js.Publish(ctx, layoutSubject, data, jetstream.WithExpectLastSequencePerSubject(revision))
-	return err
+	if _, err := b.js.Publish(ctx, layoutSubject, data, jetstream.WithExpectLastSequencePerSubject(revision)); err != nil {
+		return err
+	}
+	b.layoutFormat.Store(formatVersion)
+	return nil
 }
 
 func (l layout) admits(want layout) error {

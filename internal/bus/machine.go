@@ -7,22 +7,12 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// Machine judges one partition's lines. It is called from one goroutine, and
-// must give the same results for the same calls: after a crash, the calls since
-// the last snapshot are made again.
+// Machine is state that is built from a stream. It is called from one goroutine.
+// After a crash, the calls since its last snapshot are made again. What a tick
+// returns is published once it has been committed together with the state.
 type Machine interface {
-	// Ingest takes a batch that was stored at the given time. It must keep no reference to the batch.
-	Ingest(batch model.Batch, at time.Time)
-	// Tick judges what has arrived. Elapsed is the time since the previous tick
-	// for which loopwatch was up. The notifications are published once they and
-	// the machine's state have been committed together.
-	Tick(at time.Time, elapsed time.Duration) []model.Notification
 	// NextTick says how soon after the last tick the next is wanted, or zero for never.
 	NextTick() time.Duration
-	// Alerts and Operators return values that the machine will not change. They
-	// are also called straight after Restore.
-	Alerts() []model.Alert
-	Operators() []model.Operator
 	// Snapshot writes the machine's state. It may come between any two calls.
 	Snapshot(w io.Writer) error
 	// Restore reads a snapshot into a new machine. An error counts as damage,
@@ -32,58 +22,125 @@ type Machine interface {
 	Close()
 }
 
-const (
-	// tickSlack is how overdue a tick must be before one is inferred.
-	tickSlack = time.Second
-	// busyGap is the longest gap between two messages that shows loopwatch to have been up throughout.
-	busyGap = time.Second
-	// maxSkew tells a difference between the servers' clocks from a reset. To wait
-	// out a clock that was a day ahead would hold notifications back for a day.
-	maxSkew = 5 * time.Second
-)
-
-// clock turns a stream's messages into calls of a machine. It reads no time but
-// the stream's, and is part of the checkpoint, so a replay makes the same calls.
-type clock struct {
-	// Now is the time of the latest message. It stands still while a new leader's
-	// clock is a little behind, and runs backwards only when a clock has been reset.
-	Now time.Time `json:"now"`
-	// Ticked is the time of the latest tick.
-	Ticked time.Time `json:"ticked"`
-	// Waiting is the time of the first batch since then, if there has been one.
-	Waiting time.Time `json:"waiting"`
-	// Busy is the time since then that passed in short gaps between messages.
-	Busy time.Duration `json:"busy"`
+// Detectors judge one partition's lines.
+type Detectors interface {
+	Machine
+	// Ingest takes a batch that was stored at the given time. It must keep no reference to the batch.
+	Ingest(batch model.Batch, at time.Time)
+	// Tick judges what has arrived, and returns updates for the Correlator, each of at
+	// most 256 KiB. Elapsed is the time since the previous tick for which loopwatch was up.
+	Tick(at time.Time, elapsed time.Duration) (updates [][]byte, err error)
+	// Alerts and Operators return values that the machine will not change. They
+	// are also called straight after Restore.
+	Alerts() []model.Alert
+	Operators() []model.Operator
 }
 
-// apply gives a machine one message, and returns what it reports.
-func (c *clock) apply(m Machine, e entry, at time.Time) (made []model.Notification) {
-	switch gap := at.Sub(c.Now); {
-	case gap < -maxSkew:
-		*c = clock{Now: at.UTC(), Ticked: at.UTC()}
-	case gap > busyGap:
-		c.Now = at.UTC()
-	case gap > 0:
-		c.Now, c.Busy = at.UTC(), c.Busy+gap
+// Correlator makes notifications of the updates of all partitions.
+type Correlator interface {
+	Machine
+	// Receive takes each update once, and those of one partition in order. It must keep
+	// no reference to the update. An error counts as in Restore, and must change nothing.
+	Receive(partition int, update []byte, at time.Time) error
+	Tick(at time.Time) []model.Notification
+	// Placements returns a map, by alert id, that the machine will not change.
+	Placements() map[string]model.Placement
+}
+
+// Machines makes a new machine each time that this replica takes up a job.
+type Machines struct {
+	Detectors  func(partition int) (Detectors, error)
+	Correlator func() Correlator
+}
+
+// processor is a machine as its owner sees it, whichever stream it reads.
+type processor interface {
+	Machine
+	// consume takes a message that is no tick.
+	consume(e entry, at time.Time) error
+	tick(at time.Time, elapsed time.Duration) ([]outgoing, error)
+	report() *report
+}
+
+// newProcessor makes a processor that keeps its numbering in the given head.
+type newProcessor func(*head) (processor, error)
+
+func (m Machines) partitionProcessor(number int) newProcessor {
+	return func(h *head) (processor, error) {
+		detectors, err := m.Detectors(number)
+		if err != nil {
+			return nil, err
+		}
+		return &partitionProcessor{Detectors: detectors, number: number, head: h}, nil
 	}
-	if e.tick {
-		// Two owners may both have accounted for the same stretch of time.
-		return c.tick(m, min(e.elapsed, c.Now.Sub(c.Ticked)))
-	}
-	// Lines that were stored while the owner was away, or far behind, have no ticks among them.
-	if wanted := m.NextTick(); wanted > 0 && !c.Waiting.IsZero() && c.Now.Sub(c.Waiting) >= wanted+tickSlack {
-		made = c.tick(m, c.Busy)
-	}
-	if c.Waiting.IsZero() {
-		c.Waiting = c.Now
-	}
+}
+
+func (m Machines) correlatorProcessor(h *head) (processor, error) {
+	return &correlatorProcessor{Correlator: m.Correlator(), head: h}, nil
+}
+
+type partitionProcessor struct {
+	Detectors
+	number int
+	head   *head
+}
+
+func (p *partitionProcessor) consume(e entry, at time.Time) error {
 	for _, batch := range e.batches {
-		m.Ingest(batch, c.Now)
+		p.Ingest(batch, at)
 	}
-	return made
+	return nil
 }
 
-func (c *clock) tick(m Machine, elapsed time.Duration) []model.Notification {
-	c.Ticked, c.Waiting, c.Busy = c.Now, time.Time{}, 0
-	return m.Tick(c.Now, elapsed)
+// tick numbers the updates, so that the correlator can drop those that are published twice.
+func (p *partitionProcessor) tick(at time.Time, elapsed time.Duration) ([]outgoing, error) {
+	updates, err := p.Tick(at, elapsed)
+	var messages []outgoing
+	for _, content := range updates {
+		if p.head.Sender == "" {
+			p.head.Sender = newID()
+		}
+		p.head.Sent++
+		body := appendUpdate(nil, update{partition: p.number, sender: p.head.Sender, number: p.head.Sent, content: content})
+		messages = append(messages, outgoing{Subject: updatesSubject, Data: seal(nil, body)})
+	}
+	return messages, err
 }
+
+func (p *partitionProcessor) report() *report {
+	return &report{Alerts: p.Alerts(), Operators: p.Operators()}
+}
+
+type correlatorProcessor struct {
+	Correlator
+	head *head
+}
+
+func (c *correlatorProcessor) consume(e entry, at time.Time) error {
+	u := e.update
+	if u.number <= c.head.Received[u.sender] {
+		return nil
+	}
+	if err := c.Receive(u.partition, u.content, at); err != nil {
+		return asDamage(err)
+	}
+	if c.head.Received == nil {
+		c.head.Received = map[string]uint64{}
+	}
+	c.head.Received[u.sender] = u.number
+	return nil
+}
+
+func (c *correlatorProcessor) tick(at time.Time, _ time.Duration) ([]outgoing, error) {
+	var messages []outgoing
+	for _, n := range c.Tick(at) {
+		message, err := packNotification(n)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, message)
+	}
+	return messages, nil
+}
+
+func (c *correlatorProcessor) report() *report { return &report{Placements: c.Placements()} }

@@ -25,6 +25,8 @@ type heartbeat struct {
 	Process string `json:"process"`
 	// Jobs are those that the member can run. They differ during a rollout.
 	Jobs []string `json:"jobs"`
+	// Format is the newest that the member can store. Those of format 1 do not say.
+	Format int `json:"format,omitempty"`
 	// Round marks the regular beat, as against the answer to a newcomer.
 	Round   bool `json:"round,omitempty"`
 	Leaving bool `json:"leaving,omitempty"`
@@ -36,6 +38,8 @@ type heartbeat struct {
 type roster struct {
 	self   heartbeat
 	others map[string]*peer
+	// rounds counts this member's own beats that have come back.
+	rounds int
 }
 
 type peer struct {
@@ -47,6 +51,7 @@ type peer struct {
 func (r *roster) hear(beat heartbeat) (newcomer bool) {
 	switch {
 	case beat.Process == r.self.Process && beat.Round:
+		r.rounds++
 		for member, other := range r.others {
 			if other.missed++; other.missed > missedBeats {
 				delete(r.others, member)
@@ -71,11 +76,22 @@ func (r *roster) clashes(beat heartbeat) bool {
 	return beat.Member == r.self.Member && beat.Process > r.self.Process && !beat.Leaving
 }
 
-// owns reports whether a job falls to this member. Jobs with adjacent slots go to different members.
+// hearsOlderFormat reports whether a member of an older release is running.
+func (r *roster) hearsOlderFormat() bool {
+	for _, other := range r.others {
+		if other.Format < r.self.Format {
+			return true
+		}
+	}
+	return false
+}
+
+// owns reports whether a job falls to this member. Jobs with adjacent slots go to
+// different members. One of an older format, which woke up after an upgrade, gets none.
 func (r *roster) owns(job string, slot uint64) bool {
 	able := []string{r.self.Member}
 	for member, other := range r.others {
-		if slices.Contains(other.Jobs, job) {
+		if other.Format >= r.self.Format && slices.Contains(other.Jobs, job) {
 			able = append(able, member)
 		}
 	}
@@ -83,9 +99,9 @@ func (r *roster) owns(job string, slot uint64) bool {
 	return able[slot%uint64(len(able))] == r.self.Member
 }
 
-// attend sends and hears heartbeats until ctx ends, and calls share whenever
+// exchangeHeartbeats sends and hears heartbeats until ctx ends, and calls share whenever
 // the roster may have changed.
-func (b *Bus) attend(ctx context.Context, r *roster, share func()) error {
+func (b *Bus) exchangeHeartbeats(ctx context.Context, r *roster, share func()) error {
 	heard := make(chan *nats.Msg, 1024)
 	sub, err := b.conn.ChanSubscribe(membersSubject, heard)
 	if err != nil {
@@ -116,7 +132,10 @@ func (b *Bus) attend(ctx context.Context, r *roster, share func()) error {
 			if greeted == nil && beat.Process == r.self.Process {
 				greeted = time.After(greetingTime)
 			}
-			b.meet(r, beat)
+			b.noteHeartbeat(r, beat)
+			if b.upgrading() {
+				b.tryUpgrade(ctx, r)
+			}
 		}
 		if settled {
 			share()
@@ -124,7 +143,7 @@ func (b *Bus) attend(ctx context.Context, r *roster, share func()) error {
 	}
 }
 
-func (b *Bus) meet(r *roster, beat heartbeat) {
+func (b *Bus) noteHeartbeat(r *roster, beat heartbeat) {
 	if r.clashes(beat) {
 		err := b.folder.renameMember()
 		b.log.Warn("another replica has this member id, so this one takes a new one", "was", r.self.Member, "member", b.folder.member)
@@ -136,6 +155,11 @@ func (b *Bus) meet(r *roster, beat heartbeat) {
 	before := len(r.others)
 	if r.hear(beat) {
 		b.announce(r.self, false)
+		if beat.Format < formatVersion && b.upgrading() {
+			b.log.Info("a replica of an older release is running, so this one takes no job until that has stopped", "member", beat.Member)
+		} else if beat.Format < formatVersion {
+			b.log.Warn("a replica of an older release cannot read the stored format; upgrade or stop it", "member", beat.Member)
+		}
 	}
 	b.metrics.replicas.Set(float64(1 + len(r.others)))
 	if len(r.others) != before {
@@ -146,6 +170,9 @@ func (b *Bus) meet(r *roster, beat heartbeat) {
 // announce sends a heartbeat. One that is lost is made up for by the next.
 func (b *Bus) announce(beat heartbeat, round bool) {
 	beat.Round = round
+	if b.upgrading() {
+		beat.Jobs = nil // so that the older replicas keep them all
+	}
 	if data, err := json.Marshal(beat); err == nil {
 		_ = b.conn.Publish(membersSubject, data)
 	}

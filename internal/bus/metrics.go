@@ -11,9 +11,9 @@ type metrics struct {
 	messagesStored, linesCut, processed prometheus.Counter
 	appendsFailed                       *prometheus.CounterVec
 
-	lagSeconds, lagMessages, fill, checkpointBytes *prometheus.GaugeVec
-	checkpoints, discarded                         prometheus.Counter
-	checkpointSeconds                              prometheus.Histogram
+	partitionStreams, correlatorStream streamGauges
+	checkpoints, discarded             prometheus.Counter
+	checkpointSeconds                  prometheus.Histogram
 
 	published prometheus.Counter
 	expired   *prometheus.CounterVec
@@ -36,6 +36,10 @@ func newMetrics(reg prometheus.Registerer) *metrics {
 	gauges := func(name, label, help string) *prometheus.GaugeVec {
 		return with.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{label})
 	}
+	// Unlike a plain gauge, this has no series on the replicas that do not set it.
+	optionalGauge := func(name, help string) *prometheus.GaugeVec {
+		return with.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, nil)
+	}
 	m := &metrics{
 		connected:  gauge("loopwatch_nats_connected", "Whether this replica is connected to NATS."),
 		replicas:   gauge("loopwatch_replicas", "Replicas that this one hears, itself included."),
@@ -46,12 +50,20 @@ func newMetrics(reg prometheus.Registerer) *metrics {
 		processed:      counter("loopwatch_records_processed_total", "Records handed to the detectors, repeats and replays included."),
 		appendsFailed:  counters("loopwatch_appends_failed_total", "reason", "Deliveries of lines that could not be stored, and were left to the shipper to retry."),
 
-		lagSeconds:      gauges("loopwatch_partition_lag_seconds", "partition", "Age of the oldest message that the detectors have not yet read."),
-		lagMessages:     gauges("loopwatch_partition_lag_messages", "partition", "Messages that the detectors have not yet read."),
-		fill:            gauges("loopwatch_partition_fill_ratio", "partition", "Share of a log stream's room that is in use. At 1 it refuses input."),
-		checkpointBytes: gauges("loopwatch_checkpoint_bytes", "partition", "Compressed size of the latest checkpoint."),
-		checkpoints:     counter("loopwatch_checkpoints_total", "Checkpoints committed."),
-		discarded:       counter("loopwatch_damaged_state_discarded_total", "Pieces of unreadable state dropped under nats.discard_damaged_state."),
+		partitionStreams: streamGauges{
+			lagSeconds:      gauges("loopwatch_partition_lag_seconds", "partition", "Age of the oldest message that the detectors have not yet read."),
+			lagMessages:     gauges("loopwatch_partition_lag_messages", "partition", "Messages that the detectors have not yet read."),
+			fill:            gauges("loopwatch_partition_fill_ratio", "partition", "Share of a log stream's room that is in use. At 1 it refuses input."),
+			checkpointBytes: gauges("loopwatch_checkpoint_bytes", "partition", "Compressed size of the latest checkpoint."),
+		},
+		correlatorStream: streamGauges{
+			lagSeconds:      optionalGauge("loopwatch_correlator_lag_seconds", "Age of the oldest update of a partition that the correlator has not yet read."),
+			lagMessages:     optionalGauge("loopwatch_correlator_lag_messages", "Messages that the correlator has not yet read."),
+			fill:            optionalGauge("loopwatch_correlator_fill_ratio", "Share of the room in the correlator's stream that is in use. At 1 partitions hold their updates back."),
+			checkpointBytes: optionalGauge("loopwatch_correlator_checkpoint_bytes", "Compressed size of the correlator's latest checkpoint."),
+		},
+		checkpoints: counter("loopwatch_checkpoints_total", "Checkpoints committed."),
+		discarded:   counter("loopwatch_damaged_state_discarded_total", "Pieces of unreadable state dropped under nats.discard_damaged_state."),
 		checkpointSeconds: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "loopwatch_checkpoint_duration_seconds", Help: "Time taken to write and commit a checkpoint.",
 			Buckets: prometheus.ExponentialBuckets(0.005, 4, 7),
@@ -61,7 +73,7 @@ func newMetrics(reg prometheus.Registerer) *metrics {
 		expired:   counters("loopwatch_notifications_expired_total", "sink", "Notifications that left the stream, by age, for room or through damage, before a sink took them."),
 
 		// Prometheus reserves the label "job" for the scrape.
-		jobOwned:    gauges("loopwatch_job_owned", "job_name", "Whether a partition, a sink or the Loki pull falls to this replica."),
+		jobOwned:    gauges("loopwatch_job_owned", "job_name", "Whether a partition, the correlator, a sink or the Loki pull falls to this replica."),
 		jobDamaged:  gauges("loopwatch_job_damaged", "job_name", "Whether a job has stopped on state that is damaged or of a newer format."),
 		jobRestarts: counters("loopwatch_job_restarts_total", "job_name", "Times that a job went back to its stored position."),
 	}
@@ -70,9 +82,23 @@ func newMetrics(reg prometheus.Registerer) *metrics {
 	return m
 }
 
-// forgetPartition drops the series that only a partition's owner can keep true.
-func (m *metrics) forgetPartition(label string) {
-	for _, gauges := range []*prometheus.GaugeVec{m.lagSeconds, m.lagMessages, m.fill, m.checkpointBytes} {
-		gauges.DeleteLabelValues(label)
+// streamGauges are the series of one streamJob, which only its owner can keep true.
+type streamGauges struct {
+	lagSeconds, lagMessages, fill, checkpointBytes *prometheus.GaugeVec
+	labels                                         []string
+}
+
+func (g streamGauges) withLabels(labels ...string) streamGauges {
+	g.labels = labels
+	return g
+}
+
+func (g streamGauges) set(gauge *prometheus.GaugeVec, value float64) {
+	gauge.WithLabelValues(g.labels...).Set(value)
+}
+
+func (g streamGauges) forget() {
+	for _, gauge := range []*prometheus.GaugeVec{g.lagSeconds, g.lagMessages, g.fill, g.checkpointBytes} {
+		gauge.DeleteLabelValues(g.labels...)
 	}
 }

@@ -122,8 +122,8 @@ func TestCredentialsAndTLS(t *testing.T) {
 	must(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}), 0o600))
 	must(t, os.WriteFile(passwordFile, []byte("hunter2\n"), 0o600))
 	_, cfg := startNATS(t, 1, &server.Options{
-		Username: "loopwatch", Password: "hunter2", AuthTimeout: patience.Seconds(),
-		TLSConfig: &tls.Config{Certificates: issuer.TLS.Certificates}, TLSTimeout: patience.Seconds(),
+		Username: "loopwatch", Password: "hunter2", AuthTimeout: testTimeout.Seconds(),
+		TLSConfig: &tls.Config{Certificates: issuer.TLS.Certificates}, TLSTimeout: testTimeout.Seconds(),
 	})
 
 	mustContain(t, openError(t, cfg, dir), "certificate", "nats.tls")

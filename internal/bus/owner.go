@@ -4,90 +4,116 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/semaphore"
-
-	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 const turnLength = 250 * time.Millisecond
 
-// partition is what every replica keeps about one log stream.
-type partition struct {
-	number int
-	// label is number as text.
-	label, job, subject string
-	stream              jetstream.Stream
-	lane                lane
-	writers             *semaphore.Weighted
+// streamJob is what every replica keeps about a stream that a machine reads: a partition's, or the correlator's.
+type streamJob struct {
+	// name is the job's. Label is its part of the subjects of checkpoints and views.
+	name, label, subject string
+	stream               jetstream.Stream
+	// turns limits how many jobs work at once.
+	turns  *semaphore.Weighted
+	gauges streamGauges
 
-	// elsewhere is set while the partition falls to another replica.
+	// elsewhere is set while the job falls to another replica.
 	elsewhere atomic.Bool
-	// live is set while this replica runs the partition.
+	// live is set while this replica runs the job.
 	live atomic.Pointer[report]
 	// known is the latest report seen, from whichever owner.
 	known atomic.Pointer[report]
 }
 
-func newPartition(number int, stream jetstream.Stream) *partition {
+// partition is a log stream, with what its writers share.
+type partition struct {
+	streamJob
+	number  int
+	lane    lane
+	writers *semaphore.Weighted
+}
+
+func (b *Bus) newPartition(number int, stream jetstream.Stream) *partition {
 	label := strconv.Itoa(number)
 	return &partition{
-		number: number, label: label, job: "partition-" + label, subject: logSubjects + label,
-		stream: stream, writers: semaphore.NewWeighted(largeWriters),
+		streamJob: streamJob{
+			name: "partition-" + label, label: label, subject: logSubjects + label, stream: stream,
+			turns: b.turns, gauges: b.metrics.partitionStreams.withLabels(label),
+		},
+		number: number, writers: semaphore.NewWeighted(largeWriters),
 	}
 }
 
-// owner runs one partition from a claim until the first error, after which its
+// newCorrelatorJob takes no turns with the partitions, so that a backlog of lines delays no notification.
+func (b *Bus) newCorrelatorJob(stream jetstream.Stream) *streamJob {
+	return &streamJob{
+		name: "correlator", label: "correlator", subject: updatesSubject, stream: stream,
+		turns: semaphore.NewWeighted(1), gauges: b.metrics.correlatorStream,
+	}
+}
+
+// owner runs a streamJob from a claim until the first error, after which its
 // machine is dropped: the checkpoint and the stream hold all that matters.
 type owner struct {
 	bus      *Bus
-	part     *partition
+	job      *streamJob
 	position *Position
-	machine  Machine
-	lines    *follower
+	machine  processor
+	input    *follower
 	decoder  decoder
+	rollback *rollback
 
-	// head is the committed one, but for its bookmark and clock, which run ahead.
-	head head
-	// outbox holds the notifications made since the last commit.
-	outbox   []model.Notification
-	schedule schedule
+	// saved is the committed head. The other runs ahead of it, with the machine.
+	head, saved head
+	outbox      outbox
+	schedule    schedule
+	// stalled is set while the outbox is too full to read on.
+	stalled bool
 }
 
-// own runs a partition until ctx ends, and then checkpoints it.
-func (b *Bus) own(ctx context.Context, p *partition, position *Position, newMachine func(int) (Machine, error)) error {
-	o := &owner{bus: b, part: p, position: position}
+// own runs a job until ctx ends, and then checkpoints it.
+func (b *Bus) own(ctx context.Context, job *streamJob, position *Position, newMachine newProcessor) error {
+	for discards := new(rollback); ; {
+		o := &owner{bus: b, job: job, position: position, rollback: discards}
+		if err := o.run(ctx, newMachine); !errors.Is(err, errRollBack) {
+			return err
+		}
+	}
+}
+
+func (o *owner) run(ctx context.Context, newMachine newProcessor) error {
 	defer o.close()
 	// Each step runs to its end, so that stopping never leaves one half done.
 	steps := context.WithoutCancel(ctx)
 	var err error
-	if o.lines, err = b.follow(p.stream, p.subject); err != nil {
+	if o.input, err = o.bus.follow(o.job.stream, o.job.subject); err != nil {
 		return err
 	}
-	defer o.lines.close()
+	defer o.input.close()
 	if err := o.load(steps, newMachine); err != nil {
 		return err
 	}
-	viewers, err := b.serveReports(p)
+	viewers, err := o.bus.serveReports(o.job)
 	if err != nil {
 		return err
 	}
 	defer unsubscribe(viewers)
-	b.noteStarted()
+	o.bus.noteStarted()
 
-	for b.turns.Acquire(ctx, 1) == nil {
+	for o.job.turns.Acquire(ctx, 1) == nil {
 		idle, err := o.takeTurn(steps)
-		b.turns.Release(1)
+		o.job.turns.Release(1)
 		if err != nil {
 			return err
 		}
 		if idle {
-			o.lines.wait(ctx, time.Until(o.schedule.next(o.machine.NextTick(), o.head.Sequence)))
+			o.input.wait(ctx, time.Until(o.schedule.next(o.machine.NextTick(), o.head.Sequence)))
 		}
 	}
 	if o.schedule.unsaved == nothing || !errors.Is(context.Cause(ctx), context.Canceled) {
@@ -100,12 +126,15 @@ func (b *Bus) own(ctx context.Context, p *partition, position *Position, newMach
 // Partitions take turns because NATS holds in memory each file that is being read.
 func (o *owner) takeTurn(ctx context.Context) (idle bool, err error) {
 	for began := time.Now(); time.Since(began) < turnLength; {
-		if err := o.doChores(ctx); err != nil {
+		if err := o.runDueTasks(ctx); err != nil {
 			return false, err
 		}
-		msg, err := o.lines.after(ctx, o.head.Sequence)
+		if o.checkStalled() {
+			return true, nil
+		}
+		msg, err := o.input.after(ctx, o.head.Sequence)
 		if err != nil {
-			return false, fmt.Errorf("read the log stream: %w", err)
+			return false, fmt.Errorf("read the stream: %w", err)
 		}
 		if msg == nil {
 			return true, nil
@@ -117,9 +146,19 @@ func (o *owner) takeTurn(ctx context.Context) (idle bool, err error) {
 	return false, nil
 }
 
+// checkStalled reports whether the outbox is too full to read on. The job's own stream then fills, and holds its senders back.
+func (o *owner) checkStalled() bool {
+	stalled := o.schedule.heldBack && o.outbox.bytes > maxOutboxBytes
+	if stalled && !o.stalled {
+		o.bus.log.Error("a partition's outbox is full, so it reads no more lines until the correlator catches up", "job", o.job.name)
+	}
+	o.stalled = stalled
+	return stalled
+}
+
 func (o *owner) close() {
-	o.part.live.Store(nil)
-	o.bus.metrics.forgetPartition(o.part.label)
+	o.job.live.Store(nil)
+	o.job.gauges.forget()
 	if o.machine != nil {
 		o.machine.Close()
 	}
@@ -127,9 +166,13 @@ func (o *owner) close() {
 
 func (o *owner) process(ctx context.Context, msg *jetstream.RawStreamMsg) error {
 	if msg.Sequence != o.head.Sequence+1 {
-		if err := o.tolerate(ctx, missing(o.head.Sequence, msg.Sequence)); err != nil {
+		if err := o.tolerate(ctx, o.missing(msg.Sequence)); err != nil {
 			return err
 		}
+	}
+	if o.rollback.skips(msg.Sequence) {
+		o.head.Sequence, o.schedule.unsaved = msg.Sequence, urgent
+		return nil
 	}
 	defer o.decoder.release()
 	e, err := o.decoder.decode(msg.Data)
@@ -137,12 +180,15 @@ func (o *owner) process(ctx context.Context, msg *jetstream.RawStreamMsg) error 
 		err = o.apply(e, msg.Time)
 	}
 	if err != nil {
-		if err := o.tolerate(ctx, fmt.Errorf("message %d of the log stream: %w", msg.Sequence, err)); err != nil {
+		if err := o.tolerate(ctx, fmt.Errorf("message %d of %s: %w", msg.Sequence, o.job.subject, err)); err != nil {
 			return err
+		}
+		if failure, failed := errors.AsType[*machineFailure](err); failed {
+			return o.rollBack(failure, msg.Sequence)
 		}
 	}
 	o.head.Sequence = msg.Sequence
-	o.schedule.noteMessage(len(msg.Data), e.tick, len(o.outbox) > 0)
+	o.schedule.noteMessage(len(msg.Data), e.tick, o.outbox.needsCommit())
 
 	records := 0
 	for _, batch := range e.batches {
@@ -152,20 +198,27 @@ func (o *owner) process(ctx context.Context, msg *jetstream.RawStreamMsg) error 
 	return nil
 }
 
-// apply reports a machine's panic as damage, since it would come again on every start.
-func (o *owner) apply(e entry, at time.Time) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			o.bus.log.Error("the detectors have failed; please report this", "cause", cause, "stack", string(debug.Stack()))
-			err = damaged("the detectors fail on it, which is a bug in loopwatch")
+// apply gives the machine one message, after the tick that it is or that it implies.
+func (o *owner) apply(e entry, at time.Time) error {
+	if elapsed, due := o.head.Clock.advance(e, at, o.machine.NextTick()); due {
+		err := o.callMachine(true, func() error {
+			messages, err := o.machine.tick(o.head.Clock.Now, elapsed)
+			o.outbox.add(messages...)
+			return err
+		})
+		if err != nil {
+			return err
 		}
-	}()
-	o.outbox = append(o.outbox, o.head.Clock.apply(o.machine, e, at)...)
-	return nil
+		o.rollback.tickFailed = false
+	}
+	if e.tick {
+		return nil
+	}
+	return o.callMachine(false, func() error { return o.machine.consume(e, o.head.Clock.Now) })
 }
 
-// tolerate is Position.tolerate. What it discards is settled by a prompt
-// checkpoint, so that the next start needs no leave to discard.
+// tolerate is Position.tolerate. It also asks for a prompt checkpoint, so that
+// the next start does not need the discard setting.
 func (o *owner) tolerate(ctx context.Context, err error) error {
 	if err := o.position.tolerate(ctx, err); err != nil {
 		return err
@@ -174,12 +227,17 @@ func (o *owner) tolerate(ctx context.Context, err error) error {
 	return nil
 }
 
-// doChores does whatever the schedule says is due.
-func (o *owner) doChores(ctx context.Context) error {
+// runDueTasks does whatever the schedule says is due.
+func (o *owner) runDueTasks(ctx context.Context) error {
 	s, now := &o.schedule, time.Now()
 	s.noteAwake(now)
 	if !now.Before(s.tickDue(o.machine.NextTick(), o.head.Sequence)) {
 		if err := o.storeTick(ctx, now); err != nil {
+			return err
+		}
+	}
+	if !now.Before(s.publishDue()) {
+		if err := o.publishOutbox(ctx, now); err != nil {
 			return err
 		}
 	}
@@ -191,15 +249,15 @@ func (o *owner) doChores(ctx context.Context) error {
 	if !now.Before(s.reportDue()) {
 		o.report()
 	}
-	if !now.Before(s.patrolDue()) {
-		return o.patrol(ctx)
+	if !now.Before(s.checkDue()) {
+		return o.checkStream(ctx)
 	}
 	return nil
 }
 
 func (o *owner) storeTick(ctx context.Context, now time.Time) error {
 	s := &o.schedule
-	sequence, err := o.bus.store(ctx, o.part, appendTick(nil, now.Sub(s.upSince)))
+	sequence, err := o.bus.store(ctx, o.job.subject, appendTick(nil, now.Sub(s.upSince)))
 	// A full stream refuses lines too, so its silence must not count. A checkpoint will make room.
 	if err != nil && !errors.Is(err, ErrFull) {
 		return fmt.Errorf("store a tick: %w", err)
@@ -208,19 +266,19 @@ func (o *owner) storeTick(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-// patrol measures the stream, and checks that it is still the one being read.
-func (o *owner) patrol(ctx context.Context) error {
-	info, err := o.part.stream.Info(ctx)
+// checkStream measures the stream, and checks that it is still the one being read.
+func (o *owner) checkStream(ctx context.Context) error {
+	info, err := o.job.stream.Info(ctx)
 	if err != nil {
-		return fmt.Errorf("look at the log stream: %w", err)
+		return fmt.Errorf("look at the stream: %w", err)
 	}
-	o.schedule.patrolled, o.schedule.capacity = time.Now(), info.Config.MaxBytes
+	o.schedule.checked, o.schedule.capacity = time.Now(), info.Config.MaxBytes
 	if o.head.Stream == "" {
 		o.head.Stream = identityOf(info)
 	}
 	err = o.head.check(info)
 	if first := info.State.FirstSeq; err == nil && first > o.head.Sequence+1 {
-		err = missing(o.head.Sequence, first)
+		err = o.missing(first)
 	}
 	if err != nil {
 		if err := o.tolerate(ctx, err); err != nil {
@@ -230,26 +288,28 @@ func (o *owner) patrol(ctx context.Context) error {
 	}
 
 	var lag time.Duration
-	next, err := o.lines.after(ctx, o.head.Sequence)
+	next, err := o.input.after(ctx, o.head.Sequence)
 	if next != nil {
 		lag = max(info.TimeStamp.Sub(next.Time), 0)
 	}
-	m, label := o.bus.metrics, o.part.label
-	m.lagSeconds.WithLabelValues(label).Set(lag.Seconds())
-	m.lagMessages.WithLabelValues(label).Set(float64(info.State.LastSeq - o.head.Sequence))
-	m.fill.WithLabelValues(label).Set(float64(info.State.Bytes) / float64(info.Config.MaxBytes))
+	g := o.job.gauges
+	g.set(g.lagSeconds, lag.Seconds())
+	g.set(g.lagMessages, float64(info.State.LastSeq-o.head.Sequence))
+	g.set(g.fill, float64(info.State.Bytes)/float64(info.Config.MaxBytes))
 	return err
 }
 
-func missing(after, before uint64) error {
-	return damaged("messages %d to %d of the log stream are missing, and no checkpoint covers them", after+1, before-1)
+// missing reports the gap between the last message that was read and the next that there is.
+func (o *owner) missing(next uint64) error {
+	return damaged("messages %d to %d of %s are missing, and no checkpoint covers them", o.head.Sequence+1, next-1, o.job.subject)
 }
 
-// report makes the machine's alerts and operators visible.
+// report makes what the machine shows visible to every replica.
 func (o *owner) report() {
 	began := time.Now()
-	r := &report{version: newID(), Alerts: o.machine.Alerts(), Operators: o.machine.Operators()}
-	o.part.live.Store(r)
-	o.part.known.Store(r)
+	r := o.machine.report()
+	r.version = newID()
+	o.job.live.Store(r)
+	o.job.known.Store(r)
 	o.schedule.noteReport(began, time.Now())
 }

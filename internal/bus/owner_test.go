@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"strconv"
@@ -69,17 +70,21 @@ func TestASuccessorPublishesWhatWasCommittedOnce(t *testing.T) {
 	r, in := open(t, smallConfig(1), t.TempDir()), make(inbox)
 	q := r.queue("hook")
 	// An owner that committed two notifications, and died after publishing the first.
-	position, err := r.readPosition(t.Context(), r.partitions[0].job)
+	position, err := r.readPosition(t.Context(), r.correlator.name)
 	must(t, err)
-	dead := &owner{bus: r.Bus, part: r.partitions[0], position: position}
+	dead := &owner{bus: r.Bus, job: r.correlator, position: position}
+	for _, id := range []string{"first", "second"} {
+		message, err := packNotification(model.Notification{ID: id})
+		must(t, err)
+		dead.outbox.add(message)
+	}
 	state, err := r.writeBlob(t.Context(), dead.stateSubjects()+"last", func(w io.Writer) error {
-		_, err := io.WriteString(w, `[{"id":"first"},{"id":"second"}]`+"\n{}")
-		return err
+		return errors.Join(json.NewEncoder(w).Encode(dead.outbox.messages), new(tally).Snapshot(w))
 	})
 	must(t, err)
-	dead.head = head{State: state, Unpublished: true}
+	dead.saved = head{State: state, Unpublished: true}
 	must(t, dead.saveHead(t.Context()))
-	must(t, r.publish(t.Context(), state.Subject, []model.Notification{{ID: "first"}}, r.checkpoints.CachedInfo().TimeStamp))
+	r.notify(model.Notification{ID: "first"})
 
 	r.run(tallies("v1"), q.Job(in.handle))
 	r.send("operator", "fire third")
@@ -117,12 +122,7 @@ func TestAnIdlePartitionStoresNothing(t *testing.T) {
 	r := open(t, smallConfig(2), t.TempDir()).run(tallies("v1"))
 	r.awaitReady()
 	r.send("operator", "fire a")
-	eventually(t, func() error {
-		if len(r.View(t.Context()).Alerts) != 1 {
-			return errors.New("no alert yet")
-		}
-		return nil
-	})
+	r.awaitAlerts(1)
 	r.stop()
 	if got := testutil.ToFloat64(r.metrics.messagesStored); got != 2 {
 		t.Errorf("%v messages were stored, want the line and one tick", got)

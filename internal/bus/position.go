@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -53,7 +54,15 @@ func (p *Position) Load(ctx context.Context) ([]byte, error) {
 func (p *Position) Save(ctx context.Context, value []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.write(ctx, seal(nil, value))
+	return p.write(ctx, sealAs(p.bus.format(), nil, value))
+}
+
+func saveJSON(ctx context.Context, position *Position, value any) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return position.Save(ctx, encoded)
 }
 
 // Discard reports that what Load returned is damaged. If the settings allow, it

@@ -2,9 +2,9 @@ package bus
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -48,7 +48,7 @@ func (q *Queue) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = saveBookmark(ctx, position, bookmark{Stream: identityOf(info), Sequence: info.State.LastSeq})
+	err = saveJSON(ctx, position, bookmark{Stream: identityOf(info), Sequence: info.State.LastSeq})
 	if errors.Is(err, errTakenOver) {
 		return nil // another replica has just done the same
 	}
@@ -61,7 +61,7 @@ func (q *Queue) Pending(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, explain(err)
 	}
-	var mark bookmark
+	var mark queueMark
 	if err := unpack(position.stored, &mark); err != nil {
 		return 0, err
 	}
@@ -69,12 +69,13 @@ func (q *Queue) Pending(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, explain(err)
 	}
-	return int64(min(info.State.LastSeq-mark.Sequence, info.State.Msgs)), nil
+	return max(int64(min(info.State.LastSeq-mark.Sequence, info.State.Msgs))-int64(len(mark.Ahead)), 0), nil
 }
 
-// Job returns the job that hands the notifications to handle, one at a time, in
-// order and at least once. Handle may block for as long as its context lasts.
-// Until it returns nil, it gets the same notification again.
+// Job returns the job that hands the notifications to handle, one at a time and at
+// least once. They come in order, except that the start of a critical incident goes
+// ahead of others that wait. Handle may block for as long as its context lasts.
+// Until it returns nil, it gets no later notification of the same incident.
 func (q *Queue) Job(handle func(context.Context, model.Notification) error) Job {
 	return Job{Name: q.job, Run: func(ctx context.Context, position *Position) error {
 		notifications, err := q.bus.follow(q.bus.notifications, notificationsSubject)
@@ -82,29 +83,41 @@ func (q *Queue) Job(handle func(context.Context, model.Notification) error) Job 
 			return err
 		}
 		defer notifications.close()
-		c := &courier{Queue: q, position: position, notifications: notifications, handle: handle}
+		c := &consumer{Queue: q, position: position, notifications: notifications, handle: handle}
 		for {
-			if err := c.round(ctx); err != nil {
+			if err := c.consume(ctx); err != nil {
 				return err
 			}
 		}
 	}}
 }
 
-// courier is one run of a queue's job.
-type courier struct {
+// maxAhead bounds the notifications that have overtaken others. Further urgent ones wait for their turn.
+const maxAhead = 1000
+
+// queueMark is a queue's stored position.
+type queueMark struct {
+	bookmark
+	// Ahead lists the notifications past the bookmark that have been delivered already.
+	Ahead []uint64 `json:"ahead,omitempty"`
+}
+
+// consumer is one run of a queue's job.
+type consumer struct {
 	*Queue
 	position      *Position
 	notifications *follower
 	handle        func(context.Context, model.Notification) error
 
-	mark bookmark
-	// mourned is the last notification that has been reported as lost.
-	mourned uint64
+	mark queueMark
+	// searched is the last notification that has been looked at for being urgent.
+	searched uint64
+	// reportedLost is the last notification that has been reported as lost.
+	reportedLost uint64
 }
 
-// round checks the bookmark, and delivers until the stream has been quiet for a while.
-func (c *courier) round(ctx context.Context) error {
+// consume checks the bookmark, and delivers until the stream has been quiet for a while.
+func (c *consumer) consume(ctx context.Context) error {
 	info, err := c.bus.notifications.Info(ctx)
 	if err != nil {
 		return err
@@ -115,10 +128,10 @@ func (c *courier) round(ctx context.Context) error {
 	for {
 		msg, err := c.notifications.after(ctx, c.mark.Sequence)
 		if msg != nil {
-			err = c.deliver(ctx, msg)
+			err = c.advance(ctx, msg)
 		} else if err == nil {
-			c.mourn(info.State.LastSeq)
-			if c.notifications.wait(ctx, patrolInterval) {
+			c.reportLost(info.State.LastSeq)
+			if c.notifications.wait(ctx, checkInterval) {
 				return nil
 			}
 		}
@@ -130,7 +143,7 @@ func (c *courier) round(ctx context.Context) error {
 
 // resume finds where the sink left off. Where that is not known it starts from
 // the oldest notification, since a repeat is better than a loss.
-func (c *courier) resume(ctx context.Context, info *jetstream.StreamInfo) error {
+func (c *consumer) resume(ctx context.Context, info *jetstream.StreamInfo) error {
 	value, err := c.position.Load(ctx)
 	if err != nil {
 		return err
@@ -146,47 +159,74 @@ func (c *courier) resume(ctx context.Context, info *jetstream.StreamInfo) error 
 			return err
 		}
 	}
-	if c.mourned = 0; c.mark.Stream == identityOf(info) {
+	c.searched, c.reportedLost, c.mark.Ahead = 0, 0, nil
+	if c.mark.Stream == identityOf(info) {
 		c.mark.Sequence = min(c.mark.Sequence, info.State.LastSeq)
 	} else {
-		c.mark = startOf(info)
+		c.mark.bookmark = startOf(info)
 	}
-	return saveBookmark(ctx, c.position, c.mark)
+	return saveJSON(ctx, c.position, c.mark)
 }
 
-func (c *courier) deliver(ctx context.Context, msg *jetstream.RawStreamMsg) error {
+// advance delivers the next notification, or else an urgent one that waits behind it.
+func (c *consumer) advance(ctx context.Context, next *jetstream.RawStreamMsg) error {
 	// A former owner must not repeat what its successor has long since followed up.
 	if err := c.position.verify(ctx); err != nil {
 		return err
 	}
-	c.mourn(msg.Sequence - 1)
-	var n model.Notification
-	err := unpack(msg.Data, &n)
-	if err == nil {
-		err = c.handle(ctx, n)
-	} else {
-		err = c.position.tolerate(ctx, fmt.Errorf("notification %d: %w", msg.Sequence, err))
+	c.reportLost(next.Sequence - 1)
+	urgent, err := c.urgentBehind(ctx, next)
+	switch {
+	case err != nil:
+	case urgent != nil:
+		err = c.deliver(ctx, urgent)
+		c.mark.Ahead = append(c.mark.Ahead, urgent.Sequence)
+	default:
+		if !slices.Contains(c.mark.Ahead, next.Sequence) {
+			err = c.deliver(ctx, next)
+		}
+		c.mark.Sequence = next.Sequence
+		c.mark.Ahead = slices.DeleteFunc(c.mark.Ahead, func(sequence uint64) bool { return sequence <= next.Sequence })
 	}
 	if err != nil {
 		return err
 	}
-	c.mark.Sequence = msg.Sequence
-	return saveBookmark(ctx, c.position, c.mark)
+	return saveJSON(ctx, c.position, c.mark)
 }
 
-// mourn reports that the undelivered notifications up to last are gone.
-func (c *courier) mourn(last uint64) {
-	if accounted := max(c.mark.Sequence, c.mourned); last > accounted {
-		c.mourned = last
+// urgentBehind returns the first urgent notification that should overtake next, or nil.
+func (c *consumer) urgentBehind(ctx context.Context, next *jetstream.RawStreamMsg) (*jetstream.RawStreamMsg, error) {
+	waitsUrgently := func(msg *jetstream.RawStreamMsg) bool {
+		return msg.Header.Get(urgentHeader) != "" && !slices.Contains(c.mark.Ahead, msg.Sequence)
+	}
+	if waitsUrgently(next) || len(c.mark.Ahead) >= maxAhead {
+		return nil, nil
+	}
+	for c.searched = max(c.searched, next.Sequence); ; {
+		msg, err := c.notifications.after(ctx, c.searched)
+		if msg == nil {
+			return nil, err
+		}
+		c.searched = msg.Sequence
+		if waitsUrgently(msg) {
+			return msg, nil
+		}
+	}
+}
+
+func (c *consumer) deliver(ctx context.Context, msg *jetstream.RawStreamMsg) error {
+	n, err := unpackNotification(msg.Data)
+	if err != nil {
+		return c.position.tolerate(ctx, fmt.Errorf("notification %d: %w", msg.Sequence, err))
+	}
+	return c.handle(ctx, n)
+}
+
+// reportLost reports that the undelivered notifications up to last are gone.
+func (c *consumer) reportLost(last uint64) {
+	if accounted := max(c.mark.Sequence, c.reportedLost); last > accounted {
+		c.reportedLost = last
 		c.bus.metrics.expired.WithLabelValues(c.sink).Add(float64(last - accounted))
 		c.bus.log.Error("notifications are gone before a sink took them: they outgrew their stream, or are damaged", "sink", c.sink, "count", last-accounted)
 	}
-}
-
-func saveBookmark(ctx context.Context, position *Position, mark bookmark) error {
-	value, err := json.Marshal(mark)
-	if err != nil {
-		return err
-	}
-	return position.Save(ctx, value)
 }

@@ -11,13 +11,17 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
 func (r *replica) notify(notifications ...model.Notification) {
 	r.t.Helper()
-	must(r.t, r.publish(r.t.Context(), newID(), notifications, time.Now()))
+	for _, n := range notifications {
+		message, err := packNotification(n)
+		must(r.t, err)
+		must(r.t, r.publish(r.t.Context(), message, time.Now()))
+	}
 }
 
 func TestAFailureIsRetriedBeforeAnythingLater(t *testing.T) {
@@ -74,29 +78,49 @@ func TestNotificationsThatOutgrowTheStreamAreCounted(t *testing.T) {
 
 func TestTheLargestNotificationFitsAMessage(t *testing.T) {
 	t.Parallel()
-	if worst := 1 + s2.MaxEncodedLen(notify.MaxBytes); worst > maxMessageBytes {
+	if worst := 1 + s2.MaxEncodedLen(correlator.MaxNotificationBytes); worst > maxMessageBytes {
 		t.Errorf("a notification can take %d bytes, and a message holds %d", worst, maxMessageBytes)
 	}
 	r, in := open(t, smallConfig(1), t.TempDir()), make(inbox)
 	r.run(tallies("v1"), r.queue("hook").Job(in.handle))
-	r.notify(model.Notification{ID: "largest", Title: noise(1, notify.MaxBytes)})
+	r.notify(model.Notification{ID: "largest", Title: noise(1, correlator.MaxNotificationBytes)})
 	in.expect(t, "largest")
 }
 
 func TestAHugeNotificationIsRefusedWhole(t *testing.T) {
+	_, err := packNotification(model.Notification{ID: "huge", Alerts: []model.Alert{{Summary: noise(1, 800_000)}, {Summary: noise(2, 800_000)}}})
+	mustContain(t, fmt.Sprint(err), "huge is too large")
+}
+
+func TestTheStartOfACriticalIncidentOvertakesAQueueOnce(t *testing.T) {
 	t.Parallel()
-	r := open(t, smallConfig(1), t.TempDir())
-	huge := model.Notification{ID: "huge", Alerts: []model.Alert{{Summary: noise(1, 800_000)}, {Summary: noise(2, 800_000)}}}
-	mustContain(t, fmt.Sprint(r.publish(t.Context(), newID(), []model.Notification{huge}, time.Now())), "huge is too large")
-	if stored := stateOf(t, r.notifications).Msgs; stored != 0 {
-		t.Errorf("%d parts of it were stored", stored)
-	}
+	dir, in := t.TempDir(), make(inbox)
+	r := open(t, smallConfig(1), dir)
+	q, critical := r.queue("hook"), []model.Alert{{Severity: model.Critical}}
+	r.notify(
+		model.Notification{ID: "warning", Reason: model.ReasonOpened},
+		model.Notification{ID: "escalated", Reason: model.ReasonUpdated, Alerts: critical},
+		model.Notification{ID: "reopened", Reason: model.ReasonOpened, Reopened: true, Alerts: critical},
+		model.Notification{ID: "critical", Reason: model.ReasonOpened, Alerts: critical},
+		model.Notification{ID: "its end", Reason: model.ReasonResolved, Alerts: critical},
+		model.Notification{ID: "critical too", Reason: model.ReasonOpened, Alerts: critical},
+	)
+	r.run(tallies("v1"), q.Job(in.handle))
+	in.expect(t, "critical", "critical too")
+	awaitPending(t, q, 4)
+	r.crash()
+
+	r = open(t, smallConfig(1), dir)
+	q = r.queue("hook")
+	r.run(tallies("v1"), q.Job(in.handle))
+	in.expect(t, "warning", "escalated", "reopened", "its end")
+	awaitPending(t, q, 0)
 }
 
 func TestALongSuspendedOwnerPublishesNothing(t *testing.T) {
 	t.Parallel()
 	r := open(t, smallConfig(1), t.TempDir())
-	err := r.publish(t.Context(), "old", []model.Notification{{ID: "stale"}}, time.Now().Add(-duplicateWindow))
+	err := r.publish(t.Context(), outgoing{Subject: notificationsSubject, ID: "stale"}, time.Now().Add(-duplicateWindow))
 	if stored := stateOf(t, r.notifications).Msgs; !errors.Is(err, errTakenOver) || stored != 0 {
 		t.Errorf("got %v and %d notifications", err, stored)
 	}

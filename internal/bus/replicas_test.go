@@ -150,7 +150,7 @@ func TestOnlyTheLatestClaimantCanSave(t *testing.T) {
 	}
 }
 
-// Two replicas that cannot hear each other both run the partition, by different rules.
+// Two replicas that cannot hear each other both run the partition and the correlator, by different rules.
 func TestRivalOwnersRaiseAnEpisodeUnderOneID(t *testing.T) {
 	t.Parallel()
 	_, cfg := startNATS(t, 1, &server.Options{})
@@ -158,17 +158,13 @@ func TestRivalOwnersRaiseAnEpisodeUnderOneID(t *testing.T) {
 	var r *replica
 	for _, rules := range []string{"v1", "v2"} {
 		rival := open(t, cfg, t.TempDir())
-		var ctx context.Context
-		ctx, rival.cancel = context.WithCancel(t.Context())
-		jobs := []Job{{Name: "partition-0", Run: func(ctx context.Context, position *Position) error {
-			return rival.own(ctx, rival.partitions[0], position, tallies(rules))
+		jobs := []Job{rival.firstPartition(tallies(rules)), {Name: "correlator", Run: func(ctx context.Context, position *Position) error {
+			return rival.own(ctx, rival.correlator, position, tallies(rules).correlatorProcessor)
 		}}}
 		if r == nil {
 			jobs = append(jobs, rival.queue("hook").Job(in.handle))
 		}
-		for _, job := range jobs {
-			rival.runs.Go(func() { rival.supervise(ctx, job) })
-		}
+		rival.runOnly(jobs...)
 		r = rival
 	}
 	for i := range 10 {

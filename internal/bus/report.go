@@ -22,11 +22,13 @@ const (
 	sizeHeader    = "Loopwatch-Size"
 )
 
-// report is what a partition's machine showed at one moment. It is never
+// report is what a machine showed at one moment. It is never
 // stored: other replicas ask the owner, so it costs nothing while nobody looks.
 type report struct {
-	Alerts    []model.Alert    `json:"alerts"`
-	Operators []model.Operator `json:"operators"`
+	// Alerts and Operators are a partition's, and Placements the correlator's.
+	Alerts     []model.Alert              `json:"alerts"`
+	Operators  []model.Operator           `json:"operators"`
+	Placements map[string]model.Placement `json:"placements,omitempty"`
 
 	version string
 	once    sync.Once
@@ -39,16 +41,16 @@ func (r *report) bytes() ([]byte, error) {
 	return r.packed, r.err
 }
 
-// serveReports answers the other replicas' requests for a partition's report.
-func (b *Bus) serveReports(p *partition) (*nats.Subscription, error) {
-	return b.conn.Subscribe(viewSubjects+p.label, func(request *nats.Msg) {
-		r := p.live.Load()
+// serveReports answers the other replicas' requests for a job's report.
+func (b *Bus) serveReports(job *streamJob) (*nats.Subscription, error) {
+	return b.conn.Subscribe(viewSubjects+job.label, func(request *nats.Msg) {
+		r := job.live.Load()
 		if r == nil {
 			return
 		}
 		data, err := r.bytes()
 		if err != nil {
-			b.log.Error("cannot encode a partition's alerts", "partition", p.number, "error", err)
+			b.log.Error("cannot encode a job's report", "job", job.name, "error", err)
 			return
 		}
 		offset := 0
@@ -57,7 +59,7 @@ func (b *Bus) serveReports(p *partition) (*nats.Subscription, error) {
 				offset = len(data)
 			}
 		}
-		// An asker that gets no answer reports the partition as missing.
+		// An asker that gets no answer reports the job as missing.
 		_ = request.RespondMsg(&nats.Msg{
 			Header: nats.Header{versionHeader: {r.version}, sizeHeader: {strconv.Itoa(len(data))}},
 			Data:   data[offset:min(offset+maxMessageBytes, len(data))],
@@ -65,12 +67,12 @@ func (b *Bus) serveReports(p *partition) (*nats.Subscription, error) {
 	})
 }
 
-// fetchReport brings p.known up to date from the partition's owner.
-func (b *Bus) fetchReport(ctx context.Context, p *partition) error {
+// fetchReport brings job.known up to date from the job's owner.
+func (b *Bus) fetchReport(ctx context.Context, job *streamJob) error {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	request := nats.NewMsg(viewSubjects + p.label)
-	known := p.known.Load()
+	request := nats.NewMsg(viewSubjects + job.label)
+	known := job.known.Load()
 	if known != nil {
 		request.Header.Set(versionHeader, known.version)
 	}
@@ -93,7 +95,7 @@ func (b *Bus) fetchReport(ctx context.Context, p *partition) error {
 			if err := unpack(data, r); err != nil {
 				return err
 			}
-			p.known.CompareAndSwap(known, r)
+			job.known.CompareAndSwap(known, r)
 			return nil
 		}
 		request.Header.Set(versionHeader, version)

@@ -12,7 +12,7 @@ const (
 	nothing change = iota
 	ticksOnly
 	newLines
-	// urgent means that notifications wait, or that damage has been discarded.
+	// urgent means that the outbox waits, or that damage has been discarded.
 	urgent
 )
 
@@ -28,17 +28,18 @@ const (
 	reportSpacing      = 50
 	minReportPause     = 500 * time.Millisecond
 	maxReportPause     = 8 * time.Second
+	publishRetry       = 250 * time.Millisecond
 
-	// worthAPurge is small because NATS holds a stream's newest file in memory
+	// minPurgeBytes is small because NATS holds a stream's newest file in memory
 	// whole, and starts a new one when the stream is emptied.
-	worthAPurge = 640 << 10
+	minPurgeBytes = 640 << 10
 	// storedOverhead is about what JetStream adds to a message's size.
 	storedOverhead = 64
-	// never stands for a chore that is not due at all.
+	// never stands for a task that is not due at all.
 	never = 100 * 365 * 24 * time.Hour
 )
 
-// schedule says when an owner's chores are due, by the local clock.
+// schedule says when an owner's tasks are due, by the local clock.
 type schedule struct {
 	// upSince starts the stretch of time that the next tick will account for.
 	upSince, awake time.Time
@@ -56,7 +57,11 @@ type schedule struct {
 	reported   time.Time
 	reportCost time.Duration
 
-	patrolled time.Time
+	// heldBack is set while a full stream refuses the outbox, which was last tried at published.
+	heldBack  bool
+	published time.Time
+
+	checked time.Time
 }
 
 func (s *schedule) start(now time.Time) {
@@ -67,17 +72,17 @@ func (s *schedule) start(now time.Time) {
 // noteAwake keeps a time for which the process was suspended from counting as uptime.
 func (s *schedule) noteAwake(now time.Time) {
 	// The wall clock also runs while the whole machine sleeps.
-	if now.Round(0).Sub(s.awake.Round(0)) > patrolInterval+2*time.Second {
+	if now.Round(0).Sub(s.awake.Round(0)) > checkInterval+2*time.Second {
 		s.upSince = now
 	}
 	s.awake = now
 }
 
-func (s *schedule) noteMessage(size int, tick, notifications bool) {
+func (s *schedule) noteMessage(size int, tick, outboxWaits bool) {
 	s.unsavedBytes += int64(size) + storedOverhead
 	s.unreported = true
 	switch {
-	case notifications:
+	case outboxWaits:
 		s.unsaved = urgent
 	case tick:
 		s.unsaved = max(s.unsaved, ticksOnly)
@@ -110,7 +115,7 @@ func (s *schedule) checkpointDue() time.Time {
 		wait = 0
 	case s.unsaved == urgent:
 		wait = min(urgentSpacing*s.checkpointCost, maxUrgentPause)
-	case s.unsavedBytes >= worthAPurge:
+	case s.unsavedBytes >= minPurgeBytes:
 		wait = min(purgeSpacing*s.checkpointCost, maxCheckpointPause)
 	case s.unsaved == newLines:
 		wait = min(max(checkpointSpacing*s.checkpointCost, minCheckpointPause), maxCheckpointPause)
@@ -127,10 +132,17 @@ func (s *schedule) reportDue() time.Time {
 	return s.reported.Add(min(max(reportSpacing*s.reportCost, minReportPause), maxReportPause))
 }
 
-func (s *schedule) patrolDue() time.Time { return s.patrolled.Add(patrolInterval) }
+func (s *schedule) publishDue() time.Time {
+	if !s.heldBack {
+		return s.awake.Add(never)
+	}
+	return s.published.Add(publishRetry)
+}
 
-// next returns when the first chore is due.
+func (s *schedule) checkDue() time.Time { return s.checked.Add(checkInterval) }
+
+// next returns when the first task is due.
 func (s *schedule) next(wantedTick time.Duration, sequence uint64) time.Time {
-	due := []time.Time{s.tickDue(wantedTick, sequence), s.checkpointDue(), s.reportDue(), s.patrolDue()}
+	due := []time.Time{s.tickDue(wantedTick, sequence), s.publishDue(), s.checkpointDue(), s.reportDue(), s.checkDue()}
 	return slices.MinFunc(due, time.Time.Compare)
 }

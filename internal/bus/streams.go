@@ -16,6 +16,7 @@ const (
 	controlStream      = "LOOPWATCH_CONTROL"
 	checkpointStream   = "LOOPWATCH_CHECKPOINTS"
 	logStreams         = "LOOPWATCH_LOGS_"
+	updateStream       = "LOOPWATCH_ALERT_UPDATES"
 	sinkStateStream    = "LOOPWATCH_SINK_STATE"
 	notificationStream = "LOOPWATCH_NOTIFICATIONS"
 )
@@ -26,6 +27,7 @@ const (
 	checkpointSubjects   = "loopwatch.checkpoints."
 	logSubjects          = "loopwatch.logs."
 	sinkStateSubjects    = "loopwatch.sink-state."
+	updatesSubject       = "loopwatch.alert-updates"
 	notificationsSubject = "loopwatch.notifications"
 	noticeSubjects       = "loopwatch.stored."
 	viewSubjects         = "loopwatch.views."
@@ -60,13 +62,14 @@ func (b *Bus) bind(ctx context.Context) error {
 		return err
 	}
 	b.control, b.checkpoints, b.notifications, b.sinkState = streams[0], streams[1], streams[2], streams[3]
-	for number, stream := range streams[4:] {
-		b.partitions = append(b.partitions, newPartition(number, stream))
+	b.correlator = b.newCorrelatorJob(streams[4])
+	for number, stream := range streams[5:] {
+		b.partitions = append(b.partitions, b.newPartition(number, stream))
 	}
 	return nil
 }
 
-// provision returns the control, checkpoint, notification and sink-state
+// provision returns the control, checkpoint, notification, sink-state and update
 // streams and then the partitions', having created those that were missing.
 func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
 	control, err := b.ensureStream(ctx, jetstream.StreamConfig{
@@ -91,6 +94,7 @@ func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
 			Name: sinkStateStream, Subjects: []string{sinkStateSubjects + ">"},
 			MaxMsgsPerSubject: 1, MaxBytes: b.cfg.sinkStateBytes(), MaxAge: sinkStateAge,
 		},
+		{Name: updateStream, Subjects: []string{updatesSubject}, MaxBytes: b.cfg.updateBytes(), Discard: jetstream.DiscardNew},
 	}
 	for number := range b.cfg.Partitions {
 		wanted = append(wanted, jetstream.StreamConfig{
@@ -178,8 +182,8 @@ func (b *Bus) restoreStreams(ctx context.Context, failure error) {
 	}
 	defer b.restoring.Unlock()
 	streams := []jetstream.Stream{b.control, b.checkpoints, b.notifications, b.sinkState}
-	for _, p := range b.partitions {
-		streams = append(streams, p.stream)
+	for _, job := range b.streamJobs() {
+		streams = append(streams, job.stream)
 	}
 	for _, stream := range streams {
 		_, err := stream.Info(ctx)

@@ -9,20 +9,26 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// View is what all partitions report. Its slices are shared, and must not be changed.
+// View is what all partitions and the correlator report. Its slices and its map are shared, and must not be changed.
 type View struct {
 	// Alerts are the firing ones and then the recently resolved, each newest first.
 	Alerts []model.Alert
 	// Operators are in order of name.
 	Operators []model.Operator
-	// Missing lists the partitions whose owner did not answer. What they last
-	// reported to this replica, if anything, is included. While any is missing,
-	// an alert's absence does not mean that it is over.
-	Missing []int
+	// Placements are the correlator's, by alert id. It may not have heard of the newest alerts yet.
+	Placements map[string]model.Placement
+
+	// Missing lists the partitions whose owner did not answer, and CorrelatorMissing says
+	// that the correlator's did not. What they last reported to this replica, if anything,
+	// is included. While a partition is missing, an alert's absence does not mean that it is over.
+	Missing           []int
+	CorrelatorMissing bool
+	// Upgrading is set while replicas of an older format do the work. They run no correlator.
+	Upgrading bool
 }
 
-// picture is a merge of reports, kept for as long as none of them changes.
-type picture struct {
+// mergedReports is the partitions' part of a View, kept for as long as none of their reports changes.
+type mergedReports struct {
 	reports []*report
 	view    View
 }
@@ -30,30 +36,63 @@ type picture struct {
 // View returns the whole picture, on any replica. It asks the other replicas,
 // for at most two seconds; they send only what has changed.
 func (b *Bus) View(ctx context.Context) View {
-	reports, errs := make([]*report, len(b.partitions)), make([]error, len(b.partitions))
+	reports, current := b.fetchReports(ctx, b.streamJobs())
+	count := len(b.partitions)
+
+	merged := b.merged.Load()
+	if merged == nil || !slices.Equal(merged.reports, reports[:count]) {
+		merged = &mergedReports{reports: reports[:count], view: merge(reports[:count])}
+		b.merged.Store(merged)
+	}
+	view := merged.view
+	for number := range count {
+		if !current[number] {
+			view.Missing = append(view.Missing, number)
+		}
+	}
+	if correlator := reports[count]; correlator != nil {
+		view.Placements = correlator.Placements
+	}
+	view.CorrelatorMissing, view.Upgrading = !current[count], b.upgrading()
+	return view
+}
+
+// CurrentAlerts returns, by id, the alerts of the partitions that answer now. They must not be changed.
+func (b *Bus) CurrentAlerts(ctx context.Context) map[string]*model.Alert {
+	reports, current := b.fetchReports(ctx, b.streamJobs()[:len(b.partitions)])
+	alerts := map[string]*model.Alert{}
+	for number, r := range reports {
+		for i := 0; current[number] && i < len(r.Alerts); i++ {
+			alerts[r.Alerts[i].ID] = &r.Alerts[i]
+		}
+	}
+	return alerts
+}
+
+// streamJobs returns the partitions in their order, and then the correlator.
+func (b *Bus) streamJobs() []*streamJob {
+	var jobs []*streamJob
+	for _, p := range b.partitions {
+		jobs = append(jobs, &p.streamJob)
+	}
+	return append(jobs, b.correlator)
+}
+
+// fetchReports returns each job's latest report, or nil, and whether its owner has just vouched for it.
+func (b *Bus) fetchReports(ctx context.Context, jobs []*streamJob) (reports []*report, current []bool) {
+	reports, current = make([]*report, len(jobs)), make([]bool, len(jobs))
 	var fetches sync.WaitGroup
-	for number, p := range b.partitions {
-		if reports[number] = p.live.Load(); reports[number] == nil {
+	for i, job := range jobs {
+		reports[i] = job.live.Load()
+		if current[i] = reports[i] != nil; !current[i] {
 			fetches.Go(func() {
-				errs[number] = b.fetchReport(ctx, p)
-				reports[number] = p.known.Load()
+				current[i] = b.fetchReport(ctx, job) == nil
+				reports[i] = job.known.Load()
 			})
 		}
 	}
 	fetches.Wait()
-
-	merged := b.picture.Load()
-	if merged == nil || !slices.Equal(merged.reports, reports) {
-		merged = &picture{reports: reports, view: merge(reports)}
-		b.picture.Store(merged)
-	}
-	view := merged.view
-	for number, err := range errs {
-		if err != nil {
-			view.Missing = append(view.Missing, number)
-		}
-	}
-	return view
+	return reports, current
 }
 
 func merge(reports []*report) View {

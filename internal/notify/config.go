@@ -1,7 +1,6 @@
-// Package notify decides what is said about alerts, and when. It groups alerts
-// into incidents, turns their changes into notifications, and finds the alerts
-// that fight over one child. It does no I/O and reads no clock; package
-// delivery carries the notifications to the sinks.
+// Package notify holds the settings that say when notifications are made, and
+// what they link to. Package correlator makes them, and package delivery carries
+// them to the sinks.
 package notify
 
 import (
@@ -21,11 +20,11 @@ type Config struct {
 	ExternalURL string `mapstructure:"external_url"`
 	// LogsURL is the address of an alert's logs, with placeholders such as {workload}.
 	LogsURL string `mapstructure:"logs_url"`
-	// GroupWait is how long an operator's changes are gathered before they are told.
+	// GroupWait is how long an incident's changes are gathered before they are told.
 	GroupWait time.Duration `mapstructure:"group_wait"`
 	// FollowUpInterval is the least time between a message and one that only
 	// says that objects have joined or left. It doubles with each of those.
-	// A crowd that grows several-fold is told of sooner.
+	// An incident that grows several-fold is told of sooner.
 	FollowUpInterval time.Duration `mapstructure:"follow_up_interval"`
 	// ReminderInterval is how long an incident goes unmentioned before a reminder; zero is for ever.
 	ReminderInterval time.Duration `mapstructure:"reminder_interval"`

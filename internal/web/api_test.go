@@ -48,6 +48,35 @@ func TestAPIListsEveryAlertWithItsRivals(t *testing.T) {
 	}
 }
 
+func TestAPIFiltersAlertsAndServesOne(t *testing.T) {
+	source := &fakeSource{alerts: []model.Alert{
+		{ID: "a", Cluster: "eu", Status: model.Firing}, {ID: "b", Cluster: "eu", Status: model.Resolved}, {ID: "c", Cluster: "us", Status: model.Firing},
+	}}
+	for query, want := range map[string]string{
+		"": "acb", "cluster=&status=": "acb", "cluster=eu": "ab", "cluster=eu&status=firing": "a", "cluster=eu&cluster=us&status=firing": "ac", "cluster=e": "",
+	} {
+		got := ""
+		for _, a := range decode[model.Alert](t, source, "/api/v1/alerts?"+query) {
+			got += a.ID
+		}
+		if got != want {
+			t.Errorf("?%s lists %q, want %q", query, got, want)
+		}
+	}
+	for target, want := range map[string]struct {
+		status int
+		says   string
+	}{
+		"/api/v1/alerts/b":           {http.StatusOK, `"incident":"`},
+		"/api/v1/alerts/z":           {http.StatusNotFound, `{"error":"no alert has this id`},
+		"/api/v1/alerts?status=open": {http.StatusBadRequest, "use firing or resolved"},
+	} {
+		if w := get(handler(source), target); w.Code != want.status || !strings.Contains(w.Body.String(), want.says) {
+			t.Errorf("%s: %d %s", target, w.Code, w.Body)
+		}
+	}
+}
+
 func TestAPIListsOperatorsAndSinks(t *testing.T) {
 	source := troubled()
 	if got := decode[model.Operator](t, source, "/api/v1/operators"); !reflect.DeepEqual(got, source.operators) {

@@ -148,12 +148,13 @@ func (b browser) photograph(name string) {
 }
 
 func testLinks(b browser) {
+	const fight = "Create-delete churn, value flap and reconcile loop on Scaler shop/orders and 1 related object"
 	b.run(chromedp.EmulateViewport(1200, 700), chromedp.Navigate(serve(b.t, troubled())+"/"))
 	for _, step := range []struct{ click, heading string }{
-		{`a[href="alerts/flap"]`, "Value flap and reconcile loop on Database shop/orders"},
-		{`.notice.critical a`, "Create-delete churn on Scaler shop/orders"},
+		{`a[href="alerts/rival"]`, fight},
+		{`.notice.critical a`, fight},
 		{`.verdict a`, "Operators"},
-		{`a.chip`, "3 incidents firing"},
+		{`a.chip`, "2 incidents firing"},
 		{`#failing a`, "Sinks"},
 	} {
 		_, err := chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS(step.click)))

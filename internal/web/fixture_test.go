@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
@@ -27,7 +28,7 @@ type fakeSource struct {
 func (f *fakeSource) Alerts(context.Context) ([]model.Alert, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.alerts, f.err
+	return correlator.Annotate(f.alerts, nil), f.err
 }
 
 func (f *fakeSource) Operators(context.Context) ([]model.Operator, error) {

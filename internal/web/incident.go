@@ -5,21 +5,21 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
 // incident adds to an incident what the templates ask of it.
 type incident struct {
-	notify.Incident
+	correlator.Incident
 	// Lead is the alert that stands for the incident in a list.
 	Lead model.Alert
 }
 
-// incidents groups alerts as notifications do. The live ones come first, the most severe at the top.
+// incidents gathers alerts by their incident. The live ones come first, the most severe at the top.
 func incidents(alerts []model.Alert) []*incident {
 	var all []*incident
-	for _, in := range notify.Incidents(alerts) {
+	for _, in := range correlator.Incidents(alerts) {
 		all = append(all, &incident{in, in.Alerts[max(0, slices.IndexFunc(in.Alerts, live))]})
 	}
 	urgency := func(in *incident) int {
@@ -37,6 +37,9 @@ func (in *incident) Live() bool { return slices.ContainsFunc(in.Alerts, live) }
 
 // Tone is the style sheet's class for the incident's colour.
 func (in *incident) Tone() string { return toneOf(in.Live(), in.Severity) }
+
+// OtherOperators counts the operators beside the incident's own.
+func (in *incident) OtherOperators() int { return in.Operators - 1 }
 
 // Fight reports whether another controller contends for one of the incident's children.
 func (in *incident) Fight() bool {
@@ -63,26 +66,25 @@ func find(all []*incident, search string) []*incident {
 type detail struct {
 	Incident *incident
 	// Shown are the alerts on the object that was asked for.
-	Shown []model.Alert
+	Shown []*model.Alert
 	// Objects has one alert for each of the incident's objects.
-	Objects portion[model.Alert]
+	Objects portion[*model.Alert]
 }
 
 func incidentPage(st state, r *http.Request) page {
 	id := r.PathValue("id")
 	for _, in := range st.Incidents {
-		at := slices.IndexFunc(in.Alerts, func(a model.Alert) bool { return a.ID == id })
-		if at < 0 {
+		asked := func(a *model.Alert) bool { return a.ID == id }
+		if !slices.ContainsFunc(in.Alerts, func(a model.Alert) bool { return asked(&a) }) {
 			continue
 		}
-		asked := notify.ObjectKey(in.Alerts[at])
-		shown := filter(in.Alerts, func(a model.Alert) bool { return notify.ObjectKey(a) == asked })
-		seen := map[string]bool{}
-		objects := filter(in.Alerts, func(a model.Alert) bool {
-			first := !seen[notify.ObjectKey(a)]
-			seen[notify.ObjectKey(a)] = true
-			return first
-		})
+		var shown, objects []*model.Alert
+		for _, alerts := range in.ByObject() {
+			objects = append(objects, alerts[0])
+			if slices.ContainsFunc(alerts, asked) {
+				shown = alerts
+			}
+		}
 		return page{Name: "incident", Tab: "incidents", Title: in.Title, Body: detail{
 			Incident: in,
 			Shown:    shown[:min(len(shown), pageSize)],

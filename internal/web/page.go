@@ -26,7 +26,7 @@ type state struct {
 
 func (s *server) read(ctx context.Context) (state, error) {
 	st := state{Options: s.opts, At: s.opts.Now()}
-	alerts, err := s.alerts(ctx)
+	alerts, err := s.source.Alerts(ctx)
 	if err != nil {
 		return st, fmt.Errorf("reading the alerts: %w", err)
 	}

@@ -99,12 +99,13 @@ func TestTheEmptyPageSaysWhatASenderLacks(t *testing.T) {
 
 func TestOverview(t *testing.T) {
 	page := getPage(t, troubled(), "/")
-	expect(t, page, "<h1>3 incidents firing</h1>", "on 120 Certificate objects", "Alerts are not reaching the sink tickets", "fell silent", ">fight<")
-	critical, warning, over := strings.Index(page, "alerts/cert-0000"), strings.Index(page, "alerts/flap"), strings.Index(page, "alerts/restarts")
+	expect(t, page, "<h1>2 incidents firing</h1>", "on 120 Certificate objects", "Alerts are not reaching the sink tickets", "fell silent", ">fight<",
+		"on Scaler shop/orders and 1 related object", "db-system/db-operator and 1 more operator")
+	critical, warning, over := strings.Index(page, "alerts/cert-0000"), strings.Index(page, "alerts/rival"), strings.Index(page, "alerts/restarts")
 	if critical < 0 || critical > warning || warning > over {
 		t.Errorf("the critical incident is at %d, a warning at %d and the resolved one at %d", critical, warning, over)
 	}
-	expect(t, getPage(t, troubled(), "/?q=ORDERS+db-system"), "alerts/flap", "!alerts/rival", "!alerts/restarts", "3 incidents firing")
+	expect(t, getPage(t, troubled(), "/?q=ORDERS+db-system"), "alerts/flap", "!alerts/rival", "!alerts/restarts", "2 incidents firing")
 	expect(t, getPage(t, troubled(), "/?q=team-0077"), "on 120 Certificate objects", "alerts/cert-0077", "!alerts/flap")
 	expect(t, getPage(t, troubled(), "/?q=absent"), "No firing incident matches")
 }
@@ -140,6 +141,7 @@ func crowded(n int) *fakeSource {
 	source := &fakeSource{alerts: failingAlike(2 * n)}
 	for i := range n {
 		source.alerts[i].Operator = fmt.Sprintf("ops/operator-%04d", i)
+		source.alerts[i].Evidence.ErrorKey = fmt.Sprint("own-", i)
 		source.operators = append(source.operators, model.Operator{Name: source.alerts[i].Operator})
 	}
 	return source

@@ -14,7 +14,8 @@ import (
 // Source gives the whole picture, across all replicas. Its methods are called
 // concurrently, on every request, and what they return is never changed.
 type Source interface {
-	// Alerts returns the firing and the recently resolved alerts, in any order.
+	// Alerts returns the firing and the recently resolved alerts, in any order,
+	// each with its incident and its rivals.
 	Alerts(ctx context.Context) ([]model.Alert, error)
 	Operators(ctx context.Context) ([]model.Operator, error)
 	Sinks(ctx context.Context) ([]model.SinkHealth, error)
@@ -65,7 +66,8 @@ func New(source Source, opts Options) http.Handler {
 		templates: template.Must(template.New("").Funcs(wording(opts.Now)).ParseFS(files, "templates/*.html")),
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /api/v1/alerts", list(s.alerts, source.Gap))
+	mux.Handle("GET /api/v1/alerts", respond(s.listAlerts, source.Gap))
+	mux.Handle("GET /api/v1/alerts/{id}", respond(s.getAlert, source.Gap))
 	mux.Handle("GET /api/v1/operators", list(source.Operators, source.Gap))
 	mux.Handle("GET /api/v1/sinks", list(source.Sinks, func() string { return "" }))
 	mux.Handle("GET /{$}", s.show(overviewPage))

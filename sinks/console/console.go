@@ -41,13 +41,9 @@ func (s *sink) Send(_ context.Context, n model.Notification) error {
 func render(n model.Notification, links sinks.Links, style terminal.Style) string {
 	p := &page{Style: style}
 	p.headline(n)
-	p.row("Operator", n.Operator)
+	p.row("Operator", nameList(wording.Operators(n)))
 	p.row("Since", n.Since.UTC().Format(time.DateTime+" UTC"))
-	names, more := wording.Objects(n)
-	if more != "" {
-		names = append(names, "and "+more)
-	}
-	p.row("Objects", strings.Join(names, ", "))
+	p.row("Objects", nameList(wording.Objects(n)))
 
 	subjects := wording.Subjects(n)
 	if n.Reason != model.ReasonResolved {
@@ -67,6 +63,13 @@ func render(n model.Notification, links sinks.Links, style terminal.Style) strin
 	p.row("Page", links.Page(subjects[0].ID))
 	p.row("Logs", links.Logs(subjects[0]))
 	return p.String() + "\n"
+}
+
+func nameList(names []string, more string) string {
+	if more != "" {
+		names = append(names, "and "+more)
+	}
+	return strings.Join(names, ", ")
 }
 
 type page struct {

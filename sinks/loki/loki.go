@@ -63,7 +63,7 @@ func (s *sink) encode(n model.Notification) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		labels, metadata := s.sort(a, n.Incident)
+		labels, metadata := s.labelsOf(a, n.Incident)
 		at := slices.IndexFunc(request.Streams, func(stream push.Stream) bool { return stream.Labels == labels })
 		if at < 0 {
 			at, request.Streams = len(request.Streams), append(request.Streams, push.Stream{Labels: labels})
@@ -73,8 +73,8 @@ func (s *sink) encode(n model.Notification) ([]byte, error) {
 	return request.Marshal()
 }
 
-// sort deals an alert's fields out to stream labels and structured metadata.
-func (s *sink) sort(a model.Alert, incident string) (string, push.LabelsAdapter) {
+// labelsOf divides an alert's fields into stream labels and structured metadata.
+func (s *sink) labelsOf(a model.Alert, incident string) (string, push.LabelsAdapter) {
 	// The inputs know loopwatch's own alerts by this job, and never read them back.
 	fields, chosen := boundedFields(a), map[string]string{"job": "loopwatch"}
 	for _, name := range s.cfg.alertLabels() {

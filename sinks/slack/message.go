@@ -37,10 +37,14 @@ type message struct {
 
 // render lays a notification out for a narrow screen, with what matters most on top.
 func render(n model.Notification, links sinks.Links) message {
-	m := message{Text: preview(wording.Headline(n) + " (" + n.Operator + ")")}
+	operator := n.Operator
+	if n.Operators > 1 {
+		operator += " and " + text.Number(int64(n.Operators-1)) + " more"
+	}
+	m := message{Text: preview(wording.Headline(n) + " (" + operator + ")")}
 	m.section(icon(n) + " " + bold(wording.Headline(n)))
 	m.context(whereAndWhen(n))
-	m.section(objects(n))
+	m.section(nameList(wording.Objects(n)))
 	subjects := wording.Subjects(n)
 	switch {
 	case n.Reason == model.ReasonResolved:
@@ -105,18 +109,18 @@ func icon(n model.Notification) string {
 }
 
 func whereAndWhen(n model.Notification) string {
+	operators := nameList(wording.Operators(n))
 	if n.Status() == model.Resolved {
-		return code(n.Operator) + " · began " + date(n.Since)
+		return operators + " · began " + date(n.Since)
 	}
-	return string(model.WorstSeverity(n.Alerts)) + " · " + code(n.Operator) + " · since " + date(n.Since) + " (" + text.Duration(wording.Lasted(n)) + ")"
+	return string(model.WorstSeverity(n.Alerts)) + " · " + operators + " · since " + date(n.Since) + " (" + text.Duration(wording.Lasted(n)) + ")"
 }
 
-func objects(n model.Notification) string {
-	names, more := wording.Objects(n)
+func nameList(names []string, more string) string {
 	for i, name := range names {
 		names[i] = code(name)
 	}
-	if more == "" || len(names) == 0 {
+	if more == "" {
 		return strings.Join(names, ", ")
 	}
 	return strings.Join(names, ", ") + " and " + more

@@ -80,14 +80,15 @@ func (s *sink) Send(ctx context.Context, n model.Notification) error {
 	}
 	if s.posted.notification != n.ID {
 		m.Channel, m.Thread = s.channel, string(parent)
-		m.Broadcast = m.Thread != "" && n.Reason == model.ReasonResolved
+		m.Broadcast = m.Thread != "" && (n.Reason == model.ReasonResolved || n.Reason == model.ReasonOpened)
 		ts, err := s.post(ctx, m)
 		if err != nil {
 			return err
 		}
 		s.posted.notification, s.posted.ts = n.ID, ts
 	}
-	if n.Status() == model.Resolved {
+	// An incident whose log only fell silent may open again, and then goes on in its thread.
+	if n.Status() == model.Resolved && !slices.ContainsFunc(n.Alerts, func(a model.Alert) bool { return a.Resolution == model.Silent }) {
 		err = s.threads.Delete(ctx, key)
 	} else {
 		// Storing it anew with every message keeps a long incident's thread from expiring.

@@ -149,6 +149,19 @@ func TestFollowUpsGoInTheThreadAcrossRestarts(t *testing.T) {
 	}
 }
 
+func TestAnIncidentThatOnlyWentQuietGoesOnInItsThread(t *testing.T) {
+	receiver, store := sinktest.NewReceiver(t), &sinktest.Store{}
+	opened := sinktest.Opened(sinktest.Alert("a"))
+	reopened := opened
+	reopened.ID, reopened.Reopened = "reopened1", true
+	receiver.Next(sinktest.Answer(http.StatusOK, `{"ok":true,"ts":"1.10"}`))
+	sinktest.Send(t, open(t, bot(receiver.Endpoint("/api")), store), opened, sinktest.Ended(model.Silent), reopened)
+	last := receiver.Requests()[2].Body
+	if got := gjson.GetBytes(last, "[thread_ts,reply_broadcast]").Raw; got != `["1.10",true]` || !strings.HasPrefix(gjson.GetBytes(last, "text").String(), "Firing again: ") {
+		t.Errorf("it comes back as %s", last)
+	}
+}
+
 func TestAFailingStoreRepeatsNoMessage(t *testing.T) {
 	receiver, store := sinktest.NewReceiver(t), &sinktest.Store{PutError: errors.New("unavailable")}
 	sink, opened := open(t, bot(receiver.Endpoint("")), store), sinktest.Opened(sinktest.Alert("a"))

@@ -26,12 +26,14 @@ type payload struct {
 }
 
 type incident struct {
-	ID      string       `json:"id"`
-	Title   string       `json:"title"`
-	Reason  model.Reason `json:"reason"`
-	Quiet   bool         `json:"quiet"`
-	Objects int          `json:"objects"`
-	Changed int          `json:"changed"`
+	ID        string       `json:"id"`
+	Title     string       `json:"title"`
+	Reason    model.Reason `json:"reason"`
+	Quiet     bool         `json:"quiet"`
+	Objects   int          `json:"objects"`
+	Operators int          `json:"operators"`
+	Clusters  int          `json:"clusters"`
+	Changed   int          `json:"changed"`
 }
 
 type alert struct {
@@ -48,8 +50,11 @@ type alert struct {
 func (s *sink) payload(n model.Notification) payload {
 	p := payload{
 		Version: "4", GroupKey: n.Incident, TruncatedAlerts: n.Omitted, Status: n.Status(), Receiver: s.name,
-		GroupLabels: promalert.Set(map[string]string{"operator": n.Operator}), ExternalURL: s.links.ExternalURL,
-		Incident: incident{ID: n.Incident, Title: n.Title, Reason: n.Reason, Quiet: n.Quiet, Objects: n.Objects, Changed: n.Changed},
+		GroupLabels: groupLabels(n), ExternalURL: s.links.ExternalURL,
+		Incident: incident{
+			ID: n.Incident, Title: n.Title, Reason: n.Reason, Quiet: n.Quiet,
+			Objects: n.Objects, Operators: n.Operators, Clusters: n.Clusters, Changed: n.Changed,
+		},
 	}
 	for _, a := range n.Alerts {
 		labels, annotations := promalert.Labels(a), promalert.Annotations(a, s.links)
@@ -60,6 +65,15 @@ func (s *sink) payload(n model.Notification) payload {
 		p.CommonLabels, p.CommonAnnotations = common(p.CommonLabels, labels), common(p.CommonAnnotations, annotations)
 	}
 	return p
+}
+
+// groupLabels are the incident's operator and, unless it spans several, its cluster.
+func groupLabels(n model.Notification) prom.LabelSet {
+	labels := map[string]string{"operator": n.Operator}
+	if n.Clusters == 1 {
+		labels["cluster"] = n.Alerts[0].Cluster
+	}
+	return promalert.Set(labels)
 }
 
 // common narrows shared, which is nil at first, to the pairs that set has too.

@@ -1,5 +1,5 @@
 // Package delivery carries notifications to the configured sinks: it applies
-// each sink's matchers, names rivals, retries, and keeps the sink's health.
+// each sink's matchers, retries, and keeps the sink's health.
 package delivery
 
 import (
@@ -33,7 +33,7 @@ type Config struct {
 type Routing struct {
 	// Name keys the sink's position among the notifications. Unset, it is the sink's type.
 	Name  string `mapstructure:"name"`
-	Match Match  `mapstructure:"match"`
+	Match Filter `mapstructure:"match"`
 }
 
 // Slack is one entry of sinks.slack.

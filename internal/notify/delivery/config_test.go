@@ -36,7 +36,7 @@ func TestSinksAreNamedAfterTheirType(t *testing.T) {
 
 func TestEveryMistakeIsReportedUnderItsKey(t *testing.T) {
 	cfg := Config{Webhook: []Webhook{
-		{Routing: Routing{Name: "a.b", Match: Match{Severity: []string{"high"}, Namespace: []string{"a|b", ""}}}},
+		{Routing: Routing{Name: "a.b", Match: Filter{Match: Match{Severity: []string{"high"}, Namespace: []string{"a|b", ""}}}}},
 		{Routing: Routing{Name: "loki"}},
 	}}
 	cfg.Add(URLs{Loki: "loki:3100"})

@@ -2,8 +2,6 @@ package delivery
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,33 +10,38 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-const (
-	recordKey = "record"
-	// storedVersion is the version of the values that a route stores.
-	storedVersion = 1
-)
+const recordKey = "record"
 
-// record is what outlasts a route's process.
+// record is what outlasts a route's process. It is stored as it is, so a field may be added but not renamed.
 type record struct {
-	Health model.SinkHealth `json:"health"`
+	Health health `json:"health"`
 	// Done is the last notification that was delivered or refused.
 	Done string `json:"done,omitempty"`
-	// Sending is the notification under way, and Rivals what it says, by alert id.
-	Sending string                   `json:"sending,omitempty"`
-	Rivals  map[string][]model.Rival `json:"rivals,omitempty"`
+}
+
+type health struct {
+	Failing       bool      `json:"failing"`
+	Delivered     int64     `json:"delivered"`
+	Refused       int64     `json:"refused"`
+	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
+	LastErrorAt   time.Time `json:"last_error_at,omitzero"`
+	LastError     string    `json:"last_error,omitempty"`
 }
 
 // Health reports how deliveries are going. It leaves Pending, which only the queue knows, at zero.
 func (r *Route) Health(ctx context.Context) (model.SinkHealth, error) {
 	rec, err := load[record](ctx, r, recordKey)
-	rec.Health.Name, rec.Health.Type = r.name, r.kind
-	return rec.Health, err
+	h := rec.Health
+	return model.SinkHealth{
+		Name: r.name, Type: r.kind, Failing: h.Failing, Delivered: h.Delivered, Refused: h.Refused,
+		LastSuccessAt: h.LastSuccessAt, LastErrorAt: h.LastErrorAt, LastError: h.LastError,
+	}, err
 }
 
 func (r *Route) noteDelivery(ctx context.Context, n model.Notification) error {
 	r.metrics.deliveries.Inc()
-	return r.finish(ctx, n, func(h *model.SinkHealth) {
-		if r.stuck {
+	return r.finish(ctx, n, func(h *health) {
+		if r.sendFailing {
 			r.log.Info("the sink takes notifications again")
 		}
 		h.Delivered++
@@ -49,20 +52,20 @@ func (r *Route) noteDelivery(ctx context.Context, n model.Notification) error {
 func (r *Route) noteRefusal(ctx context.Context, n model.Notification, err error) error {
 	r.metrics.refusals.Inc()
 	r.log.Error("the sink refused a notification for good, so it is skipped", "notification", n.ID, "incident", n.Title, "error", err)
-	return r.finish(ctx, n, func(h *model.SinkHealth) {
+	return r.finish(ctx, n, func(h *health) {
 		h.Refused++
 		h.LastError, h.LastErrorAt = err.Error(), time.Now().UTC()
 	})
 }
 
 // finish records an outcome even during shutdown, which would otherwise cause a repeat.
-func (r *Route) finish(ctx context.Context, n model.Notification, change func(*model.SinkHealth)) error {
+func (r *Route) finish(ctx context.Context, n model.Notification, change func(*health)) error {
 	const grace = 5 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
 	return r.update(ctx, func(rec *record) {
 		change(&rec.Health)
-		rec.Done, rec.Sending, rec.Rivals, r.stuck = n.ID, "", nil, false
+		rec.Done, r.sendFailing = n.ID, false
 		r.showFailing(rec)
 	})
 }
@@ -81,14 +84,14 @@ func (r *Route) noteFailure(ctx context.Context, retrying *bool, failure error) 
 }
 
 func (r *Route) noteRefresh(ctx context.Context) {
-	r.updateHealth(ctx, func(*record) { r.lapsing = false })
+	r.updateHealth(ctx, func(*record) { r.refreshFailing = false })
 }
 
 // handOver forgets this replica's failures: whichever has the sink next reports on it.
 func (r *Route) handOver() {
 	r.recording.Lock()
 	defer r.recording.Unlock()
-	r.stuck, r.lapsing = false, false
+	r.sendFailing, r.refreshFailing = false, false
 	r.metrics.failing.Set(0)
 }
 
@@ -104,7 +107,7 @@ func (r *Route) updateHealth(ctx context.Context, change func(*record)) {
 }
 
 func (r *Route) showFailing(rec *record) {
-	rec.Health.Failing = r.stuck || r.lapsing
+	rec.Health.Failing = r.sendFailing || r.refreshFailing
 	if !rec.Health.Failing {
 		r.metrics.failing.Set(0)
 	}
@@ -120,44 +123,6 @@ func (r *Route) update(ctx context.Context, change func(*record)) error {
 	}
 	change(&rec)
 	return save(ctx, r, recordKey, rec)
-}
-
-type stored[T any] struct {
-	Version int `json:"version"`
-	Value   T   `json:"value"`
-}
-
-// load returns the zero value for an absent key. It reports a damaged value and
-// does the same, because the worst that follows is a repeated message.
-func load[T any](ctx context.Context, r *Route, key string) (value T, err error) {
-	raw, err := r.store.Get(ctx, key)
-	if err != nil {
-		return value, fmt.Errorf("read %s of sink %s: %w", key, r.name, err)
-	}
-	if raw == nil {
-		return value, nil
-	}
-	var s stored[T]
-	damage := json.Unmarshal(raw, &s)
-	if s.Version > storedVersion {
-		return value, model.NewerFormat(key+" of sink "+r.name, s.Version, storedVersion)
-	}
-	if damage != nil {
-		r.log.Error("a stored value is damaged and is started anew; a message may be repeated", "key", key, "error", damage)
-		return value, nil
-	}
-	return s.Value, nil
-}
-
-func save[T any](ctx context.Context, r *Route, key string, value T) error {
-	raw, err := json.Marshal(stored[T]{storedVersion, value})
-	if err == nil {
-		err = r.store.Put(ctx, key, raw)
-	}
-	if err != nil {
-		return fmt.Errorf("store %s of sink %s: %w", key, r.name, err)
-	}
-	return nil
 }
 
 type metrics struct {

@@ -23,8 +23,6 @@ const (
 	maxRetry = 30 * time.Second
 	// maxRetryAfter caps the wait that a destination may ask for.
 	maxRetryAfter = 15 * time.Minute
-	// maxJoined is how many alerts of one notification have their rivals named.
-	maxJoined = 50
 )
 
 // Environment is what routes need from the process around them. Every field must be set.
@@ -32,7 +30,8 @@ type Environment struct {
 	Links sinks.Links
 	// Store returns the named sink's durable map, which every replica sees alike.
 	Store func(sink string) sinks.Store
-	// Firing returns the alerts of every partition. Resolved ones may be among them, and are passed over.
+	// Firing returns the alerts of every partition, with their incidents and rivals.
+	// Resolved ones may be among them, and are passed over.
 	Firing func(context.Context) ([]model.Alert, error)
 	// Stdout takes the alerts where no sink is set.
 	Stdout     io.Writer
@@ -44,7 +43,7 @@ type Environment struct {
 // a time; Health may be called on any.
 type Route struct {
 	name, kind string
-	match      Match
+	match      Filter
 	store      sinks.Store
 	firing     func(context.Context) ([]model.Alert, error)
 	log        *slog.Logger
@@ -55,8 +54,8 @@ type Route struct {
 	sink    sinks.Sink
 
 	// recording guards the stored record's updates, and these: whether Handle, and Run, are retrying.
-	recording      sync.Mutex
-	stuck, lapsing bool
+	recording                   sync.Mutex
+	sendFailing, refreshFailing bool
 }
 
 // New reads the sinks' files and returns a route for each. With no sink set, it returns one that prints.
@@ -93,7 +92,7 @@ func (r *Route) Name() string { return r.name }
 
 // Handle blocks until the sink has taken n, has refused it for good, or has no
 // use for it. It fails only when ctx ends or the store does; it must then be
-// called with n again, before any later notification.
+// called with n again, before any later notification of its incident.
 func (r *Route) Handle(ctx context.Context, n model.Notification) error {
 	if !r.match.isSet() {
 		return r.deliver(ctx, n)
@@ -104,7 +103,7 @@ func (r *Route) Handle(ctx context.Context, n model.Notification) error {
 		return err
 	}
 	followed := len(s.Firing) > 0
-	if err := r.deliver(ctx, s.narrow(n, r.match)); err != nil {
+	if err := r.deliver(ctx, s.narrow(n, r.match.takes)); err != nil {
 		return err
 	}
 	switch {
@@ -124,9 +123,6 @@ func (r *Route) deliver(ctx context.Context, n model.Notification) error {
 	if err != nil || rec.Done == n.ID {
 		return err
 	}
-	if n.Alerts, err = r.withRivals(ctx, n, rec); err != nil {
-		return err
-	}
 	delays := backoff.New(ctx, backoff.BackoffConfig{MinBackoff: minRetry, MaxBackoff: maxRetry})
 	for {
 		err := r.attempt(func() error { return r.sink.Send(ctx, n) })
@@ -140,38 +136,11 @@ func (r *Route) deliver(ctx context.Context, n model.Notification) error {
 		case sinks.IsPermanent(err):
 			return r.noteRefusal(ctx, n, err)
 		}
-		r.noteFailure(ctx, &r.stuck, err)
+		r.noteFailure(ctx, &r.sendFailing, err)
 		if !pause.For(ctx, retryDelay(delays, err)) {
 			return ctx.Err()
 		}
 	}
-}
-
-// withRivals stores what it finds before the first attempt, so that a retry
-// after a restart sends the same text, and Loki knows it for a repeat.
-func (r *Route) withRivals(ctx context.Context, n model.Notification, rec record) ([]model.Alert, error) {
-	rivals := rec.Rivals
-	if rec.Sending != n.ID {
-		rivals = map[string][]model.Rival{}
-		firing, err := r.firing(ctx)
-		if err != nil {
-			r.log.Warn("sending without naming rivals, as the firing alerts cannot be read", "error", err)
-		}
-		for _, a := range notify.WithRivals(n.Alerts[:min(len(n.Alerts), maxJoined)], firing) {
-			if len(a.Rivals) > 0 {
-				rivals[a.ID] = a.Rivals
-			}
-		}
-		if err := r.update(ctx, func(rec *record) { rec.Sending, rec.Rivals = n.ID, rivals }); err != nil {
-			return nil, err
-		}
-	}
-	alerts := make([]model.Alert, len(n.Alerts))
-	for i, a := range n.Alerts {
-		a.Rivals = rivals[a.ID]
-		alerts[i] = a
-	}
-	return alerts, nil
 }
 
 // Run blocks until ctx ends. Meanwhile it repeats the firing alerts to a sink that would forget them.
@@ -188,7 +157,7 @@ func (r *Route) Run(ctx context.Context) {
 		switch err := r.refresh(ctx, refresher); {
 		case ctx.Err() != nil:
 		case err != nil:
-			r.noteFailure(ctx, &r.lapsing, err)
+			r.noteFailure(ctx, &r.refreshFailing, err)
 			wait = retryDelay(delays, err)
 		default:
 			r.noteRefresh(ctx)
@@ -205,11 +174,10 @@ func (r *Route) refresh(ctx context.Context, refresher sinks.Refresher) error {
 	}
 	var mine []model.Alert
 	for _, a := range all {
-		if a.Status == model.Firing && !a.Historic && r.match.takes(a) {
+		if a.Status == model.Firing && !a.Historic && !a.Advice && r.match.takes(a) {
 			mine = append(mine, a)
 		}
 	}
-	mine = notify.WithRivals(mine, all)
 	return r.attempt(func() error { return refresher.Refresh(ctx, mine) })
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -57,7 +59,7 @@ func (g *rig) answer(note func()) (err error) {
 }
 
 // route starts a route anew, as after a restart.
-func (g *rig) route(m Match) *Route {
+func (g *rig) route(m Filter) *Route {
 	routes, err := New(Config{}, Environment{
 		Store:      func(string) sinks.Store { return g.store },
 		Firing:     func(context.Context) ([]model.Alert, error) { return g.firing, nil },
@@ -84,7 +86,7 @@ func (g *rig) expect(r *Route, want string) {
 	g.t.Helper()
 	r.recording.Lock()
 	defer r.recording.Unlock()
-	h, err := g.route(Match{}).Health(g.t.Context())
+	h, err := g.route(Filter{}).Health(g.t.Context())
 	got := fmt.Sprintf("delivered=%d refused=%d failing=%t error=%s", h.Delivered, h.Refused, h.Failing, h.LastError)
 	if err != nil || got != want || (testutil.ToFloat64(r.metrics.failing) == 1) != h.Failing {
 		g.t.Errorf("the health is %s, %v, and the gauge %v; want %s", got, err, testutil.ToFloat64(r.metrics.failing), want)
@@ -105,7 +107,7 @@ func TestRetriesForHoursWithCappedDelays(t *testing.T) {
 		g.failures = slices.Repeat([]error{errors.New("down")}, 500)
 		g.failures[1] = &sinks.Error{Reason: "slow down", RetryAfter: 90 * time.Second}
 		g.failures[2] = &sinks.Error{Reason: "slow down", RetryAfter: 1000 * time.Hour}
-		r := g.route(Match{})
+		r := g.route(Filter{})
 		opened, resolved := sample(t)
 		var wg sync.WaitGroup
 		wg.Go(func() { g.handle(r, opened, resolved) })
@@ -130,7 +132,7 @@ func TestRetriesForHoursWithCappedDelays(t *testing.T) {
 func TestAPermanentRefusalIsRecordedAndSkipped(t *testing.T) {
 	g := newRig(t)
 	g.failures = []error{&sinks.Error{Reason: "HTTP 404", Permanent: true}}
-	r := g.route(Match{})
+	r := g.route(Filter{})
 	opened, resolved := sample(t)
 	g.handle(r, opened, resolved)
 	g.expect(r, "delivered=1 refused=1 failing=false error=HTTP 404")
@@ -139,30 +141,23 @@ func TestAPermanentRefusalIsRecordedAndSkipped(t *testing.T) {
 	}
 }
 
-func TestARestartSendsTheSameRivalsAndRepeatsNoDelivery(t *testing.T) {
+func TestARestartRepeatsNoDelivery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
 		opened, _ := sample(t)
-		g.firing = []model.Alert{{ID: "rival", Operator: "ops/other", Status: model.Firing, Targets: []model.Object{opened.Alerts[0].Object}}}
 		g.failures = []error{errors.New("down")}
 		ctx, cancel := context.WithTimeout(t.Context(), minRetry/2)
 		defer cancel()
-		if err := g.route(Match{}).Handle(ctx, opened); !errors.Is(err, context.DeadlineExceeded) {
+		if err := g.route(Filter{}).Handle(ctx, opened); !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("an undelivered notification gives %v", err)
 		}
 
-		g.firing = nil
-		g.handle(g.route(Match{}), opened)
-		g.handle(g.route(Match{}), opened)
+		g.handle(g.route(Filter{}), opened)
+		g.handle(g.route(Filter{}), opened)
 		if len(g.sent) != 2 {
 			t.Fatalf("%d attempts", len(g.sent))
 		}
-		for _, n := range g.sent {
-			if rivals := n.Alerts[0].Rivals; len(rivals) != 1 || rivals[0].AlertID != "rival" {
-				t.Errorf("the rivals are %+v", rivals)
-			}
-		}
-		g.expect(g.route(Match{}), "delivered=1 refused=0 failing=false error=down")
+		g.expect(g.route(Filter{}), "delivered=1 refused=0 failing=false error=down")
 	})
 }
 
@@ -173,10 +168,11 @@ func TestRunRepeatsOnlyLiveAlertsThatMatch(t *testing.T) {
 			{ID: "live", Status: model.Firing, Severity: model.Critical},
 			{ID: "minor", Status: model.Firing, Severity: model.Info},
 			{ID: "historic", Status: model.Firing, Severity: model.Critical, Historic: true},
+			{ID: "advice", Status: model.Firing, Severity: model.Critical, Advice: true},
 			{ID: "over", Status: model.Resolved, Severity: model.Critical},
 		}
 		g.failures = []error{errors.New("down")}
-		r := g.route(Match{Severity: []string{"critical"}})
+		r := g.route(Filter{Match: Match{Severity: []string{"critical"}}})
 		ctx, cancel := context.WithTimeout(t.Context(), 150*time.Second)
 		defer cancel()
 		var wg sync.WaitGroup
@@ -195,7 +191,7 @@ func TestASinkThatComesBackToAReplicaIsNotShownAsStillFailing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
 		g.failures = []error{errors.New("down")}
-		r := g.route(Match{})
+		r := g.route(Filter{})
 		opened, _ := sample(t)
 		first, cancel := context.WithTimeout(t.Context(), minRetry/2)
 		defer cancel()
@@ -204,7 +200,7 @@ func TestASinkThatComesBackToAReplicaIsNotShownAsStillFailing(t *testing.T) {
 		}
 		r.Run(first)
 
-		g.handle(g.route(Match{}), opened)
+		g.handle(g.route(Filter{}), opened)
 		second, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		r.Run(second)
@@ -215,12 +211,33 @@ func TestASinkThatComesBackToAReplicaIsNotShownAsStillFailing(t *testing.T) {
 func TestStoredValues(t *testing.T) {
 	g := newRig(t)
 	opened, _ := sample(t)
-	g.store[recordKey] = []byte(`{"version":2,"value":[]}`)
-	if err := g.route(Match{}).Handle(t.Context(), opened); err == nil || !strings.Contains(err.Error(), "newer release") || len(g.sent) > 0 {
+	g.store[recordKey] = []byte(`{"version":3,"value":[]}`)
+	if err := g.route(Filter{}).Handle(t.Context(), opened); err == nil || !strings.Contains(err.Error(), "newer release") || len(g.sent) > 0 {
 		t.Errorf("a newer version gives %v", err)
 	}
 	g.store[recordKey] = []byte(`{"vers`)
-	r := g.route(Match{})
+	r := g.route(Filter{})
 	g.handle(r, opened)
 	g.expect(r, "delivered=1 refused=0 failing=false error=")
+}
+
+func TestEveryStoredValueOfFormat1IsRead(t *testing.T) {
+	g, at := newRig(t), time.Date(2026, 1, 15, 10, 0, 0, 0, time.UTC)
+	g.store[recordKey] = []byte(`{"version":1,"value":{"health":{"name":"","type":"","failing":true,"pending":0,"delivered":4,"refused":2,` +
+		`"last_success_at":"2026-01-15T10:00:00Z","last_error_at":"2026-01-15T11:00:00Z","last_error":"down"},"done":"n1","sending":"n2"}}`)
+	g.store["share"] = []byte(`{"version":1,"value":{"firing":{"a":18446744073709551615},"partial":true,"untold":true,` +
+		`"since":"2026-01-15T10:00:00Z","peak":3,"peak_title":"At its worst"}}`)
+
+	rec, err := load[record](t.Context(), g.route(Filter{}), recordKey)
+	if want := (record{health{true, 4, 2, at, at.Add(time.Hour), "down"}, "n1"}); err != nil || rec != want {
+		t.Errorf("the record is %+v (%v), want %+v", rec, err, want)
+	}
+	s, err := load[share](t.Context(), g.route(Filter{}), "share")
+	want := share{
+		Firing: map[string]sharedAlert{"a": {Path: math.MaxUint64}}, Partial: true, Untold: true, Since: at,
+		Peak: peak{Title: "At its worst", Objects: 3, Operators: 1},
+	}
+	if err != nil || !reflect.DeepEqual(s, want) {
+		t.Errorf("the share is %+v (%v), want %+v", s, err, want)
+	}
 }

@@ -1,14 +1,13 @@
 package delivery
 
 import (
-	"maps"
-	"slices"
+	"encoding/json"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
 // maxShareAlerts bounds the alerts that a share follows, so that it fits one stored value.
@@ -17,39 +16,95 @@ const maxShareAlerts = 10000
 // share is the part of an open incident that a sink's matchers take. That part
 // has a start and an end of its own: a team hears "opened" when its first
 // object fails and "resolved" when its last recovers, whatever the others do.
+// It is stored as it is, so a field may be added but not renamed.
 type share struct {
-	// Firing maps each alert's id to a hash of its object.
-	Firing map[string]uint64 `json:"firing"`
+	// Firing holds the share's alerts by id.
+	Firing map[string]sharedAlert `json:"firing"`
 	// Partial is set once the incident has had an alert that the sink does not take.
 	Partial bool `json:"partial,omitempty"`
 	// Untold is set while the share has changed only quietly.
-	Untold    bool      `json:"untold,omitempty"`
-	Since     time.Time `json:"since"`
-	Peak      int       `json:"peak"`
-	PeakTitle string    `json:"peak_title"`
+	Untold   bool      `json:"untold,omitempty"`
+	Since    time.Time `json:"since"`
+	Severity string    `json:"severity,omitempty"`
+	// Peak is how the share was headed when it had the most objects.
+	Peak peak `json:"peak"`
+}
+
+type peak struct {
+	Title     string `json:"title"`
+	Operator  string `json:"operator"`
+	Objects   int    `json:"objects"`
+	Operators int    `json:"operators"`
+	Clusters  int    `json:"clusters"`
+}
+
+// sharedAlert holds hashes of what an alert is counted by. Zero means that a part is unknown, or is not counted.
+type sharedAlert struct {
+	Path     uint64 `json:"p"`
+	Kind     uint32 `json:"k,omitempty"`
+	Operator uint32 `json:"o,omitempty"`
+	Cluster  uint32 `json:"c,omitempty"`
+}
+
+func sharedAlertOf(a *model.Alert) sharedAlert {
+	hash := func(s string) uint32 {
+		if s == "" {
+			return 0
+		}
+		return uint32(xxhash.Sum64String(s))
+	}
+	s := sharedAlert{Path: xxhash.Sum64String(a.Object.Namespace + "/" + a.Object.Name), Kind: hash(a.Object.Resource), Cluster: hash(a.Cluster)}
+	if a.Object.Name == "" {
+		s.Path = xxhash.Sum64String(a.Operator)
+	}
+	if s.Kind == 0 {
+		s.Kind = hash(model.Plural(a.Object.Kind))
+	}
+	if !correlator.FromEvents(a) {
+		s.Operator = hash(a.Operator)
+	}
+	return s
+}
+
+// readV1 reads a share of format 1, where an incident had one operator and an object no kind.
+func (s *share) readV1(value json.RawMessage) error {
+	var old struct {
+		Firing    map[string]uint64 `json:"firing"`
+		Partial   bool              `json:"partial"`
+		Untold    bool              `json:"untold"`
+		Since     time.Time         `json:"since"`
+		Peak      int               `json:"peak"`
+		PeakTitle string            `json:"peak_title"`
+	}
+	if err := json.Unmarshal(value, &old); err != nil {
+		return err
+	}
+	*s = share{Firing: map[string]sharedAlert{}, Partial: old.Partial, Untold: old.Untold, Since: old.Since}
+	s.Peak = peak{Title: old.PeakTitle, Objects: old.Peak, Operators: 1}
+	for id, path := range old.Firing {
+		s.Firing[id] = sharedAlert{Path: path}
+	}
+	return nil
 }
 
 // narrow returns n as the sink is to see it, which may be with no alerts, and
 // brings the share up to date. Once Firing is empty, the share is over.
-func (s *share) narrow(n model.Notification, m Match) model.Notification {
-	whole, opening := n, len(s.Firing) == 0
+func (s *share) narrow(whole model.Notification, takes func(model.Alert) bool) model.Notification {
+	n, opening := whole, len(s.Firing) == 0
 	n.Alerts, n.Changed = nil, 0
 	for i, a := range whole.Alerts {
-		if _, followed := s.Firing[a.ID]; followed || m.takes(a) {
+		if _, followed := s.Firing[a.ID]; followed || takes(a) {
 			n.Alerts = append(n.Alerts, a)
 			if i < whole.Changed {
 				n.Changed++
 			}
 		}
 	}
-	s.Partial = s.Partial || len(n.Alerts) < len(whole.Alerts) || opening && n.Reason != model.ReasonOpened && n.Reason != model.ReasonPast
+	coming, all := countMatching(whole.Headcounts, takes)
+	joinedLate := opening && n.Reason != model.ReasonOpened && n.Reason != model.ReasonPast
+	s.Partial = s.Partial || len(n.Alerts) < len(whole.Alerts) || joinedLate || !all
 	if len(n.Alerts) > 0 {
-		s.Partial = s.Partial || headcount(n, m) < headcount(n, Match{})
-		objects, omitted := s.follow(n, m)
-		if s.Partial {
-			n.Objects, n.Omitted = objects, omitted
-			n = s.retell(n, opening)
-		}
+		n = s.follow(n, coming, opening)
 	}
 	if whole.Status() == model.Resolved {
 		s.Firing = nil
@@ -57,60 +112,119 @@ func (s *share) narrow(n model.Notification, m Match) model.Notification {
 	return n
 }
 
-// follow applies n's alerts, and counts the share's objects and the firing alerts that n lacks.
-func (s *share) follow(n model.Notification, m Match) (objects, omitted int) {
-	if s.Firing == nil {
-		s.Firing = map[string]uint64{}
+// follow applies n's alerts and, if the share is partial, makes n speak of the
+// share and not of the whole incident. Coming is what n's headcounts announce.
+func (s *share) follow(n model.Notification, coming correlator.Scope, opening bool) model.Notification {
+	listed := s.apply(n)
+	known := s.scope()
+	known = correlator.Scope{
+		Objects: max(known.Objects, coming.Objects), Operators: max(known.Operators, coming.Operators), Clusters: max(known.Clusters, coming.Clusters),
 	}
-	listed := 0
-	for _, a := range n.Alerts {
-		if a.Status == model.Resolved && n.Reason != model.ReasonPast {
-			delete(s.Firing, a.ID)
-			continue
-		}
-		listed++
-		if len(s.Firing) < maxShareAlerts {
-			s.Firing[a.ID] = xxhash.Sum64String(notify.ObjectKey(a))
-		}
-		if s.Since.IsZero() || a.StartedAt.Before(s.Since) {
-			s.Since = a.StartedAt
-		}
+	about := listed
+	if len(listed) == 0 {
+		about = n.Alerts
 	}
-	objects = max(len(slices.Compact(slices.Sorted(maps.Values(s.Firing)))), headcount(n, m))
-	if objects >= s.Peak && listed > 0 {
-		s.Peak, s.PeakTitle = objects, notify.Title(n.Alerts, objects)
+	summary := correlator.Summarize(about, known)
+	heading := peak{Title: summary.Title, Operator: summary.Operator, Objects: summary.Objects, Operators: summary.Operators, Clusters: summary.Clusters}
+	if heading.Objects >= s.Peak.Objects && len(listed) > 0 {
+		s.Peak = heading
 	}
-	return objects, max(len(s.Firing)-listed, 0)
-}
+	severity := model.WorstSeverity(about)
+	worse := s.Severity != "" && severity.Rank() > model.Severity(s.Severity).Rank()
+	if s.Severity == "" || worse {
+		s.Severity = string(severity)
+	}
+	if !s.Partial {
+		return n
+	}
 
-// headcount counts the matching objects of a split change, those in its coming parts included.
-func headcount(n model.Notification, m Match) (objects int) {
-	for _, t := range n.Headcounts {
-		like := n.Alerts[0]
-		like.Object.Namespace, like.Rule, like.Detector, like.Severity = t.Namespace, t.Rule, t.Detector, t.Severity
-		if m.takes(like) {
-			objects += t.Objects
-		}
-	}
-	return objects
-}
-
-// retell makes n speak of the share, and not of the whole incident.
-func (s *share) retell(n model.Notification, opening bool) model.Notification {
-	n.Title = notify.Title(n.Alerts, n.Objects)
-	if !s.Since.IsZero() {
-		n.Since = s.Since
-	}
 	switch {
 	case n.Reason == model.ReasonPast:
 	case opening && len(s.Firing) == 0: // the end of alerts whose start this sink did not follow
 	case opening:
 		n.Reason, n.Quiet = model.ReasonOpened, false
 	case len(s.Firing) == 0:
-		n.Reason, n.Quiet, n.Title, n.Objects = model.ReasonResolved, false, s.PeakTitle, s.Peak
+		n.Reason, n.Quiet, heading = model.ReasonResolved, false, s.Peak
+	case worse:
+		n.Quiet = false
 	case n.Reason == model.ReasonUpdated && n.Changed == 0 && !s.Untold:
 		n.Quiet = true
 	}
 	s.Untold = n.Quiet && (s.Untold || n.Changed > 0)
+	n.Title, n.Objects, n.Operators, n.Clusters = heading.Title, heading.Objects, heading.Operators, heading.Clusters
+	if heading.Operator != "" {
+		n.Operator = heading.Operator
+	}
+	if !s.Since.IsZero() {
+		n.Since = s.Since
+	}
+	n.Omitted = max(len(s.Firing)-len(listed), 0)
 	return n
+}
+
+// apply adds n's alerts to the share or takes them out, and returns those that stay.
+func (s *share) apply(n model.Notification) (listed []model.Alert) {
+	if s.Firing == nil {
+		s.Firing = map[string]sharedAlert{}
+	}
+	for _, a := range n.Alerts {
+		if a.Status == model.Resolved && n.Reason != model.ReasonPast {
+			delete(s.Firing, a.ID)
+			continue
+		}
+		listed = append(listed, a)
+		if len(s.Firing) < maxShareAlerts {
+			s.Firing[a.ID] = sharedAlertOf(&a)
+		}
+		if s.Since.IsZero() || a.StartedAt.Before(s.Since) {
+			s.Since = a.StartedAt
+		}
+	}
+	return listed
+}
+
+// scope counts the share. Objects of one name count once for each known kind.
+func (s *share) scope() correlator.Scope {
+	kinds := map[sharedAlert]map[uint32]bool{}
+	operators, clusters := map[uint32]bool{}, map[uint32]bool{}
+	for _, a := range s.Firing {
+		name := sharedAlert{Path: a.Path, Cluster: a.Cluster}
+		if kinds[name] == nil {
+			kinds[name] = map[uint32]bool{}
+		}
+		kinds[name][a.Kind], operators[a.Operator], clusters[a.Cluster] = true, true, true
+	}
+	scope := correlator.Scope{Operators: countKnown(operators), Clusters: countKnown(clusters)}
+	for _, ofName := range kinds {
+		scope.Objects += max(countKnown(ofName), 1)
+	}
+	return scope
+}
+
+func countKnown[T comparable](set map[T]bool) int {
+	var unknown T
+	delete(set, unknown)
+	return len(set)
+}
+
+// countMatching counts what a sink takes of a split change, its coming parts included, and reports whether that is all of it.
+func countMatching(headcounts []model.Headcount, takes func(model.Alert) bool) (scope correlator.Scope, all bool) {
+	operators, clusters, all := map[string]bool{}, map[string]bool{}, true
+	for _, h := range headcounts {
+		like := model.Alert{Cluster: h.Cluster, Operator: h.Operator, Rule: h.Rule, Detector: h.Detector, Severity: h.Severity}
+		if h.Namespace != "" {
+			like.Object = model.Object{Namespace: h.Namespace, Name: "any"}
+		}
+		if !takes(like) {
+			all = false
+			continue
+		}
+		scope.Objects += h.Objects
+		clusters[h.Cluster] = true
+		if !correlator.FromEvents(&like) {
+			operators[h.Operator] = true
+		}
+	}
+	scope.Operators, scope.Clusters = countKnown(operators), countKnown(clusters)
+	return scope, all
 }

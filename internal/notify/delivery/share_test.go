@@ -7,34 +7,60 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
-func failing(path string) model.Alert {
-	namespace, name, _ := strings.Cut(path, "/")
-	return model.Alert{
-		ID: path, Rule: "stuck-error", Detector: "stuck-error", Severity: model.Warning, Status: model.Firing,
-		Operator: "ops/widget", Object: model.Object{Namespace: namespace, Name: name}, Evidence: model.Evidence{ErrorKey: "x"},
+// failing makes an alert of [CLUSTER:]NAMESPACE/NAME, which is critical if that ends in "!".
+func failing(spec string) model.Alert {
+	id, critical := strings.CutSuffix(spec, "!")
+	a := model.Alert{
+		ID: id, Rule: "stuck-error", Detector: "stuck-error", Severity: model.Warning, Status: model.Firing,
+		Operator: "ops/widget", Evidence: model.Evidence{ErrorKey: "x"},
 	}
+	path := id
+	if cluster, rest, found := strings.Cut(id, ":"); found {
+		a.Cluster, a.Operator, path = cluster, cluster+"/"+a.Operator, rest
+	}
+	if critical {
+		a.Severity = model.Critical
+	}
+	a.Object.Namespace, a.Object.Name, _ = strings.Cut(path, "/")
+	return a
 }
 
-// hear steps a grouper through lists of firing objects, a minute apart, and returns
-// what a sink with the matcher is sent. Every notification meets a restarted route, twice.
-func hear(t *testing.T, m Match, steps ...string) (messages, changes []string) {
-	g, grouper := newRig(t), notify.NewGrouper(notify.Config{FollowUpInterval: 3 * time.Minute})
+func inNamespace(name string) Filter { return Filter{Match: Match{Namespace: []string{name}}} }
+
+// hear steps a correlator through lists of firing objects, a minute apart, and returns
+// what a sink with the filter is sent. Every notification meets a restarted route, twice.
+func hear(t *testing.T, m Filter, steps ...string) (messages, changes []string) {
+	g, c := newRig(t), correlator.New(notify.Config{FollowUpInterval: 3 * time.Minute})
+	var firing map[string]*model.Alert
 	for i, step := range steps {
-		var alerts []model.Alert
-		for path := range strings.FieldsSeq(step) {
-			alerts = append(alerts, failing(path))
+		now, before := time.Unix(int64(60*i), 0), firing
+		firing = map[string]*model.Alert{}
+		for spec := range strings.FieldsSeq(step) {
+			a := failing(spec)
+			firing[a.ID] = &a
+			c.Apply(now, a)
 		}
-		for _, n := range grouper.Step(time.Unix(int64(60*i), 0), alerts) {
+		for id, a := range before {
+			if firing[id] == nil {
+				a.Status = model.Resolved
+				c.Apply(now, *a)
+			}
+		}
+		for _, n := range c.Tick(now, func() map[string]*model.Alert { return firing }) {
 			g.handle(g.route(m), n, n)
 		}
 	}
 	for _, n := range g.sent {
 		if !n.Quiet {
 			messages = append(messages, fmt.Sprint(n.Reason, ": ", n.Title))
+		}
+		if !slices.ContainsFunc(g.sent, func(other model.Notification) bool { return other.Alerts[0].Operator == n.Operator }) {
+			t.Errorf("the sink was told of the operator %s", n.Operator)
 		}
 		for i, a := range n.Alerts {
 			if !m.takes(a) {
@@ -59,7 +85,7 @@ func TestATeamsShareHasItsOwnStartAndEnd(t *testing.T) {
 		"c": nil,
 		"*": {"opened: Stuck error on a/1", "updated: Stuck error on 3 objects", "resolved: Stuck error on 3 objects"},
 	} {
-		messages, changes := hear(t, Match{Namespace: []string{namespace}}, steps...)
+		messages, changes := hear(t, inNamespace(namespace), steps...)
 		if !slices.Equal(messages, want) {
 			t.Errorf("%s heard %q, want %q", namespace, messages, want)
 		}
@@ -69,16 +95,48 @@ func TestATeamsShareHasItsOwnStartAndEnd(t *testing.T) {
 	}
 }
 
-func TestAShareOfASplitCrowdIsCountedWhole(t *testing.T) {
+func TestAShareOfASplitIncidentIsCountedWhole(t *testing.T) {
 	var paths []string
 	for i := range 1500 {
 		paths = append(paths, fmt.Sprint(string(rune('a'+i%3)), "/", i))
 	}
 	for namespace, objects := range map[string]string{"*": "1,500", "!c": "1,000", "c": "500"} {
-		messages, _ := hear(t, Match{Namespace: []string{namespace}}, strings.Join(paths, " "), "")
+		messages, _ := hear(t, inNamespace(namespace), strings.Join(paths, " "), "")
 		if title := "Stuck error on " + objects + " objects"; !slices.Equal(messages, []string{"opened: " + title, "resolved: " + title}) {
 			t.Errorf("%s heard %q", namespace, messages)
 		}
+	}
+}
+
+func TestASinkForSomeClustersHearsOnlyOfThose(t *testing.T) {
+	var many []string
+	for i := range 1500 {
+		many = append(many, fmt.Sprintf("%s:a/%d", []string{"dev", "prod-eu", "prod-us"}[i%3], i))
+	}
+	for _, c := range []struct{ clusters, firing, title string }{
+		{"prod-eu", "dev:a/1 prod-eu:a/1 prod-us:a/1", "a/1"},
+		{"prod-*", "dev:a/1 prod-eu:a/1 prod-us:a/1", "2 objects in 2 clusters"},
+		{"*", "dev:a/1 prod-eu:a/1 prod-us:a/1", "3 objects in 3 clusters"},
+		{"!dev", strings.Join(many, " "), "1,000 objects in 2 clusters"},
+	} {
+		messages, _ := hear(t, Filter{Cluster: []string{c.clusters}}, c.firing, "")
+		if title := "Stuck error on " + c.title; !slices.Equal(messages, []string{"opened: " + title, "resolved: " + title}) {
+			t.Errorf("%s heard %q", c.clusters, messages)
+		}
+	}
+	if err := (Filter{Cluster: []string{"eu|us"}}).validate(); err == nil || !strings.HasPrefix(err.Error(), "cluster: ") {
+		t.Errorf("a regular expression gives %v", err)
+	}
+}
+
+func TestARiseInSeverityReachesAPagerAndATeam(t *testing.T) {
+	pager := Filter{Match: Match{Severity: []string{"critical"}}}
+	if messages, _ := hear(t, pager, "a/1", "a/1!", ""); !slices.Equal(messages, []string{"opened: Stuck error on a/1", "resolved: Stuck error on a/1"}) {
+		t.Errorf("the pager heard %q", messages)
+	}
+	// The incident as a whole was critical from the start.
+	if messages, _ := hear(t, inNamespace("b"), "a/1! b/1", "a/1! b/1!", ""); len(messages) != 3 || messages[1] != "updated: Stuck error on b/1" {
+		t.Errorf("the team heard %q", messages)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify"
 	"github.com/loopwatch/loopwatch/sinks"
@@ -51,10 +52,12 @@ func Sample(now time.Time, severity model.Severity) (opened, resolved model.Noti
 			Cycle: []string{"reconciling Widget", "updating Deployment sample", "reconcile finished"},
 		},
 	}
-	grouper := notify.NewGrouper(notify.Config{FollowUpInterval: time.Hour})
-	opened = grouper.Step(now, []model.Alert{a})[0]
+	c := correlator.New(notify.Config{FollowUpInterval: time.Hour})
+	c.Apply(now, a)
+	opened = c.Tick(now, correlator.NoLookup)[0]
 	a.Status, a.ResolvedAt, a.Resolution = model.Resolved, now, model.Settled
-	return opened, grouper.Step(now.Add(time.Millisecond), []model.Alert{a})[0], nil
+	c.Apply(now, a)
+	return opened, c.Tick(now.Add(time.Millisecond), correlator.NoLookup)[0], nil
 }
 
 // memory is a sinks.Store that lasts no longer than the process.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
@@ -18,6 +19,8 @@ func Headline(n model.Notification) string {
 		model.ReasonResolved: "Resolved: ", model.ReasonPast: "Already over: ",
 	}[n.Reason]
 	switch {
+	case n.Reopened:
+		prefix = "Firing again: "
 	case Ignored(n):
 		prefix = "Ignored: "
 	case FellSilent(n):
@@ -42,16 +45,18 @@ func FellSilent(n model.Notification) bool {
 // Subjects returns the alerts that a message should spell out: one for each of
 // the first few rules among those that changed, or among all if none did.
 func Subjects(n model.Notification) []model.Alert {
-	const most = 4
+	const maxSubjects = 4
 	alerts := n.Changes()
 	if len(alerts) == 0 {
 		alerts = n.Alerts
 	}
 	var subjects []model.Alert
 	for _, a := range alerts {
-		if len(subjects) < most && !slices.ContainsFunc(subjects, func(b model.Alert) bool {
-			return a.Rule == b.Rule && (n.Objects > 1 || a.Evidence.ErrorKey == b.Evidence.ErrorKey && a.Evidence.Field == b.Evidence.Field)
-		}) {
+		alike := func(b model.Alert) bool {
+			sameEvidence := a.Evidence.ErrorKey == b.Evidence.ErrorKey && a.Evidence.Field == b.Evidence.Field
+			return a.Rule == b.Rule && (n.Objects > 1 || sameEvidence)
+		}
+		if len(subjects) < maxSubjects && !slices.ContainsFunc(subjects, alike) {
 			subjects = append(subjects, a)
 		}
 	}
@@ -60,16 +65,48 @@ func Subjects(n model.Notification) []model.Alert {
 
 // Objects names the first few objects, and words the rest as "497 more". It returns nothing for a single object.
 func Objects(n model.Notification) (names []string, more string) {
-	const most = 5
-	if n.Objects <= 1 {
-		return nil, ""
+	mixedKinds := slices.ContainsFunc(n.Alerts, func(a model.Alert) bool { return !a.Object.MayShareKind(n.Alerts[0].Object) })
+	return firstFew(n, n.Objects, func(a model.Alert) string {
+		name := a.Object.Path()
+		if name != "" && mixedKinds {
+			name = a.Object.String()
+		}
+		if name != "" && n.Clusters > 1 && a.Cluster != "" {
+			name += " in " + a.Cluster
+		}
+		return name
+	})
+}
+
+// Operators names the first few operators, and words the rest. For a single one it returns the incident's.
+func Operators(n model.Notification) (names []string, more string) {
+	names, more = firstFew(n, n.Operators, func(a model.Alert) string {
+		if correlator.FromEvents(&a) {
+			return ""
+		}
+		return a.Operator
+	})
+	switch {
+	case len(names) > 0:
+		return names, more
+	case n.Operators > 1:
+		more = text.Number(int64(n.Operators-1)) + " more"
 	}
+	return []string{n.Operator}, more
+}
+
+// firstFew returns the first different names of the alerts that have the incident's status, and words the rest of total.
+func firstFew(n model.Notification, total int, nameOf func(model.Alert) string) (names []string, more string) {
+	const maxNames = 5
 	for _, a := range n.Alerts {
-		if name := a.Object.Path(); len(names) < most && name != "" && a.Status == n.Status() && !slices.Contains(names, name) {
+		if name := nameOf(a); len(names) < min(maxNames, total) && name != "" && a.Status == n.Status() && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
-	if rest := n.Objects - len(names); rest > 0 {
+	if total <= 1 || len(names) == 0 {
+		return nil, ""
+	}
+	if rest := total - len(names); rest > 0 {
 		more = text.Number(int64(rest)) + " more"
 	}
 	return names, more
@@ -98,7 +135,7 @@ func Ending(n model.Notification) string {
 
 // Fights says, in a sentence each, who else keeps at the alerts' children. quote marks up a name.
 func Fights(alerts []model.Alert, quote func(string) string) []string {
-	const most = 3
+	const maxSentences = 3
 	var sentences []string
 	for _, a := range alerts {
 		for _, r := range a.Rivals {
@@ -112,7 +149,7 @@ func Fights(alerts []model.Alert, quote func(string) string) []string {
 			if r.Object.Name != "" && r.Object.Path() != r.Target.Path() {
 				sentence = quote(r.Target.String()) + " is also written by " + who + ", for " + quote(r.Object.String()) + "."
 			}
-			if len(sentences) < most && !slices.Contains(sentences, sentence) {
+			if len(sentences) < maxSentences && !slices.Contains(sentences, sentence) {
 				sentences = append(sentences, sentence)
 			}
 		}
@@ -129,11 +166,11 @@ type Exhibit struct {
 // Exhibits returns the first two kinds of evidence that the alerts' summaries
 // do not already give. Each kind comes once: one object's symptoms share a cycle.
 func Exhibits(alerts []model.Alert) []Exhibit {
-	const most = 2
+	const maxExhibits = 2
 	var shown []Exhibit
 	for _, a := range alerts {
 		for _, e := range exhibitsOf(a) {
-			if len(shown) < most && !slices.ContainsFunc(shown, func(s Exhibit) bool { return s.Caption == e.Caption }) {
+			if len(shown) < maxExhibits && !slices.ContainsFunc(shown, func(s Exhibit) bool { return s.Caption == e.Caption }) {
 				shown = append(shown, e)
 			}
 		}
@@ -170,21 +207,21 @@ func exhibitsOf(a model.Alert) []Exhibit {
 // abridge keeps as many lines as suit a small screen, in their order: the
 // first, then those that name a target, then the earliest of the rest.
 func abridge(lines []string, targets []model.Object) []string {
-	const most = 5
-	if len(lines) <= most+1 {
+	const maxLines = 5
+	if len(lines) <= maxLines+1 {
 		return lines
 	}
-	var telling, rest []int
+	var preferred, rest []int
 	for i, line := range lines {
 		if i == 0 || slices.ContainsFunc(targets, func(t model.Object) bool { return t.Name != "" && strings.Contains(line, t.Name) }) {
-			telling = append(telling, i)
+			preferred = append(preferred, i)
 		} else {
 			rest = append(rest, i)
 		}
 	}
 	var kept []string
-	for _, i := range slices.Sorted(slices.Values(append(telling, rest...)[:most])) {
+	for _, i := range slices.Sorted(slices.Values(append(preferred, rest...)[:maxLines])) {
 		kept = append(kept, lines[i])
 	}
-	return append(kept, "("+text.Count(int64(len(lines)-most), "lines")+" left out)")
+	return append(kept, "("+text.Count(int64(len(lines)-maxLines), "lines")+" left out)")
 }

@@ -39,3 +39,22 @@ func TestFightsSayEachThingOnce(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAFleetIsCountedAndAFewAreNamed(t *testing.T) {
+	n := model.Notification{Operator: "c0/ops/a", Objects: 40, Operators: 12, Clusters: 12}
+	for _, cluster := range []string{"c0", "c1", "c2", "c3", "c4", "c5"} {
+		for _, operator := range []string{"/events/a", "/ops/a"} {
+			n.Alerts = append(n.Alerts, model.Alert{Status: model.Firing, Cluster: cluster, Operator: cluster + operator, Object: model.Object{Namespace: "shop", Name: "w"}})
+		}
+	}
+	if names, more := Objects(n); len(names) != 5 || names[1] != "shop/w in c1" || more != "35 more" {
+		t.Errorf("the objects are %q and %q", names, more)
+	}
+	if names, more := Operators(n); len(names) != 5 || names[1] != "c1/ops/a" || more != "7 more" {
+		t.Errorf("the operators are %q and %q", names, more)
+	}
+	n.Operators = 1
+	if names, more := Operators(n); len(names) != 1 || names[0] != n.Operator || more != "" {
+		t.Errorf("the one operator is %q and %q", names, more)
+	}
+}

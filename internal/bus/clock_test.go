@@ -5,27 +5,7 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/loopwatch/loopwatch/internal/model"
 )
-
-// diary is a machine that notes its calls, and always wants a tick a second.
-type diary struct {
-	Machine
-	start time.Time
-	calls []string
-}
-
-func (d *diary) Ingest(_ model.Batch, at time.Time) {
-	d.calls = append(d.calls, fmt.Sprint("lines ", at.Sub(d.start)))
-}
-
-func (d *diary) Tick(at time.Time, elapsed time.Duration) []model.Notification {
-	d.calls = append(d.calls, fmt.Sprint("tick ", at.Sub(d.start), " +", elapsed))
-	return nil
-}
-
-func (*diary) NextTick() time.Duration { return time.Second }
 
 func TestClock(t *testing.T) {
 	type message struct{ at, tick time.Duration } // lines, unless tick is set
@@ -60,14 +40,20 @@ func TestClock(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			machine := &diary{start: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
+			start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 			var streamClock clock
+			var calls []string
 			for _, m := range c.stream {
-				e := entry{tick: m.tick > 0, elapsed: m.tick, batches: make([]model.Batch, 1)}
-				streamClock.apply(machine, e, machine.start.Add(m.at))
+				elapsed, tick := streamClock.advance(entry{tick: m.tick > 0, elapsed: m.tick}, start.Add(m.at), time.Second)
+				if tick {
+					calls = append(calls, fmt.Sprint("tick ", streamClock.Now.Sub(start), " +", elapsed))
+				}
+				if m.tick == 0 {
+					calls = append(calls, fmt.Sprint("lines ", streamClock.Now.Sub(start)))
+				}
 			}
-			if !slices.Equal(machine.calls, c.want) {
-				t.Errorf("got %q\nwant %q", machine.calls, c.want)
+			if !slices.Equal(calls, c.want) {
+				t.Errorf("got %q\nwant %q", calls, c.want)
 			}
 		})
 	}
@@ -102,7 +88,7 @@ func TestASuspensionIsNotUptime(t *testing.T) {
 	start := time.Now()
 	var s schedule
 	s.start(start)
-	if s.noteAwake(start.Add(patrolInterval)); !s.upSince.Equal(start) {
+	if s.noteAwake(start.Add(checkInterval)); !s.upSince.Equal(start) {
 		t.Error("an ordinary wait was taken for a suspension")
 	}
 	if s.noteAwake(start.Add(time.Hour)); !s.upSince.Equal(start.Add(time.Hour)) {
