@@ -22,7 +22,7 @@ existingSecret: ""
 rules: {}
 
 # The embedded NATS server's volume; keep it above twice nats.storage_bytes.
-# With an external NATS, none is claimed.
+# It can be raised later if its storage class allows. With an external NATS, none is claimed.
 persistence:
   size: 1Gi
   # Empty means the cluster's default.

@@ -87,7 +87,7 @@ func (m manifests) load(t *testing.T, workload string) config.Config {
 }
 
 func TestChartOfOneReplica(t *testing.T) {
-	m := render(t, nil, "ConfigMap", "Service", "StatefulSet")
+	m := render(t, nil, "ConfigMap", "PersistentVolumeClaim", "Service", "StatefulSet")
 	m.expect(t, "StatefulSet", map[string]string{
 		"spec.replicas": "1",
 		"spec.volumeClaimTemplates.0.metadata.name":              "data",
@@ -165,7 +165,7 @@ func TestValuesForFluentBitsChart(t *testing.T) {
 	for _, variable := range values.Env {
 		variables[variable.Name] = variable.Value
 	}
-	service := render(t, nil, "ConfigMap", "Service", "StatefulSet")["Service"]
+	service := render(t, nil, "ConfigMap", "PersistentVolumeClaim", "Service", "StatefulSet")["Service"]
 	got := variables["LOOPWATCH_HOST"] + ":" + variables["LOOPWATCH_PORT"]
 	if want := fmt.Sprintf("%s.%s.svc:%s", service.Get("metadata.name"), service.Get("metadata.namespace"), service.Get(`spec.ports.#(name=="forward").port`)); got != want {
 		t.Errorf("Fluent Bit ships to %s, but the Service is %s", got, want)

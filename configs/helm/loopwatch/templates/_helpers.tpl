@@ -34,3 +34,23 @@ labels:
 {{- mulf (regexFind "^[0-9.]+" $limit) (ternary 1024 1 (hasSuffix "Gi" $limit)) 0.9 | int }}MiB
 {{- end }}
 {{- end }}
+
+{{- define "loopwatch.claimName" -}}
+data-{{ include "loopwatch.name" . }}-0
+{{- end }}
+
+{{/* The size of a claim that exists and is not Helm's to change, as when a StatefulSet made it. Else empty. */}}
+{{- define "loopwatch.foreignClaimSize" -}}
+{{- with lookup "v1" "PersistentVolumeClaim" .Release.Namespace (include "loopwatch.claimName" .) }}
+{{- if ne (dig "metadata" "annotations" "meta.helm.sh/release-name" "" .) $.Release.Name }}{{ .spec.resources.requests.storage }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* The size in the StatefulSet's claim template, which stays as it was installed. */}}
+{{- define "loopwatch.templateSize" -}}
+{{- with lookup "apps/v1" "StatefulSet" .Release.Namespace (include "loopwatch.name" .) }}
+{{- (first .spec.volumeClaimTemplates).spec.resources.requests.storage }}
+{{- else }}
+{{- .Values.persistence.size }}
+{{- end }}
+{{- end }}

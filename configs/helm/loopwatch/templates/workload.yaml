@@ -26,7 +26,7 @@ spec:
         {{- end }}
         resources:
           requests:
-            storage: {{ .Values.persistence.size }}
+            storage: {{ include "loopwatch.templateSize" . }}
   {{- end }}
   template:
     metadata:
