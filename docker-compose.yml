@@ -47,7 +47,8 @@ services:
 
   loki:
     image: ${LOKI_IMAGE:-grafana/loki:3.7.6}
-    command: -config.file=/etc/loki/local-config.yaml -reporting.enabled=false
+    # By default Loki refuses every push once the host's disk is 90% full.
+    command: -config.file=/etc/loki/local-config.yaml -reporting.enabled=false -ingester.wal-disk-full-threshold=0
     volumes:
       - loki:/loki
     healthcheck:
@@ -62,6 +63,8 @@ services:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
       GF_ANALYTICS_REPORTING_ENABLED: "false"
+      # Otherwise each start replaces the image's own data sources by downloads.
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/loopwatch.json
     ports:
       - 127.0.0.1:${GRAFANA_PORT:-3000}:3000

@@ -74,6 +74,18 @@ func (q query) labels() []string {
 	return labels
 }
 
+// Loki fails a query that makes more than 500 series, as one for each alert or operator can.
+func TestLokiQueriesMakeFewSeries(t *testing.T) {
+	for _, q := range dashboardQueries(t, "loki") {
+		if strings.HasPrefix(q.expr, "{") {
+			continue // lines, not series
+		}
+		if !regexp.MustCompile(`^sum( by \((detector|severity|status)\) )?\(count_over_time\([^()]*\)\)$`).MatchString(q.expr) {
+			t.Errorf("%s is not a sum by a label with few values", q.expr)
+		}
+	}
+}
+
 func TestPromtoolAcceptsRulesAndQueries(t *testing.T) {
 	t.Parallel()
 	promtool := need(t, "promtool")
@@ -127,6 +139,9 @@ func TestQueriesUseWhatARunningServerGives(t *testing.T) {
 	must(t, response.Body.Close())
 
 	forPrometheus, forLoki := append(dashboardQueries(t, "prometheus"), ruleQueries(t)...), dashboardQueries(t, "loki")
+	for field := range gjson.Get(read(t, dashboardFile), `panels.#(type=="table").transformations.#(id=="groupBy").options.fields`).Map() {
+		forLoki = append(forLoki, query{expr: "the table of alerts", wording: "{{" + field + "}}"})
+	}
 	programtest.Eventually(t, func() error {
 		metrics, err := programtest.Get(server.URL("/metrics"))
 		errs := []error{err}
