@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -23,6 +22,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/access"
 	"github.com/loopwatch/loopwatch/internal/testing/accesstest"
 	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 func must(t *testing.T, err error) {
@@ -53,9 +53,7 @@ type node struct {
 
 func newNode(t *testing.T) node {
 	t.Helper()
-	if _, err := exec.LookPath("fluent-bit"); err != nil {
-		t.Skip("fluent-bit is not on PATH")
-	}
+	programtest.Find(t, "fluent-bit")
 	t.Parallel()
 	n := node{t, t.TempDir()}
 	must(t, os.CopyFS(n.dir, os.DirFS("../configs/fluent-bit")))
@@ -83,16 +81,9 @@ func (n node) edit(name, old, replacement string) {
 func (n node) run(config, addr string, env ...string) {
 	host, port, err := net.SplitHostPort(addr)
 	must(n.t, err)
-	var output bytes.Buffer
-	command := exec.CommandContext(n.t.Context(), "fluent-bit", "-c", filepath.Join(n.dir, config))
-	command.Dir, command.Stdout, command.Stderr = n.dir, &output, &output
-	command.Env = append([]string{"LOOPWATCH_HOST=" + host, "LOOPWATCH_PORT=" + port}, env...)
-	must(n.t, command.Start())
-	n.t.Cleanup(func() {
-		if _ = command.Wait(); n.t.Failed() { // it was killed
-			n.t.Log(output.String())
-		}
-	})
+	shipper := programtest.New(n.t, "fluent-bit", "-c", filepath.Join(n.dir, config))
+	shipper.Dir, shipper.Env = n.dir, append([]string{"LOOPWATCH_HOST=" + host, "LOOPWATCH_PORT=" + port}, env...)
+	shipper.Start()
 }
 
 func TestFluentBitShippedConfiguration(t *testing.T) {
@@ -126,13 +117,17 @@ func TestFluentBitWithEveryCommentedLine(t *testing.T) {
 	n.edit("output.conf", "# tls", "tls")
 	n.edit("output.conf", "/etc/loopwatch/ca.crt", certFile)
 	n.edit("output.conf", "# Compress", "Username node\n    Password pass\n    Compress")
-	n.edit("fluent-bit.conf", "# [FILTER]", "[FILTER]")
-	n.edit("fluent-bit.conf", "#     ", "    ")
 	addr := serveForward(t, rig, forward.Config{
 		SharedKey: "sesame", Users: []forward.User{{Username: "node", Password: "pass"}},
 		TLS: access.ServerTLS{CertFile: certFile, KeyFile: keyFile},
 	})
-	n.run("fluent-bit.conf", addr, "LOOPWATCH_FORWARD_SHARED_KEY=sesame")
+	n.run("fluent-bit.conf", addr, "LOOPWATCH_FORWARD_SHARED_KEY=sesame", "LOOPWATCH_CLUSTER=eu-1")
+	checkCluster(t, rig)
+}
+
+// checkCluster expects the container's log, from the cluster eu-1.
+func checkCluster(t *testing.T, rig *ingesttest.Rig) {
+	t.Helper()
 	lines := rig.Await(t, 12)
 	for i := range lines {
 		if lines[i].Cluster != "eu-1" {
@@ -162,7 +157,7 @@ func TestFluentBitHTTPOutputs(t *testing.T) {
 			server := httptest.NewServer(routes(rig, rig.Gate, auth))
 			t.Cleanup(server.Close)
 			n.run("fluent-bit.conf", server.Listener.Addr().String(), "LOOPWATCH_TOKEN=sesame")
-			ingesttest.Want{}.Check(t, rig.Await(t, 12))
+			checkCluster(t, rig)
 		})
 	}
 }

@@ -20,9 +20,3 @@ pipeline:
       buffer_max_size: 256K
       skip_long_lines: on
       mem_buf_limit: 32M
-
-  # Where one loopwatch serves several clusters, name this one:
-  # filters:
-  #   - name: modify
-  #     match: kube.*
-  #     set: cluster eu-1

@@ -1,6 +1,9 @@
 # Paste this output beside your others, or list this file under "includes". Set
-# LOOPWATCH_HOST and LOOPWATCH_PORT (usually 24224) in Fluent Bit's environment,
-# or write the values in.
+# LOOPWATCH_CLUSTER, LOOPWATCH_HOST and LOOPWATCH_PORT (usually 24224) in Fluent
+# Bit's environment, or write the values in.
+#
+# If it shares an input with other outputs, give that input "storage.type: filesystem"
+# and the service a storage.path. Otherwise an outage of loopwatch pauses them too.
 
 pipeline:
   outputs:
@@ -9,6 +12,8 @@ pipeline:
       match: kube.*
       host: ${LOOPWATCH_HOST}
       port: ${LOOPWATCH_PORT}
+      # This cluster's name. Clusters with none are taken for one.
+      add_option: cluster "${LOOPWATCH_CLUSTER}"
       # Without acknowledgements, a chunk counts as delivered once it is written to the socket.
       require_ack_response: on
       # By default a chunk is discarded after one retry.

@@ -1,8 +1,12 @@
 # Values for Fluent Bit's own chart, fluent/fluent-bit, that ship every
 # container's log to the release loopwatch in the namespace loopwatch.
-# If you already run that chart, take only env and the [OUTPUT].
+# If you already run that chart, take only env and the [OUTPUT], and see
+# docs/inputs.md for keeping an outage of loopwatch from your other outputs.
 
 env:
+  # Give each cluster a name of its own.
+  - name: LOOPWATCH_CLUSTER
+    value: ""
   - name: LOOPWATCH_HOST
     value: loopwatch.loopwatch.svc
   - name: LOOPWATCH_PORT
@@ -45,6 +49,7 @@ config:
         Match                 kube.*
         Host                  ${LOOPWATCH_HOST}
         Port                  ${LOOPWATCH_PORT}
+        Add_option            cluster "${LOOPWATCH_CLUSTER}"
         Require_ack_response  On
         Retry_Limit           no_limits
         net.io_timeout        30s

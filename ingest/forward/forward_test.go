@@ -319,3 +319,23 @@ func TestOtherProtocolsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOptionNamesTheCluster(t *testing.T) {
+	rig := ingesttest.New()
+	addr, _ := serve(t, Config{}, rig, rig)
+	conn, clusters := dial(t, addr), []string{"eu-1", "", "us-2"}
+	for _, cluster := range clusters {
+		message, err := msgp.AppendIntf(nil, []any{"tag", []any{[]any{1, map[string]any{"log": "a line"}}}, map[string]any{"cluster": cluster}})
+		if err == nil {
+			_, err = conn.Write(message)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i, line := range rig.Await(t, len(clusters)) {
+		if line.Cluster != clusters[i] {
+			t.Errorf("line %d is from the cluster %q, want %q", i, line.Cluster, clusters[i])
+		}
+	}
+}

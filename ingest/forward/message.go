@@ -33,7 +33,8 @@ type message struct {
 	chunk       string
 	wantsAck    bool
 	compression string
-	signal      int64 // 0 for logs
+	cluster     string // from Fluent Bit's Add_option, which unlike a filter leaves its other outputs alone
+	signal      int64  // 0 for logs
 }
 
 // parse reads one whole MessagePack value.
@@ -73,6 +74,8 @@ func (m *message) readOptions(b []byte) error {
 			m.chunk, _, m.wantsAck = pack.Text(value)
 		case "compressed":
 			m.compression, _, _ = pack.Text(value)
+		case "cluster":
+			m.cluster, _, _ = pack.Text(value)
 		case "fluent_signal":
 			m.signal, _, _ = msgp.ReadInt64Bytes(value)
 		}
@@ -111,11 +114,13 @@ func (m *message) collect(job *intake.Job, source model.Source) (err error) {
 	return records.Entries(source, m.entries)
 }
 
-// sourceOf reads a tag, which in Message mode comes again with every line.
-func (c *connection) sourceOf(tag string) model.Source {
-	if tag = tag[:min(len(tag), maxTag)]; tag != c.tag {
+// sourceOf reads a message's tag and cluster, which in Message mode come again with every line.
+func (c *connection) sourceOf(m message) model.Source {
+	tag, cluster := m.tag[:min(len(m.tag), maxTag)], m.cluster[:min(len(m.cluster), maxTag)]
+	if tag != c.tag || cluster != c.source.Cluster {
 		c.tag = strings.Clone(tag)
 		c.source = record.FromTag(c.tag)
+		c.source.Cluster = strings.Clone(cluster)
 	}
 	return c.source
 }
@@ -128,7 +133,7 @@ func (c *connection) handle(job *intake.Job, b []byte) error {
 	}
 	m, err := parse(b)
 	if err == nil {
-		err = m.collect(job, c.sourceOf(m.tag))
+		err = m.collect(job, c.sourceOf(m))
 	}
 	if spendErr := job.Records.Err(); spendErr != nil {
 		err = spendErr
