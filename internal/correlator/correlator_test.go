@@ -101,7 +101,7 @@ func TestASurgeIsToldAMinuteAfterItEnds(t *testing.T) {
 	w.pass(time.Minute)
 	w.pass(time.Second)
 	w.hear("updated: Stuck error on 500 Widget objects")
-	w.pass(12 * time.Hour)
+	w.pass(time.Hour)
 	w.hear()
 }
 

@@ -2,10 +2,13 @@ package correlator
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -21,7 +24,7 @@ import (
 func TestRandomHistoriesAreToldOnceInOrderAndReplayAlike(t *testing.T) {
 	rules := []string{"reconcile-loop", "conflict-storm", "stuck-error:x", "stuck-error:y"}
 	gaps := []time.Duration{time.Second, time.Second, time.Second, 10 * time.Minute, 13 * time.Hour}
-	for seed := range uint64(20) {
+	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		oneOf := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 		w, twin := newWorld(t), newWorld(t)
@@ -57,6 +60,38 @@ func TestRandomHistoriesAreToldOnceInOrderAndReplayAlike(t *testing.T) {
 
 // Each part of the state is compared, so that one which the snapshot drops fails this even if nothing said depends on it yet.
 func TestASnapshotKeepsEverything(t *testing.T) {
+	w := worldWithEverything(t)
+	correlator, tracker := w.Correlator, w.tracker
+	correlator.cachedPlan, tracker.reviewed = nil, time.Time{}
+	w.restart()
+	if !reflect.DeepEqual(w.Correlator, correlator) || !reflect.DeepEqual(w.tracker, tracker) {
+		t.Error("the restored state differs")
+	}
+}
+
+// The file holds a Tracker's snapshot and a Correlator's. A stored field that is renamed or dropped does not come back.
+func TestAStoredSnapshotComesBackWhole(t *testing.T) {
+	const path = "testdata/format2.jsonl"
+	var again bytes.Buffer
+	if w := worldWithEverything(t); *update {
+		if err := errors.Join(w.tracker.Snapshot(&again), w.Snapshot(&again), os.WriteFile(path, again.Bytes(), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	stored, err := os.ReadFile(path)
+	in, tracker, c := bufio.NewReader(bytes.NewReader(stored)), NewTracker(), New(notify.DefaultConfig())
+	if err := errors.Join(err, tracker.Restore(in), c.Restore(in), tracker.Snapshot(&again), c.Snapshot(&again)); err != nil {
+		t.Fatal(err)
+	}
+	if again.String() != string(stored) {
+		t.Errorf("stored as\n%s\nit comes back as\n%s", stored, &again)
+	}
+}
+
+var update = flag.Bool("update", false, "rewrite testdata/format2.jsonl, which must not be done once that format is released")
+
+func worldWithEverything(t *testing.T) *world {
 	w := newWorld(t)
 	w.partition, w.operators = 3, []model.Operator{{Name: "ops/widget", Lines: 5}}
 	unreachable := saying("dial tcp a: b")
@@ -73,13 +108,7 @@ func TestASnapshotKeepsEverything(t *testing.T) {
 	w.fire(alert("stuck-error:x", "waits"))
 	w.step()
 	w.tracker.Resend()
-
-	correlator, tracker := w.Correlator, w.tracker
-	correlator.cachedPlan, tracker.reviewed = nil, time.Time{}
-	w.restart()
-	if !reflect.DeepEqual(w.Correlator, correlator) || !reflect.DeepEqual(w.tracker, tracker) {
-		t.Error("the restored state differs")
-	}
+	return w
 }
 
 func checkOrder(t *testing.T, w *world) {

@@ -106,3 +106,17 @@ func TestReportShowsEachWitnessOnceAndBothSidesOfAFight(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOperatorsLogAndItsEventsAreOneIncident(t *testing.T) {
+	log := logtest.Passes("orders", 0, 20*time.Second, 40, logtest.Line{Message: "Created Service web"}, logtest.Line{At: time.Second, Message: "Deleted Service web"})
+	r, err := newScanner(t).Scan(t.Context(), []Input{
+		FromReader("queue-operator.log", strings.NewReader(log.Text("json")), ""),
+		FromReader("events.json", strings.NewReader(strings.Join(log.Events("queue-operator"), "\n")), ""),
+	})
+	if err != nil || len(r.Alerts) != 2 {
+		t.Fatalf("got %s (%v), want an alert of each witness", verdicts(r.Alerts), err)
+	}
+	if a, b := r.Alerts[0], r.Alerts[1]; a.Incident == "" || a.Incident != b.Incident || len(a.Rivals)+len(b.Rivals) > 0 {
+		t.Errorf("the incidents are %q and %q, with the rivals %v and %v", a.Incident, b.Incident, a.Rivals, b.Rivals)
+	}
+}

@@ -2,7 +2,9 @@ package stored
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
+	"os"
 	"reflect"
 	"testing"
 	"time"
@@ -57,6 +59,32 @@ func TestEveryFieldOfANotificationIsStored(t *testing.T) {
 	recode(t, FromNotification(want), &read)
 	if got := read.Model(); !reflect.DeepEqual(got, want) {
 		t.Errorf("a field of package model is missing from its stored type, or from a conversion:\n got %+v\nwant %+v", got, want)
+	}
+}
+
+var update = flag.Bool("update", false, "rewrite testdata/format2.json, which must not be done once that format is released")
+
+// A stored field that is renamed or dropped does not come back.
+func TestAStoredNotificationComesBackWhole(t *testing.T) {
+	const path = "testdata/format2.json"
+	var n Notification
+	fill(t, reflect.ValueOf(&n).Elem(), new(int))
+	if encoded, err := json.MarshalIndent(n, "", "  "); err == nil && *update {
+		if err := os.WriteFile(path, append(encoded, '\n'), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var read Notification
+	var want, got any
+	recode(t, json.RawMessage(content), &want)
+	recode(t, json.RawMessage(content), &read)
+	recode(t, FromNotification(read.Model()), &got)
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf(" got %v\nwant %v", got, want)
 	}
 }
 
