@@ -48,6 +48,9 @@ func render(n model.Notification, links sinks.Links, style terminal.Style) strin
 	subjects := wording.Subjects(n)
 	if n.Reason != model.ReasonResolved {
 		for _, a := range subjects {
+			if n.Clusters > 1 && a.Cluster != "" {
+				a.Summary = "In " + a.Cluster + ": " + a.Summary
+			}
 			p.row(a.Detector, a.Summary)
 		}
 	}

@@ -130,9 +130,19 @@ func summaries(n model.Notification, subjects []model.Alert) string {
 	var lines []string
 	for _, a := range subjects {
 		line := literal(unstyled(a.Summary), proseBytes)
-		if len(subjects) > 1 {
+		// A summary does not name its cluster, and the next step must be taken there.
+		var cluster string
+		if n.Clusters > 1 && a.Cluster != "" {
+			cluster = code(a.Cluster)
+		}
+		switch {
+		case len(subjects) > 1 && cluster != "":
+			line = "• In " + cluster + ": " + line
+		case len(subjects) > 1:
 			line = "• " + line
-		} else if n.Objects > 1 {
+		case cluster != "":
+			line = "For example, in " + cluster + ": " + line
+		case n.Objects > 1:
 			line = "For example: " + line
 		}
 		lines = append(lines, line)

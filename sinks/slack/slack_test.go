@@ -162,6 +162,19 @@ func TestAnIncidentThatOnlyWentQuietGoesOnInItsThread(t *testing.T) {
 	}
 }
 
+func TestAMessageOnSeveralClustersSaysWhichItsExampleIsFrom(t *testing.T) {
+	eu, us := sinktest.Alert("a"), sinktest.Alert("a")
+	eu.Cluster, eu.Operator, us.Cluster, us.Operator = "eu", "eu/ops/w", "us", "us/ops/w"
+	n, receiver := sinktest.Opened(eu, us), sinktest.NewReceiver(t)
+	n.Objects, n.Operators, n.Clusters = 12, 12, 12
+	sinktest.Send(t, open(t, Config{Endpoint: receiver.Endpoint("")}, nil), n)
+	for _, want := range []string{"(eu/ops/w and 11 more)", "`eu/ops/w`, `us/ops/w` and 10 more", "`shop/a in us` and 10 more", "For example, in `eu`: "} {
+		if body := string(receiver.Requests()[0].Body); !strings.Contains(body, want) {
+			t.Errorf("%q is not in %s", want, body)
+		}
+	}
+}
+
 func TestAFailingStoreRepeatsNoMessage(t *testing.T) {
 	receiver, store := sinktest.NewReceiver(t), &sinktest.Store{PutError: errors.New("unavailable")}
 	sink, opened := open(t, bot(receiver.Endpoint("")), store), sinktest.Opened(sinktest.Alert("a"))
