@@ -9,8 +9,7 @@ import (
 )
 
 func (c *compiler) profile(n node) {
-	p := &ruleset.Profile{Origin: n.origin()}
-	p.Keys, p.Words, p.Kinds = map[string]ruleset.Role{}, map[string]ruleset.Class{}, map[string]string{}
+	p := &ruleset.Profile{Origin: n.origin(), Vocabulary: ruleset.NewVocabulary()}
 
 	keys, words := fields{}, fields{}
 	for name, role := range ruleset.RoleNames() {
@@ -23,7 +22,7 @@ func (c *compiler) profile(n node) {
 	for name, class := range ruleset.ClassNames() {
 		words[name] = func(n node) {
 			for _, word := range n.texts() {
-				p.Words[strings.ToLower(word)] |= class
+				p.AddWord(strings.ToLower(word), class)
 			}
 		}
 	}
@@ -44,7 +43,11 @@ func (c *compiler) profile(n node) {
 }
 
 func lineRule(n node) (rule ruleset.LineRule) {
-	groups := []string{"kind", "namespace", "name", "pass_id", "target_kind", "target", "error", "field", "value", "type", "reason", "rest"}
+	groups := []string{
+		"api_version", "kind", "namespace", "name", "pass_id", "target_kind", "target", "error", "field", "value", "type", "reason",
+		"because", "diff", "version", "rest",
+	}
+	rule.Origin = n.origin()
 	before, captures := len(*n.errs), false
 	n.read(fields{
 		"contains": func(n node) {
@@ -67,7 +70,7 @@ func lineRule(n node) (rule ruleset.LineRule) {
 				ruleset.MeansPassStart, ruleset.MeansPassEnd, ruleset.MeansCreate, ruleset.MeansDelete, ruleset.MeansUpdate,
 				ruleset.MeansNoChange, ruleset.MeansError, ruleset.MeansConflict, ruleset.MeansWatchError, ruleset.MeansStart,
 				ruleset.MeansStop, ruleset.MeansDeath, ruleset.MeansDeposed, ruleset.MeansTrouble, ruleset.MeansBackground,
-				ruleset.MeansEvent, ruleset.MeansNothing)
+				ruleset.MeansEvent, ruleset.MeansNothing, ruleset.MeansExpected, ruleset.MeansVersion, ruleset.MeansWait, ruleset.MeansRefusal)
 		},
 	})
 	switch {

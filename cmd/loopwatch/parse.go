@@ -13,13 +13,14 @@ import (
 
 func newParseCommand() *cobra.Command {
 	var f logFlags
+	var explain bool
 	cmd := &cobra.Command{
 		Use:   "parse [FILE|-]",
 		Short: "Show how each line of a log is understood",
 		Long: `parse shows what the detectors see in each record: its time, its object, its pass,
 and what failed or was done. Use it when something did not fire, and to try a profile.`,
 		Example: `  kubectl logs deploy/my-operator --tail=20 | loopwatch parse
-  loopwatch parse --rules my-rules.yaml --output json operator.log`,
+  loopwatch parse --explain --rules my-rules.yaml --output json operator.log`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			scanner, cfg, err := newScanner(cmd)
@@ -40,7 +41,11 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 			return scanner.Events(cmd.Context(), inputs, func(events []model.Observation) error {
 				first.Do(func() { f.warnOfName(cmd, scanner.Rules, events[0].Source.Operator()) })
 				for i := range events {
-					if record := scan.NewRecord(&events[i], masker); f.output == "text" {
+					record := scan.NewRecord(&events[i], masker)
+					if explain {
+						record.Explain = scan.Explain(&events[i], masker)
+					}
+					if f.output == "text" {
 						printer.Record(&record)
 					} else if err := encoder.Encode(&record); err != nil {
 						return err
@@ -51,5 +56,6 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 		},
 	}
 	f.add(cmd)
+	cmd.Flags().BoolVar(&explain, "explain", false, "also show which rule chose each object, verb and failure")
 	return cmd
 }

@@ -44,8 +44,11 @@ func ParseEvent(record string) (KubeEvent, bool) {
 		return nanos
 	}
 	event := KubeEvent{
-		ID:     metadata.Get("uid").Str + metadata.Get("name").Str,
-		Object: model.Object{Kind: about.Get("kind").Str, Namespace: about.Get("namespace").Str, Name: about.Get("name").Str},
+		ID: metadata.Get("uid").Str + metadata.Get("name").Str,
+		Object: model.Object{
+			Group: GroupOf(about.Get("apiVersion").Str), Kind: about.Get("kind").Str,
+			Namespace: about.Get("namespace").Str, Name: about.Get("name").Str,
+		},
 		Reporter: cmp.Or(members["source"].Get("component").Str, members["reportingComponent"].Str,
 			members["reportingController"].Str, members["deprecatedSource"].Get("component").Str),
 		Reason:  members["reason"].Str,
@@ -66,4 +69,14 @@ func ParseEvent(record string) (KubeEvent, bool) {
 // pod, the kubelet or the scheduler, rather than from a controller.
 func (e *KubeEvent) FromNode() bool {
 	return e.Reporter == "kubelet" || e.Reporter == "default-scheduler" || e.Reporter == "" && e.Container != ""
+}
+
+// GroupOf returns the API group of an apiVersion such as apps/v1. The group
+// "extensions" is left out, because its objects are also served by other groups.
+func GroupOf(apiVersion string) string {
+	group, _, hasGroup := strings.Cut(apiVersion, "/")
+	if !hasGroup || group == "extensions" {
+		return ""
+	}
+	return group
 }

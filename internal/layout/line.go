@@ -46,10 +46,14 @@ type Line struct {
 	Level   model.Level
 	Logger  string
 	Message string
+	// Tail is the JSON that ends a text message. Its members are among the Fields.
+	Tail string
 	// Tags are the bracketed parts of a text line's head, such as a thread or an object.
 	Tags []string
 	// Fields are in the order logged, with repeated keys kept.
 	Fields []Field
+	// Trace has the lines that continue the record, such as a stack trace's. Only ParseRecord sets it.
+	Trace []string
 
 	repeat repeat
 }
@@ -57,7 +61,15 @@ type Line struct {
 // Parse takes record apart into l, whose slices it reuses. Text of no known
 // layout becomes the message of a Plain line. l may go on to share memory with earlier records: see Forget.
 func (l *Line) Parse(record string) {
-	l.Layout, l.Stamp, l.Level, l.Logger, l.Message, l.Tags, l.Fields = "", model.Stamp{}, model.LevelUnknown, "", "", l.Tags[:0], l.Fields[:0]
+	l.parse(record)
+	if isLogfmt(l.Message) && l.Layout != Plain && onlyPairs(l.Message) {
+		l.addPairs(l.Message, false)
+	}
+}
+
+func (l *Line) parse(record string) {
+	l.Layout, l.Stamp, l.Level, l.Logger, l.Message, l.Tail = "", model.Stamp{}, model.LevelUnknown, "", "", ""
+	l.Tags, l.Fields, l.Trace = l.Tags[:0], l.Fields[:0], l.Trace[:0]
 	if !l.repeat.kept {
 		l.Forget()
 	}
@@ -71,11 +83,9 @@ func (l *Line) Parse(record string) {
 		l.Layout, l.Level, l.Message = Panic, model.LevelFatal, record
 	case isLogfmt(s) && l.parseLogfmt(s):
 	case l.parseText(s):
+	case len(s) == len(record) && l.parseAfterPrefix(s): // an indented line continues another
 	default:
 		l.Layout, l.Message = Plain, s
-	}
-	if isLogfmt(l.Message) && l.Layout != Plain && onlyPairs(l.Message) {
-		l.addPairs(l.Message, false)
 	}
 }
 
@@ -111,7 +121,7 @@ func (l *Line) lift(key, value string) bool {
 		key = key[1:]
 	}
 	switch key {
-	case "ts", "time", "timestamp", "t", "T", "Time", "Timestamp", "date", "datetime", "asctime", "timeMillis", "eventTime":
+	case "ts", "time", "timestamp", "t", "T", "Time", "Timestamp", "date", "datetime", "asctime", "timeMillis", "timeInMillis", "eventTime":
 		if l.Stamp.Nanos == 0 {
 			l.Stamp = ParseStamp(value)
 			return l.Stamp.Nanos != 0

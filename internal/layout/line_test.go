@@ -53,7 +53,23 @@ func samples() [][2]string {
 		{`2026-03-02 09:00:01.500  INFO 1 --- [main] c.e.Queues : m`, `log4j` + at + `info|c.e.Queues|main|m|`},
 		{`[2026-03-02 09:00:01,500] kopf.objects   [INFO    ] [a/b] m`, `python` + at + `info|kopf.objects|a/b|m|`},
 		{`WARNING:kopf.objects:[a/b] m`, `python|-|warn|kopf.objects|a/b|m|`},
-		{`2026-03-02T09:00:01.500000Z  INFO reconciling object{object.ref=Q.v1.x/b.a object.reason=object updated}:apply{n=1}: queues::sync: m k=v`, `tracing` + at + `info|queues::sync||m|object.ref=Q.v1.x/b.a;object.reason=object;n=1;k=v`},
+		{`2026-03-02T09:00:01.500000Z  INFO reconciling object{object.ref=Q.v1.x/b.a object.reason=object updated}:apply{n=1}: queues::sync: m k=v`, `tracing` + at + `info|queues::sync||m|object.ref=Q.v1.x/b.a;object.reason=object updated;n=1;k=v`},
+		{`2026-03-02T09:00:01.5Z  INFO reconciling object:apply: queues::sync: msg="a b" error=it broke: A { n: 1, m=2 } ns=Some("a")`, `tracing` + at + `info|queues::sync||a b|error=it broke: A { n: 1, m=2 };ns=a`},
+		{`2026-03-02T09:00:01.5Z  INFO apply{n=1}: queues: m`, `tracing` + at + `info|queues||m|n=1`},
+		{`2026-03-02T09:00:01.5Z  INFO apply{n=1}: it works`, `tracing` + at + `info|||it works|n=1`},
+		{`2026-03-02T09:00:01.5Z  INFO note: it works`, `console` + at + `info|||note: it works|`},
+		{`{"timestamp":"03-02-2026T09:00:01.500+0000","level":"SEVERE","message":"m"}`, `json` + at + `error|||m|`},
+		{`WARNING: 2026/03/02 09:00:01.5 grpc: m`, `text` + at + `warn|||grpc: m|`},
+		{`ts=2026-03-02T09:00:01.5Z info="it works"`, `logfmt` + at + `info|||it works|info=it works`},
+		// A known layout behind any prefix.
+		{`09:00:01.500 E0302 09:00:01.500000 1 s.go:1] m`, `klog|2000-03-02T09:00:01.500|error|||m|caller=s.go:1`},
+		{`app[web.1]: {"level":"info","ts":1772442001.5,"msg":"m"}`, `json` + at + `info|||m|`},
+		{`2026/03/02 09:00:01.5 Manager level=info msg=m`, `logfmt` + at + `info|||m|`},
+		{`#7 Queues > 2026-03-02T09:00:01.5Z INFO m`, `console` + at + `info|||m|`},
+		{`the pod ended with this: F0302 09:00:01.500000 1 s.go:1] m`, `plain|-||||the pod ended with this: F0302 09:00:01.500000 1 s.go:1] m|`},
+		{`  quoted: F0302 09:00:01.500000 1 s.go:1] m`, `plain|-||||quoted: F0302 09:00:01.500000 1 s.go:1] m|`},
+		{`body: {"message":"m"}`, `plain|-||||body: {"message":"m"}|`},
+		{`expires 2026-03-02T09:00:01.5Z for good`, `plain|-||||expires 2026-03-02T09:00:01.5Z for good|`},
 		{`Mar 02 09:00:01.500  WARN queues::sync: m`, `tracing|2000-03-02T09:00:01.500|warn|queues::sync||m|`},
 		{`2026/03/02 09:00:01.5 it works`, `text` + at + `|||it works|`},
 		{`panic: oh no`, `panic|-|fatal|||panic: oh no|`},
@@ -71,13 +87,45 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestParseRecordTakesTheLinesThatContinueIt(t *testing.T) {
+	const now, later, old, fatal = "I0302 09:00:00.0 1 a.go:1] it died:\n", "I0302 09:00:01.0 1 a.go:2] m\n", "W0302 08:59:00.0 1 b.go:1] m\n", "F0302 08:59:01.0 1 b.go:2] m\n"
+	const envelope = "2026-03-02T09:00:00.123456789Z "
+	for name, c := range map[string]struct {
+		log   string
+		taken int
+		shows string
+	}{
+		"a stack trace":                  {"2026-03-02 09:00:00 ERROR m\na.BException: no\n\tat a.B(B.java:1)\nthe body\n2026-03-02 09:00:01 INFO m", 4, ""},
+		"prose after an info line":       {"2026-03-02 09:00:00 INFO m\nmore words", 1, ""},
+		"klog's values of several lines": {"E0302 09:00:00.0 1 a.go:1] \"m\" err=<\n\ta\n\tb\n > pod=\"c\" diff=<\n\td\n >\n" + later, 6, "err=a\nb;pod=c;diff=d"},
+		"tracing's pretty format": {
+			"  2026-03-02T09:00:00Z  INFO queues::sync: m\n    at src/sync.rs:7 on main\n    in queues::apply with name: \"a\", n: 1\n", 3, "caller=src/sync.rs:7;name=a;n=1",
+		},
+		"another pod's last lines":       {now + old + "some text\n" + fatal + later, 4, ""},
+		"the same, at the log's end":     {envelope + now + envelope + old + envelope + fatal, 3, ""},
+		"an older log that was appended": {now + old + fatal, 1, ""},
+		"a replica that lags":            {now + old + later, 1, ""},
+		"the process's own fatal line":   {now + "F0302 09:00:00.5 1 a.go:2] m\n" + later, 1, ""},
+	} {
+		var s Splitter
+		var entries []Entry
+		for line := range strings.Lines(c.log) {
+			entries = s.Push(entries, line, 0)
+		}
+		var l Line
+		if taken := l.ParseRecord(entries); taken != c.taken || !strings.HasSuffix(describe(&l), c.shows) {
+			t.Errorf("%s: took %d lines as %s", name, taken, describe(&l))
+		}
+	}
+}
+
 func TestParseStampSpellings(t *testing.T) {
 	want := time.Date(2026, 3, 2, 21, 0, 1, 0, time.UTC).UnixNano()
 	for _, spelling := range []string{
 		"2026-03-02T21:00:01Z", "2026-03-02t21:00:01z", "2026-03-02 21:00:01", "2026/03/02 21:00:01", "2026.03.02 21:00:01",
 		"2026-03-03T02:30:01+05:30", "2026-03-02T13:00:01-0800", "2026-03-02 22:00:01 +01", "2026-03-02 21:00:01 +0000 UTC",
 		"2026-03-02 9:00:01 PM", "Mar 2 2026 21:00:01", "Mar 2, 2026 21:00:01", "02-Mar-2026 21:00:01", "02/Mar/2026:21:00:01 +0000",
-		"1772485201", "1772485201000", "1772485201000000", "1772485201000000000", "1.772485201e+09",
+		"03-02-2026T21:00:01.000+0000", "03/02/2026 21:00:01", "1772485201", "1772485201000", "1772485201000000", "1772485201000000000", "1.772485201e+09",
 	} {
 		if got := ParseStamp(spelling).Nanos; got != want {
 			t.Errorf("%s: got %s", spelling, time.Unix(0, got).UTC())

@@ -29,6 +29,12 @@ func (l *Line) parseLogfmt(s string) bool {
 		return false
 	}
 	l.Layout = Logfmt
+	// go-kit programs may put the message under its level: info="message".
+	for i := 0; i < len(l.Fields) && l.Message == "" && l.Level == model.LevelUnknown; i++ {
+		if level := levelWord(l.Fields[i].Key); level != model.LevelUnknown && level < model.LevelError {
+			l.Level, l.Message = level, l.Fields[i].Value
+		}
+	}
 	return true
 }
 
@@ -165,6 +171,7 @@ func (l *Line) setMessage(s string) {
 	l.Message = strings.TrimRight(s[:end], " \t")
 	tail := s[end:]
 	if strings.HasPrefix(tail, "{") {
+		l.Tail = tail
 		l.addJSON(tail, false)
 		if strings.HasSuffix(tail, "}") || closing(tail) < 0 {
 			return

@@ -2,15 +2,16 @@ package layout
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// mostSources bounds the processes whose lines a Splitter keeps apart at a time.
-const mostSources = 4096
+// maxSources bounds the processes whose lines a Splitter keeps apart at a time.
+const maxSources = 4096
 
 // Splitter makes records of lines in which those of several processes may be
-// mixed, told apart by their prefixes.
+// mixed, told apart by their prefixes or by the sections of kubectl cluster-info dump.
 type Splitter struct {
 	// Base is the source of lines that say nothing of their own.
 	Base model.Source
@@ -23,6 +24,8 @@ type Splitter struct {
 	processes []*process
 	// latest is the process of the previous line.
 	latest *process
+	// section is the container whose part of a dump is being read, if any.
+	section model.Source
 }
 
 type process struct {
@@ -42,13 +45,41 @@ func (s *Splitter) Push(out []Entry, line string, at int64) []Entry {
 	} else {
 		w = s.unwrapper.Unwrap(line)
 	}
+	if w.Source.Pod == "" {
+		w.Source = s.section
+	}
+	if !s.Bare && strings.HasSuffix(w.Text, " ====") {
+		w.Text = s.cutSectionMark(w.Text)
+	}
 	if s.latest == nil || w.Source.Pod != s.latest.prefix.Pod || w.Source.Pod != "" && w.Source != s.latest.prefix {
-		if len(s.processes) >= mostSources {
+		if len(s.processes) >= maxSources {
 			out, s.index, s.processes = s.Flush(out), nil, nil
 		}
 		s.switchTo(w.Source)
 	}
 	return s.latest.joiner.Push(out, Entry{Source: &s.latest.source, Line: s.lines, Time: cmp.Or(w.Time, at), Text: w.Text}, w.Partial)
+}
+
+// cutSectionMark follows the marks that kubectl cluster-info dump puts around
+// each container's log. It returns the text before the mark: the end of a log
+// whose last line has no line break.
+func (s *Splitter) cutSectionMark(line string) string {
+	if before, _, found := strings.Cut(line, "==== END logs for "); found {
+		s.section = model.Source{}
+		return before
+	}
+	before, mark, found := strings.Cut(line, "==== START logs for ")
+	if !found {
+		return line
+	}
+	mark = strings.TrimSuffix(mark, " ====")
+	container, pod, found := strings.Cut(strings.TrimPrefix(mark, "container "), " of pod ")
+	if !found { // old releases name only the pod
+		container, pod = "", mark
+	}
+	namespace, pod, _ := strings.Cut(pod, "/")
+	s.section = model.Source{Namespace: namespace, Pod: pod, Container: container}.Clone()
+	return before
 }
 
 func (s *Splitter) switchTo(prefix model.Source) {

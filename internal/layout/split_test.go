@@ -34,8 +34,14 @@ func TestSplitter(t *testing.T) {
 			`{"date":1772442000.1,"log":"a","kubernetes":{"pod_name":"` + pod + `","namespace_name":"shop","container_name":"manager"}}`,
 			[]string{"1 shop/queues manager [1772442000] a"},
 		},
-		"kubectl's prefix and time":   {"[pod/" + pod + "/manager] " + at + " a", []string{"1 queues manager [1772442000] a"}},
-		"a line's own time stays":     {at + " INFO a", []string{"1 unknown  [0] " + at + " INFO a"}},
+		"kubectl's prefix and time": {"[pod/" + pod + "/manager] " + at + " a", []string{"1 queues manager [1772442000] a"}},
+		"a line's own time stays":   {at + " INFO a", []string{"1 unknown  [0] " + at + " INFO a"}},
+		"kail":                      {"shop/" + pod + "[manager]: a\na/b[c d]: e", []string{"1 shop/queues manager [0] a", "2 unknown  [0] a/b[c d]: e"}},
+		"the sections of cluster-info dump": {
+			"==== START logs for container manager of pod shop/" + pod + " ====\na\nb==== END logs for container manager of pod shop/" + pod + " ====\n" +
+				"c\n==== START logs for shop/db-0 ====\r\nd\n==== END logs for shop/db-0 ====\n==== e ====",
+			[]string{"2 shop/queues manager [0] a", "3 shop/queues manager [0] b", "4 unknown  [0] c", "6 shop/db  [0] d", "8 unknown  [0] ==== e ===="},
+		},
 		"kubetail":                    {"[" + pod + "] a\n[main] b", []string{"1 queues  [0] a", "2 unknown  [0] [main] b"}},
 		"compose":                     {"queues-1  | a", []string{"1 queues  [0] a"}},
 		"stern, also on a stack line": {"+ " + pod + " › manager\nshop " + pod + " manager panic: a\nshop " + pod + " manager \tmain.go:1", []string{"2 shop/queues manager [0] panic: a", "3 shop/queues manager [0] \tmain.go:1"}},

@@ -32,6 +32,8 @@ func cutStamp(s string) (model.Stamp, string) {
 		year, month, day = c.number(4, 4), c.skip(1).number(2, 2), c.skip(1).number(2, 2)
 	case isDigit(s[0]) && (s[2] == '-' || s[2] == '/' || s[2] == ' ') && isLetter(s[3]): // 02-Jan-2006
 		day, month, year = c.number(2, 2), c.skip(1).month(), c.skip(1).number(4, 4)
+	case isDigit(s[0]) && (s[2] == '-' || s[2] == '/') && s[5] == s[2]: // 01-02-2006, as WebLogic writes it
+		month, day, year = c.number(2, 2), c.skip(1).number(2, 2), c.skip(1).number(4, 4)
 	case isDigit(s[0]):
 		return cutEpoch(s)
 	case s[3] == ' ' || s[3] == ',': // [Mon[,]] Jan 2[,] [2006]

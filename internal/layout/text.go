@@ -21,6 +21,7 @@ func (l *Line) parseText(s string) bool {
 	switch {
 	case !ok && !timed:
 		return false
+	case !ok && l.parseAfterPrefix(s):
 	case !ok:
 		l.Layout = Text
 		l.setMessage(l.cutTags(s))
@@ -97,6 +98,10 @@ func (l *Line) cutGlued(s string) string {
 		}
 		return rest
 	}
+	if rest := trimLeft(s[1:]); l.Stamp.Nanos == 0 && ParseStamp(rest).Nanos != 0 { // Go's log package, with the level as its prefix
+		l.Layout = Text
+		return l.cutTime(rest)
+	}
 	l.Layout = Python
 	if logger, rest, ok := strings.Cut(s[1:], ":"); ok && !strings.Contains(logger, " ") {
 		l.Logger = logger
@@ -165,9 +170,7 @@ func (l *Line) cutLogger(s string) string {
 // parseSpaced reads what follows a bare level and a space.
 func (l *Line) parseSpaced(s string) {
 	s = trimLeft(s)
-	if rest, ok := l.cutSpans(s); ok {
-		l.Layout = Tracing
-		l.setMessage(l.cutLogger(rest))
+	if l.parseTracing(s) {
 		return
 	}
 	rest := l.cutLogger(l.cutTags(s))
@@ -177,30 +180,10 @@ func (l *Line) parseSpaced(s string) {
 		l.setMessage(s)
 		l.splitSpacedColumns()
 		return
-	case strings.Contains(l.Logger, "::"):
-		l.Layout = Tracing
 	case l.Stamp.NoZone:
 		l.Layout = Log4j
 	default:
 		l.Layout = Console
 	}
 	l.setMessage(rest)
-}
-
-// cutSpans reads the spans of Rust's tracing: name{key=value …}:name{…}: .
-func (l *Line) cutSpans(s string) (rest string, ok bool) {
-	const longestName = 48
-	for {
-		open := strings.IndexByte(s[:min(len(s), longestName)], '{')
-		if open < 1 || s[open-1] == ' ' || !isLogfmt(s[open+1:]) {
-			break
-		}
-		size := closing(s[open:])
-		if size < 0 || !strings.HasPrefix(s[open+size:], ":") {
-			break
-		}
-		l.addPairs(s[open+1:open+size-1], false)
-		s, ok = s[open+size+1:], true
-	}
-	return trimLeft(s), ok
 }

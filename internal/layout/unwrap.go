@@ -24,7 +24,7 @@ type Unwrapped struct {
 }
 
 // Unwrapper removes what runtimes and viewers put around lines: CRI and Docker
-// envelopes, the prefixes of kubectl, stern and compose, and colour codes.
+// envelopes, the prefixes of kubectl, stern, kail and compose, and colour codes.
 // The zero value is ready to use.
 type Unwrapper struct {
 	// prefixes are the stern prefixes seen so far. On a line of a stack trace,
@@ -37,7 +37,7 @@ func (u *Unwrapper) Unwrap(line string) Unwrapped {
 	const mostLayers = 4
 	w := Unwrapped{Text: Clean(line)}
 	for range mostLayers {
-		if !w.cutEnvelope() && !w.cutTime() && !w.cutKubectlPrefix() && !w.cutSyslogPrefix() && !w.cutComposePrefix() && !u.cutSternPrefix(&w) {
+		if !w.cutEnvelope() && !w.cutTime() && !w.cutKubectlPrefix() && !w.cutKailPrefix() && !w.cutSyslogPrefix() && !w.cutComposePrefix() && !u.cutSternPrefix(&w) {
 			break
 		}
 	}
@@ -154,6 +154,21 @@ func (w *Unwrapped) cutKubectlPrefix() bool {
 		return false
 	}
 	w.Source.Pod, w.Source.Container, w.Text = pod, container, rest
+	return true
+}
+
+// cutKailPrefix removes "namespace/pod[container]: ".
+func (w *Unwrapped) cutKailPrefix() bool {
+	end := keyEnd(w.Text)
+	if end == 0 || w.Source.Pod != "" || !strings.HasPrefix(w.Text[end:], "[") {
+		return false
+	}
+	namespace, pod, _ := strings.Cut(w.Text[:end], "/")
+	container, rest, _ := strings.Cut(w.Text[end+1:], "]:")
+	if !IsName(namespace) || !IsName(pod) || !IsName(container) {
+		return false
+	}
+	w.Source, w.Text = model.Source{Namespace: namespace, Pod: pod, Container: container}, strings.TrimPrefix(rest, " ")
 	return true
 }
 

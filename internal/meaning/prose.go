@@ -4,87 +4,153 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/loopwatch/loopwatch/internal/lexicon"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 )
 
-// findObject reads the first object that a message names.
-func (d *dialect) findObject(p *phrase, words []word) {
-	inCause := false // past a colon, a name is most often a child's or a library's
-	for i := range words {
-		o, found := d.objectAt(p, words, i, inCause)
-		inCause = inCause || words[i].ends == ':' && p.mark == "" && words[i].class&(ruleset.WordThing|ruleset.WordSubject) == 0 && d.kindBefore(words, i+1) == ""
-		if !found {
-			continue
+// wordNoun are the classes of everyday nouns, any of which may also be a kind.
+const wordNoun = ruleset.WordInternal | ruleset.WordSubject | ruleset.WordLibrary | ruleset.WordPlace
+
+// findMentions returns the objects that a message names, in order.
+func (d *dialect) findMentions(ws words) (mentions []mention) {
+	var namespace string
+	var kind model.Object // the latest that was given apart from a name
+	inCause, failed := false, false
+	for i := range ws {
+		w := &ws[i]
+		switch label := labelOf(ws, i); {
+		case label == ruleset.RoleNamespace && lexicon.IsNamespace(w.Text):
+			if !inCause { // an error's text may speak of any namespace
+				namespace = cmp.Or(namespace, w.Text)
+			}
+		case label == ruleset.RoleKind || w.Text[0] == '*':
+			kind = d.ParseKind(w.Text)
+		case label == ruleset.RoleName && d.IsName(w.Text):
+			mentions = append(mentions, mention{Object: model.Object{Kind: kind.Kind, Name: w.Text}, at: i, labelled: true, introduced: true, inCause: inCause})
+		default:
+			if m, found := d.mentionAt(ws, i); found {
+				m.inCause = inCause
+				mentions = append(mentions, m)
+			}
 		}
-		switch acted := o.Name == p.target.Name; {
-		case acted && o.Namespace == "" && p.action != model.ActionUpdate:
-			continue
-		case acted || d.isCommonKind(o.Kind) && (!p.operative || !p.fails):
-			if p.rank == 0 {
-				p.object, p.rank = o, rankChild
-			}
-			if acted { // "Created Pod a/b for Widget a/c"
-				continue
-			}
-		case o.Namespace == "" && i > 0 && words[i-1].class&ruleset.WordPass != 0 && !words[i].quoted: // may as well be a step
-			p.object, p.rank = o, rankLone-1
-		case p.operative || o.Kind != "" || p.fails && o.Namespace != "":
-			p.object, p.rank = o, rankOwner
-			if p.mark != "" && i > 0 && p.noun == ruleset.Normal(words[i-1].text) {
-				p.noun = ""
-			}
-		case p.rank == 0:
-			p.object, p.rank = o, rankLone+1
+		failed = failed || w.Is(ruleset.WordFail)
+		inCause = inCause || failed && w.End == ':' && !introduces(ws, i)
+	}
+	for i := range mentions {
+		m := &mentions[i]
+		if m.Namespace == "" && !m.inCause && m.Kind != "Namespace" && (m.introduced || m.quoted) {
+			m.Namespace = namespace
 		}
-		break
+		if m.Kind != "" {
+			d.SplitNamespace(&m.Object, false)
+		}
 	}
-	if p.object.Namespace != "" || !strings.Contains(p.template, "amespace") {
-		return
-	}
-	if namespace, name := labelled(words, "namespace"), labelled(words, "name"); namespace != "" && name != "" {
-		p.object, p.rank = model.Object{Namespace: namespace, Name: name}, rankOwner
-	} else if p.rank == rankOwner && !p.fails {
-		p.object.Namespace = namespace
-	}
+	return mentions
 }
 
-// kindBefore returns the kind that the word before words[i] spells, if any.
-func (d *dialect) kindBefore(words []word, i int) string {
-	if i == 0 || words[i-1].ends == '.' {
-		return ""
+// labelOf returns the role of the label before a word, as in "name: orders", "namespace=shop",
+// "in namespace shop", "-n shop" and "reconciler kind Pod name web namespace shop".
+func labelOf(ws words, i int) ruleset.Role {
+	label, before := ws.At(i-1), ws.At(i-2)
+	switch {
+	case label.Lower == "-n":
+		return ruleset.RoleNamespace
+	case label.End == ':' || label.End == '=',
+		label.Role == ruleset.RoleNamespace && (before.Is(ruleset.WordLink) || before.Lower == "the" || ws.At(i-3).Role == ruleset.RoleName),
+		label.Role == ruleset.RoleName && ws.At(i+1).Role == ruleset.RoleNamespace,
+		label.Role == ruleset.RoleKind && before.Role == ruleset.RoleController:
+		return label.Role
 	}
-	if kind := d.Kinds[words[i-1].lower]; kind != "" || !spellsKind(words, i-1) {
-		return kind
-	}
-	return words[i-1].text
+	return ruleset.RoleNone
 }
 
-// objectAt reads words[i] as an object.
-func (d *dialect) objectAt(p *phrase, words []word, i int, inCause bool) (o model.Object, found bool) {
-	const leads = ruleset.WordPass | ruleset.WordPassDone | ruleset.WordThing | ruleset.WordSubject | ruleset.WordFinish | ruleset.WordBegin
-	w, before := &words[i], &word{lower: " "}
-	if i > 0 {
-		before = &words[i-1]
+// introduces reports whether a name is likely to follow the word at i.
+func introduces(ws words, i int) bool {
+	return ws.At(i).Kind != "" || ws.At(i).Is(ruleset.WordThing|ruleset.WordSubject) || isCustomKind(ws, i)
+}
+
+// isCustomKind reports whether a word is spelt like a kind. One capital shows that
+// only inside a clause, and not after a link or at the end of a longer title.
+func isCustomKind(ws words, i int) bool {
+	w, before := ws.At(i), ws.At(i-1)
+	inTitle := lexicon.IsCapitalised(before.Text) && before.Class == 0 && !ws.At(i-2).ClosesClause()
+	switch {
+	case w.Quoted || !lexicon.IsCapitalised(w.Text) || w.Class&^wordNoun != 0 || w.Role != ruleset.RoleNone && w.Class == 0:
+		return false
+	case w.Text == strings.ToUpper(w.Text) || strings.HasSuffix(w.Text, "ID") || strings.HasSuffix(w.Text, "Controller") || inTitle:
+		return false
 	}
-	o, found = w.reference()
-	if !found && (i == 0 || inCause || !w.isName() || isUUID(w.text) || !w.quoted && d.Kinds[w.text] != "") {
+	return w.Text[1:] != w.Lower[1:] || !before.ClosesClause() && !w.IsPast() && !w.IsGerund()
+}
+
+// kindAt returns the kind that a word spells, and its group.
+func (d *dialect) kindAt(ws words, i int) model.Object {
+	switch w := ws.At(i); {
+	case w.Kind != "":
+		return model.Object{Kind: w.Kind}
+	case isCustomKind(ws, i), !w.Quoted && strings.Contains(w.Text, ".") && (w.Text[0] == '*' || ws.At(i+1).Quoted):
+		return d.ParseKind(w.Text)
+	}
+	return model.Object{}
+}
+
+// mentionAt reads the word at i as an object.
+func (d *dialect) mentionAt(ws words, i int) (m mention, found bool) {
+	w, lead := &ws[i], i-1
+	isReference := strings.Contains(w.Text, "/")
+	if isReference {
+		m.Object, found = d.referenceAt(ws, i)
+	} else {
+		m.Name, m.plain = w.Text, !w.Quoted && !lexicon.LooksNamed(w.Text)
+		found = w.Term == lexicon.Term{} && w.End != '=' && d.IsName(w.Text) && !isUUID(w.Text)
+	}
+	// Once it is taken out of its line, nothing would show that a password needs masking.
+	if !found || d.keyOf(ws.At(lead).Text).Last.Is(ruleset.WordSecret) {
+		return m, false
+	}
+	if before := ws.At(lead); before.Lower == "named" || before.Is(ruleset.WordThing) && ws.At(lead-1).Kind != "" {
+		lead--
+	}
+	if before := ws.At(lead); before.End == 0 || before.End == ':' {
+		kind := d.kindAt(ws, lead)
+		m.Kind, m.Group = cmp.Or(m.Kind, kind.Kind), cmp.Or(m.Group, kind.Group)
+		isReconciled := ws.At(lead-1).Is(ruleset.WordPass) && before.IsProse() && before.Class&^wordNoun == 0 // "syncing widget web-1"
+		m.plain = m.plain && (!isReconciled || before.End != ':')
+		m.introduced = introduces(ws, lead) || isReconciled && !m.plain
+	}
+	m.introduced, m.led = m.introduced || m.Kind != "", ws.At(i-1).Is(wordOperative)
+	m.at, m.quoted = i, w.Quoted && ws.At(i-1).IsProse() && (ws.At(i-1).End == 0 || m.introduced || m.led)
+	// A word that does not end its phrase is more likely the start of a longer noun.
+	next := ws.At(i + 1)
+	endsPhrase := w.End != 0 || next.Text == "" || next.Is(ruleset.WordLink|ruleset.WordFiller|ruleset.WordFail|ruleset.WordUnchanged|lexicon.Verbs)
+	if m.plain {
+		return m, m.introduced && endsPhrase && !w.IsGerund() && !w.IsPast()
+	}
+	return m, isReference || w.Quoted || m.introduced || m.led || endsPhrase || next.Kind != ""
+}
+
+// referenceAt reads a word with a slash, and tells it from prose such as and/or, net/http and linux/amd64.
+func (d *dialect) referenceAt(ws words, i int) (o model.Object, ok bool) {
+	w := &ws[i]
+	if o, ok = d.ParseReference(w.Text); !ok {
 		return o, false
 	}
-	kind := d.kindBefore(words, i)
-	introduced := kind != "" || before.class&leads != 0
-	if found {
-		everyday := d.Words[o.Name] != 0 && !introduced || d.Kinds[o.Namespace] != "" || d.Words[o.Namespace]&ruleset.WordLibrary != 0
-		found = w.quoted || !everyday && (introduced || o.Kind != "" || w.looksNamed() || p.operative && !inCause || before.lower == "for" || i == 0 && w.ends == ':')
-	} else {
-		o = model.Object{Name: w.text, Namespace: namespaceAfter(words, i)}
-		last := i == len(words)-1 || w.ends != 0
-		found = w.quoted && before.isWord() && before.lower != "namespace" || o.Namespace != "" && (introduced || w.looksNamed()) ||
-			w.class == 0 && p.stepKind == "" && !d.isCommonKind(kind) && (introduced && w.looksNamed() && (p.operative || before.class&ruleset.WordSubject != 0 || kind != "" && i > 1) ||
-				last && p.operative && (kind != "" || p.mark != "" && before.ends == ':'))
+	head, tail, _ := strings.Cut(w.Lower, "/")
+	switch first := d.Term(head); {
+	case ws.At(i+1).Lower == "-n" && o.Kind != "": // library-go's Kind/name -n namespace
+		o.Namespace, o.Name = "", tail
+	case w.Quoted || introduces(ws, i-1):
+	case first.Kind != "" && o.Kind == "": // kubectl's deployment/web
+		o = model.Object{Kind: first.Kind, Name: o.Name}
+	case o.Kind != "":
+		ok = !first.Is(lexicon.Verbs|ruleset.WordPass) && o.Kind != strings.ToUpper(o.Kind)
+	case first.Is(ruleset.WordLibrary) || d.Term(tail).Class != 0 && !lexicon.LooksNamed(head):
+		ok = false
+	default:
+		ok = lexicon.LooksNamed(w.Text) || ws[:i].Has(wordOperative|lexicon.Verbs) || ws.At(i-1).Is(ruleset.WordLink) || i == 0
 	}
-	o.Kind = cmp.Or(o.Kind, kind)
-	return o, found
+	return o, ok
 }
 
 // isUUID reports whether s is spelt like a uid, which some messages quote in place of a name.

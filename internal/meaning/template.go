@@ -3,20 +3,22 @@ package meaning
 import (
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// Template masks what changes from one pass to the next: numbers, durations,
-// times and ids. Names stay, because they tell the steps of a pass apart.
-func Template(message string) string {
+// template masks what changes from one reconcile to the next: numbers, durations,
+// times and ids. Names stay, because they tell the steps of a reconcile apart.
+func template(message string) string {
 	return maskTokens(message, func(token string) bool { return token[0]-'0' < 10 || isGenerated(token) })
 }
 
 // ErrorKey is equal for errors that differ only in numbers, ids, generated
 // names and the failing object's own name.
 func ErrorKey(err string, object model.Object) uint64 {
-	const longest = 1024
-	return hash(maskTokens(err[:min(len(err), longest)], func(token string) bool {
+	const maxLength = 1024
+	return hash(maskTokens(err[:min(len(err), maxLength)], func(token string) bool {
 		return strings.ContainsAny(token, "0123456789") || isGenerated(token) || model.WorkloadOf(token) != token ||
 			token == object.Namespace || object.Name != "" && strings.Contains("-"+token+"-", "-"+object.Name+"-")
 	}))
@@ -24,8 +26,8 @@ func ErrorKey(err string, object model.Object) uint64 {
 
 // isGenerated reports whether a token is an id: a long run of hexadecimal digits, or of mixed letters and digits.
 func isGenerated(token string) bool {
-	const shortestHex, shortestMixed = 8, 16
-	if len(token) < shortestHex {
+	const minHex, minMixed = 8, 16
+	if len(token) < minHex {
 		return false
 	}
 	hex, digits, capitals := true, 0, 0
@@ -40,7 +42,7 @@ func isGenerated(token string) bool {
 			hex = hex && (c-'a' < 6 || c == '-')
 		}
 	}
-	return hex && digits > 0 || len(token) >= shortestMixed && (digits >= 2 && capitals >= 3 || capitals*3 > len(token) && capitals < len(token)-4)
+	return hex && digits > 0 || len(token) >= minMixed && (digits >= 2 && capitals >= 3 || capitals*3 > len(token) && capitals < len(token)-4)
 }
 
 // maskTokens replaces by # each token that varies. Masks with only punctuation
@@ -66,3 +68,8 @@ func maskTokens(s string, varies func(token string) bool) string {
 	}
 	return string(append(masked, s[copied:]...))
 }
+
+func hash(s string) uint64 { return xxhash.Sum64String(s) }
+
+// mix combines two hashes; the order matters.
+func mix(a, b uint64) uint64 { return (a<<29|a>>35)*0x9E3779B97F4A7C15 + b }

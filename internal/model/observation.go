@@ -50,7 +50,7 @@ type Observation struct {
 	// namespace and kind where it gives them: the candidates for a subject that is
 	// found by recurrence. Namespaces and the nodes that things run on are left out.
 	// A line that names its owner has Names only if it also writes, changes a value,
-	// or shows distress or completion. The slice is shared, and must not be changed.
+	// or shows distress or completion.
 	Names []Object
 
 	ReconcileID string

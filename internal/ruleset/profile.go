@@ -29,6 +29,15 @@ const (
 	RoleTime
 	RoleLevel
 	RoleMessage
+	RoleOwnerGroup
+	RoleGroup
+	RoleReason
+	RoleDiff
+	RoleCaller
+	RoleVersion
+
+	// Roles is the number of roles.
+	Roles = iota
 )
 
 // RoleNames returns the roles by their names in a profile.
@@ -37,16 +46,20 @@ func RoleNames() map[string]Role {
 		"namespace": RoleNamespace, "name": RoleName, "object": RoleObject, "owner": RoleOwner, "owner_kind": RoleOwnerKind,
 		"kind": RoleKind, "controller": RoleController, "pass_id": RolePass, "error": RoleError, "child": RoleChild,
 		"outcome": RoleOutcome, "requeue": RoleRequeue, "watch": RoleWatch, "ignore": RoleIgnore,
-		"time": RoleTime, "level": RoleLevel, "message": RoleMessage,
+		"time": RoleTime, "level": RoleLevel, "message": RoleMessage, "owner_group": RoleOwnerGroup, "group": RoleGroup,
+		"reason": RoleReason, "diff": RoleDiff, "caller": RoleCaller, "version": RoleVersion,
 	}
 }
 
-// Class is a set of the parts that a word can play, in a message or a key.
+// Classes is a set of the parts that a word can play, in a message or a key.
+type Classes uint64
+
+// Class is one half of a word's Classes, as a Vocabulary keeps them.
 type Class uint32
 
 // The classes. ClassNames gives their names in a profile.
 const (
-	WordPass Class = 1 << iota
+	WordPass = 1 << iota
 	WordPassDone
 	WordOperative
 	WordBegin
@@ -73,17 +86,34 @@ const (
 	WordOld
 	WordLibrary
 	WordPlace
+	WordEvict
+	WordRoll
+	WordChanged
+	WordWeak
+	WordRevoke
+	WordStatus
+	WordPart
+	WordBecause
+	WordDenial
+	WordDistress
+	WordCompletion
+	WordTransient
+	WordExtension
+	WordSecret
 )
 
 // ClassNames returns the classes by their names in a profile.
-func ClassNames() map[string]Class {
-	return map[string]Class{
+func ClassNames() map[string]Classes {
+	return map[string]Classes{
 		"pass": WordPass, "pass_done": WordPassDone, "operative": WordOperative, "begin": WordBegin, "finish": WordFinish,
 		"create": WordCreate, "delete": WordDelete, "update": WordUpdate, "fail": WordFail, "doubt": WordDoubt,
 		"harmless": WordHarmless, "unchanged": WordUnchanged, "wait": WordWait, "requeue": WordRequeue, "filler": WordFiller,
 		"link": WordLink, "thing": WordThing, "subject": WordSubject, "internal": WordInternal, "volatile": WordVolatile,
 		"foreign": WordForeign, "state": WordState, "progress": WordProgress, "new": WordNew, "old": WordOld,
-		"library": WordLibrary, "place": WordPlace,
+		"library": WordLibrary, "place": WordPlace, "evict": WordEvict, "roll": WordRoll, "changed": WordChanged,
+		"weak": WordWeak, "revoke": WordRevoke, "status": WordStatus, "part": WordPart, "because": WordBecause, "denial": WordDenial,
+		"distress": WordDistress, "completion": WordCompletion, "transient": WordTransient, "extension": WordExtension,
+		"secret": WordSecret,
 	}
 }
 
@@ -106,6 +136,11 @@ const (
 	MeansBackground = "background"
 	MeansEvent      = "event"
 	MeansNothing    = "nothing"
+	MeansExpected   = "expected"
+	MeansVersion    = "version"
+	// MeansWait and MeansRefusal are said of an error's text, not of a message.
+	MeansWait    = "wait"
+	MeansRefusal = "refusal"
 )
 
 // LineRule gives a meaning to the messages that it matches.
@@ -116,6 +151,8 @@ type LineRule struct {
 	// Match, if set, must match too. Its named groups fill in the line's meaning.
 	Match *regexp.Regexp
 	Means string
+	// Origin is the file and line that the rule is written at.
+	Origin string
 }
 
 // Profile says how to read the lines of the operators that it matches.
@@ -128,11 +165,29 @@ type Profile struct {
 
 // Vocabulary is what keys, words and messages mean. Its map keys are Normal.
 type Vocabulary struct {
-	Keys  map[string]Role
-	Words map[string]Class
+	Keys map[string]Role
+	// Words has every word, with the lower half of its Classes, and MoreWords the
+	// upper half. They are two because outside code can see the type of Words.
+	Words, MoreWords map[string]Class
 	// Kinds spells the kinds that operators commonly own.
 	Kinds map[string]string
 	Lines []LineRule
+}
+
+// NewVocabulary returns an empty Vocabulary.
+func NewVocabulary() Vocabulary {
+	return Vocabulary{Keys: map[string]Role{}, Words: map[string]Class{}, MoreWords: map[string]Class{}, Kinds: map[string]string{}}
+}
+
+// AddWord adds classes to those that a word has.
+func (v *Vocabulary) AddWord(word string, classes Classes) {
+	v.Words[word] |= Class(classes)
+	v.MoreWords[word] |= Class(classes >> 32)
+}
+
+// Classes returns the classes of a word in lower case.
+func (v *Vocabulary) Classes(word string) Classes {
+	return Classes(v.Words[word]) | Classes(v.MoreWords[word])<<32
 }
 
 // ProfileKey is equal for operators that are read alike.
@@ -149,16 +204,17 @@ func (s *Set) ProfileKey(operator string) string {
 // Vocabulary merges the profiles that match an operator. A later profile's keys
 // and words replace an earlier one's, and its line rules are tried first.
 func (s *Set) Vocabulary(operator string) *Vocabulary {
-	v := &Vocabulary{Keys: map[string]Role{}, Words: map[string]Class{}, Kinds: map[string]string{}}
+	v := NewVocabulary()
 	for _, p := range s.Profiles {
 		if MatchOperator(p.Operator, operator) {
 			maps.Copy(v.Keys, p.Keys)
 			maps.Copy(v.Words, p.Words)
+			maps.Copy(v.MoreWords, p.MoreWords)
 			maps.Copy(v.Kinds, p.Kinds)
 			v.Lines = append(p.Lines[:len(p.Lines):len(p.Lines)], v.Lines...)
 		}
 	}
-	return v
+	return &v
 }
 
 // Normal is s in lower case with letters and digits only, so that

@@ -1,5 +1,5 @@
-# What many operators' logs have in common. Keys and words are compared in lower
-# case, with letters and digits only. docs/rules.md explains each list.
+# The keys and messages that many operators' logs have in common. Keys are compared
+# in lower case, with letters and digits only. docs/rules.md explains each list.
 profiles:
   - name: conventions
     keys:
@@ -7,92 +7,26 @@ profiles:
       name: [name]
       object: [request, req, key, object, obj, namespacedName, nn, objectKey, objectRef, reconcileKey, queueKey, workItem,
                item, reconcileRequest, resourceKey]
-      owner: [cr, crName, customResource, application]
+      owner: [cr, crName, customResource, application, domainUID]
       owner_kind: [controllerKind, reconcilerKind]
+      owner_group: [controllerGroup, reconcilerGroup]
       kind: [kind, gvk, type, groupVersionKind, resourceType, objectType]
+      group: [apiVersion, apiGroup]
       controller: [controller, controllerName, reconciler]
       pass_id: [reconcileID, reconciliationID, reconcileUID, iteration, loopID, rid, operationID, syncID, traceID, correlationID]
-      error: [error, err, errorMessage, errMsg, exception, cause, errors, exceptionMessage]
+      error: [error, err, errorMessage, errMsg, exception, cause, errors, exceptionMessage, exc_info, traceback]
       child: [resource, reference, ref, child, target, dependent]
-      outcome: [outcome, result, operation, op, action, operationResult, opResult]
+      outcome: [outcome, result, operation, op, action, operationResult, opResult, output]
       requeue: [requeueAfter, requeueIn, requeueDelay, requeuePeriod, requeueInterval, retryAfter, pollInterval, syncPeriod]
-      ignore: [caller, source, logSource, src, file, path, url, uri, addr, address, endpoint, host, hostname, image_id,
-               lock, lease, apiVersion, group, controllerGroup, reconcilerGroup, reflector, stacktrace, stack, errorVerbose,
-               commit, func, function, method, module, pkg, package, thread, threadName, component, subsys, repository,
-               repo, branch, platform, contentType, user, username, finalizer, label, annotation, selector, webhook,
-               service.type, ecs.version, stream, v, processName, loggerClassName, hostName, logging_pod, chart]
-
-    words:
-      pass: [reconcile, reconciling, reconciliation, reconcilation, sync, syncing, synchronizing, synchronising,
-             synchronization, resync, refreshing, processing, handling]
-      pass_done: [reconciled, synced, synchronized, processed]
-      operative: [reconciler, requeue, requeuing, requeueing, requeued]
-      begin: [start, starting, started, begin, beginning, running, enter, entering, triggered, received]
-      finish: [finish, finished, complete, completed, done, end, ending, ended, successful, succeeded, exit, exiting]
-      create: [create, creating, created, adding, recreate, recreating, recreated, launching, launched]
-      delete: [delete, deleting, deleted, remove, removing, removed, prune, pruning, pruned, destroying, destroyed]
-      update: [update, updating, updated, patch, patching, patched, applying, applied, configured, scaling, scaled,
-               set, setting, replaced]
-      fail: [error, failed, fail, fails, failure, failing, unable, exception, errored]
-      doubt: [cannot, can't, couldn't, could, problem, invalid, forbidden, timeout, denied]
-      harmless: [ignoring, ignore, ignored, skipping, skipped, expected, deprecated]
-      unchanged: [not, "no", nothing, skip, skipping, skipped, should, would, will, must, already, unchanged, if, whether, or,
-                  need, needs, needed, dry, dryrun, check, checking, ensure, ensuring, waiting, wait, noticed, observed,
-                  detected, received, enqueuing, queued, externally, marked]
-      wait: [waiting, wait, awaiting]
-      requeue: [requeue, requeuing, requeueing, requeued, again, next, retry, retrying, reschedule, rescheduling, recheck,
-                reenqueuing, re-enqueuing, re-queuing]
-      filler: [a, an, the, successfully, success, new, old, outdated, orphaned, orphan, stale, unused, existing, obsolete,
-               default, now, run, loop, cycle, request, controller, is, was, has, been, being, up, down, named, called,
-               managed, owned, child, k8s, kubernetes, desired, required]
-      link: [for, of, in, on, with, to, from, at, by, as, because, since, after, due, and, into]
-      thing: [resource, object, key, item, cr]
-      subject: [cluster, instance, app, tenant, database, db, release, stack, project]
-      internal: [finalizer, finalizers, label, labels, annotation, annotations, condition, conditions, status, spec, metadata, cache,
-                 queue, watch, watcher, informer, metric, metrics, client, connection, file, directory, event, lock, entry,
-                 expectations, taint, logger, context, timer, token, session, patch, reference, ownerreference]
-      volatile: [id, uid, uuid, time, at, timestamp, duration, took, elapsed, latency, ms, seconds, secs, age, after, delay,
-                 interval, attempt, attempts, retry, retries, worker, index, idx, i, n, ordinal, shard, port, pid, step,
-                 generation, resourceversion, total, len, length, bytes, number, num, line, level, code, priority, weight,
-                 reason, trigger, event]
-      place: [index, idx, i, ordinal, shard, member, node, replica, port]
-      foreign: [dest, destination, related, src, source, remote, parent, leader, operator, watch, watched]
-      state: [phase, state, status, replicas, ready, image, version, hash, revision, mode, partition, primary]
-      progress: [ready, available, unavailable, updated, pending, active, running, observed]
-      new: [new, desired, to, next, after, want, expected]
-      library: [net, http, tcp, crypto, encoding, linux, darwin, windows, application, text, i, n]
-      old: [old, current, from, prev, previous, before, original, actual, existing, got]
-
-    kinds:
-      Pod: [pods]
-      Deployment: [deploy]
-      StatefulSet: [sts]
-      DaemonSet: [ds]
-      ReplicaSet: [rs]
-      Job: []
-      CronJob: []
-      Service: [svc]
-      Endpoints: []
-      EndpointSlice: []
-      Ingress: []
-      Route: []
-      NetworkPolicy: []
-      ConfigMap: [cm]
-      Secret: []
-      ServiceAccount: [sa]
-      Role: []
-      RoleBinding: []
-      ClusterRole: []
-      ClusterRoleBinding: []
-      PersistentVolume: [pv]
-      PersistentVolumeClaim: [pvc]
-      PodDisruptionBudget: [pdb]
-      HorizontalPodAutoscaler: [hpa]
-      ServiceMonitor: []
-      PodMonitor: []
-      PrometheusRule: []
-      Node: []
-      Lease: []
+      reason: [reason, object.reason, trigger, triggeredBy, why]
+      diff: [diff, diffs, patch, changes, delta, difference, differences, drift, mergePatch, jsonPatch]
+      version: [version, operatorVersion, appVersion, gitVersion, buildVersion, service.version]
+      caller: [caller, pos, source, logSource, src, file, sourceLocation]
+      ignore: [path, url, uri, addr, address, endpoint, host, hostname, image_id, lock, lease, group, reflector, stacktrace,
+               stack, errorVerbose, commit, func, function, method, module, pkg, package, thread, threadName, component,
+               subsys, repository, repo, branch, platform, contentType, user, username, finalizer, label, annotation,
+               selector, webhook, service.type, ecs.version, stream, v, processName, loggerClassName, hostName,
+               logging_pod, chart, fiber, class]
 
     lines:
       - means: conflict
@@ -110,6 +44,12 @@ profiles:
       - means: start
         contains: [go version, operator]
         match: '(?i)\bgo version:|^\W*(go version\b|(starting|launching) (the )?([\w.-]+ ){0,3}[\w-]*operator\b\W*(v?\d|version|in |with |$)|([\w-]+ ){0,2}[\w-]*operator (version\b|v?\d+\.\d+|(is )?starting\b|started\b))'
+      - means: version
+        contains: [version, operator v, operator 0, operator 1, operator 2, controller v, manager v]
+        match: '(?i)^\W*(?:(?:[\w.-]+ ){0,4}[\w-]*(?:operator|controller|manager)[\W_]+(?:version\W+)?|version\W+)(?P<version>v?\d+\.\d+[\w.+-]*\w|v?\d+\.\d)'
+      - means: version
+        contains: [starting, version, operator, build info]
+        match: '(?i)^\W*(?:starting(?: .*(?:operator|controller|manager))?|(?:[\w-]+ ){0,2}[\w-]*operator|(?:[\w-]*operator )?(?:version|build)(?: info\w*)?)\W*$'
       - means: death
         contains: [problem running manager, unable to start manager, failed to start manager, unable to run manager,
                    manager exited non-zero, error running manager, failed to run manager]
@@ -119,3 +59,15 @@ profiles:
                    shutdown started, after stop sequence was engaged, gracefully exiting, exiting gracefully]
       - means: trouble
         contains: [observed a panic, failed to wait for, cache to be synced, out of memory]
+      - means: expected
+        contains: [is expected, be expected, are expected, expected error, ignore, harmless, is normal, not an error]
+        match: '(?i)\b(?:this|which|it|that|error)s? (?:\w+ )?(?:is|are|might be|may be|can be) (?:\w+ly )?(?:expected\b(?:\W*$|[,.;)]| if| when| during| while| on| in| for| until| behavio)|normal\b|harmless|ignored|not an error)|safe to ignore|safely ignore|can ignore this|^expected error'
+      # Why a line writes or reconciles: what follows "because", what precedes the verb, or an aside in brackets.
+      - contains: [because, due to, ' since ', 'reason: ', triggered by, cause by, caused by]
+        match: '(?is)\b(?:because(?: of)?|due to|since|reason:|triggered by|caused? by) +(?P<because>.+)'
+      - contains: [not found, not exist, changed, differ, missing, out of date, out of sync, outdated, drift, mismatch, not match]
+        match: '(?i)^(?P<because>[^,;]{0,200}?\b(?:not found|not exist|changed|differ|missing|out of |outdated|drift|mismatch|not match)[^,;]*?)[,;.] +(?:so )?(?:re-?)?(?:\w+ing|creat|updat|delet)'
+      - contains: [' (']
+        match: '^(?:Re(?:conciling|freshing)|Syncing)[\w ]* \((?P<because>[a-z][^()/=]+)\)'
+      - contains: ['diff:', 'diff {', 'diff=', 'changes:', 'difference:', 'differences:', 'patch:', 'patch=', 'patch {', 'with {', 'with: {']
+        match: '(?is)(?:\b(?:diff|changes|differences?|patch)(?:[:=]| +)|^patching.* with:?)\s*(?P<diff>[{\[].*)|\b(?:diff|changes|differences?):\s*(?P<diff>.+)'

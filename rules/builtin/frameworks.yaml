@@ -2,9 +2,19 @@
 profiles:
   - name: client-go
     lines:
+      # A klog line inside a message is another process's, so it says nothing of this one.
+      - contains: ['.go:']
+        match: '(?s)^(?P<rest>.+?)\b[IWEF]\d{4} \d\d:\d\d:\d\d'
       - means: event
         contains: ['objectreference{kind:']
-        match: 'Event\(&?\w+\.ObjectReference\{Kind:"(?P<kind>\w*)", Namespace:"(?P<namespace>[^"]*)", Name:"(?P<name>[^"]*)"[^}]*\}\): type: ''(?P<type>\w+)'' reason: ''(?P<reason>[^'']*)'' (?P<rest>.*)'
+        match: '(?s)Event\(&?\w+\.ObjectReference\{Kind:"(?P<kind>\w*)", Namespace:"(?P<namespace>[^"]*)", Name:"(?P<name>[^"]*)"(?:, UID:"[^"]*", APIVersion:"(?P<api_version>[^"]*)")?.*?\}\): type: ''(?P<type>\w+)'' reason: ''(?P<reason>[^'']*)'' (?P<rest>.*)'
+      # A row of kubectl get events.
+      - means: event
+        contains: ['  normal  ', '  warning  ']
+        match: '^(?:(?P<namespace>[a-z0-9-]+) +)?\d\w*(?: \(x\d+ over \w+\))? +(?P<type>Normal|Warning) +(?P<reason>\w+) +(?P<kind>\w+)/(?P<name>\S+) +(?P<rest>.*)'
+      # A standby replica fails to get the lease for as long as the leader is well.
+      - means: expected
+        contains: [failed to acquire lease, failed to acquire lock, failed to acquire leader]
       - means: start
         contains: [attempting to acquire leader lease, trying to become the leader, successfully acquired lease]
       - means: deposed
@@ -20,7 +30,14 @@ profiles:
         contains: [acquire lease, renewed lease, client-side throttling, throttling request,
                    'failed to watch *', 'failed to list *', watch ended with, ended with:, tls handshake error,
                    resource list for, starting eventsource, starting controller, starting workers, starting server,
-                   server rejected event, unable to write event]
+                   server rejected event, unable to write event, is deprecated in v, lock is held by]
+
+  - name: grpc-go
+    lines:
+      - means: background
+        contains: ['grpc: ', '[core]', '[transport]', 'transport: ', ccresolverwrapper, pickfirstbalancer, clientconn switching,
+                   parsed scheme, retrying of unary invoker]
+        match: '^\W*(?:grpc: |transport: |core\]|transport\]|ccResolverWrapper|pickfirstBalancer|ClientConn switching|parsed scheme|retrying of unary invoker)'
 
   - name: knative
     keys:
@@ -45,7 +62,7 @@ profiles:
   - name: strimzi
     lines:
       - contains: ['reconciliation #']
-        match: '^Reconciliation #(?P<pass_id>\d+)\(.*?\) (?P<kind>\w+)\((?P<namespace>[^/)]+)/(?P<name>[^)]+)\): ?(?P<rest>.*)'
+        match: '^Reconciliation #(?P<pass_id>\d+)\((?P<because>.*?)\) (?P<kind>\w+)\((?P<namespace>[^/)]+)/(?P<name>[^)]+)\): ?(?P<rest>.*)'
 
   - name: kopf
     lines:

@@ -1,0 +1,162 @@
+package meaning
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/lexicon"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+// The rules that other decisions refer to.
+const ruleNegated, ruleStatus = "negated", "status"
+
+// verb is one of the lexicon's verbs, in its clause.
+type verb struct {
+	*word
+	// before and after are the rest of its clause, previous and next the words
+	// beside it there, and nextClause the first word after the clause.
+	before, after              words
+	previous, next, nextClause *word
+	// object is the noun phrase that it acts on, and head the last noun of that, unless it is a kind.
+	object words
+	head   lexicon.Term
+	target model.Object
+}
+
+// judge is the list of rules for a verb. The first that holds decides whether it reports a write.
+func (v *verb) judge() (isWrite bool, rule string) {
+	isBase := !v.IsPast() && !v.IsGerund()
+	isAnnounced := strings.HasSuffix(v.before.Joined(), "willbe") && v.target.Name != ""
+	link := v.after.Index(ruleset.WordLink)
+	hasPlace := v.after.At(link).Lower == "to" || v.after.At(link).Lower == "from" || v.after.At(link).Lower == "into"
+	switch {
+	case v.before.Has(ruleset.WordUnchanged|ruleset.WordFail|ruleset.WordDoubt) && !isAnnounced:
+		return false, ruleNegated // skipping update; not created
+	case v.after[:v.after.Index(ruleset.WordBecause)].Has(ruleset.WordRevoke), v.nextClause.Is(ruleset.WordRevoke), v.next.Lower == "or",
+		link == len(v.after) && v.after.At(link-1).Is(ruleset.WordFail):
+		return false, "revoked" // deleting it if it exists; creating the pod failed
+	case v.before.Has(ruleset.WordBecause), v.previous.Is(ruleset.WordLink) && v.previous.Lower != "and":
+		return false, "subordinate" // because the pod was deleted; before creating it
+	case isBase && (v.after.Has(ruleset.WordUnchanged) || !leads(v.before) && !v.next.Is(ruleset.WordFinish)):
+		return false, "noun" // update required; the update cycle
+	case v.IsPast() && link > 0 && (v.previous.IsGerund() || v.previous.Lower == "the"):
+		return false, "adjective" // listing deleted pods
+	case v.next.Lower == "0" || v.IsPast() && slices.ContainsFunc(v.before, func(w word) bool { return w.Lower == "all" || w.Lower == "0" }):
+		return false, "summary" // deleted 0 pods; all resources created
+	case v.head.Is(ruleset.WordStatus):
+		return v.Is(ruleset.WordUpdate), ruleStatus // updating the status
+	case v.head.Is(ruleset.WordInternal), v.head.Is(ruleset.WordPart) && !v.Is(ruleset.WordUpdate):
+		return false, "no-child" // updating the cache; removing a finalizer
+	case hasPlace && !v.Is(ruleset.WordUpdate) && (v.Is(ruleset.WordWeak) || v.after[link:].Has(ruleset.WordInternal)):
+		return false, "moved" // adding the pod to a group; removed the pod from the queue
+	case v.Is(ruleset.WordWeak) && v.target == model.Object{} && !hasPlace:
+		return false, "weak-verb" // setting up; logger configured
+	}
+	return true, "lexicon"
+}
+
+// leads reports whether what follows these words leads its clause, as they are only fillers, numbers and punctuation.
+func leads(before words) bool {
+	return !slices.ContainsFunc(before, func(w word) bool { return w.IsProse() && !w.Is(ruleset.WordFiller) })
+}
+
+// findWrites reads the writes that a message reports: its first, and later ones that name other targets.
+func (d *dialect) findWrites(m *message, ws words) {
+	const maxVerbPlace = 24
+	for at := range ws.First(maxVerbPlace) {
+		if !ws[at].Is(lexicon.Verbs) {
+			continue
+		}
+		v := d.verbAt(m, ws, at)
+		isWrite, rule := v.judge()
+		if len(m.writes) == 0 && (isWrite || m.verbRule == "") {
+			m.verbRule, m.nouns = rule, v.object.Joined()
+		}
+		if isWrite && (len(m.writes) == 0 || v.target.Name != "" && v.target != m.writes[0].Target) {
+			write := writeOf(v.word, v.target)
+			// Operators log "Creating a new X" only once they have found that there is none.
+			write.Done = write.Done && v.previous.Lower != "be" || v.next.Lower == "a" && v.after.At(1).Lower == "new"
+			if rule == ruleStatus {
+				write.Action = model.ActionStatus
+			}
+			m.writes = append(m.writes, write)
+		}
+	}
+	if m.Action != "" {
+		first := model.Write{Action: m.Action, Done: true}
+		if len(m.writes) > 0 {
+			first.Target = m.writes[0].Target
+		}
+		m.writes, m.verbRule = []model.Write{first}, m.Means[string(m.Action)]
+	} else if rule := m.Means[ruleset.MeansNoChange]; rule != "" {
+		m.writes, m.verbRule = nil, rule
+	}
+	if name := m.Groups["target"]; name != "" && len(m.writes) > 0 {
+		m.writes[0].Target = model.Object{Kind: cmp.Or(m.Groups["target_kind"], m.writes[0].Target.Kind), Name: name}
+	}
+}
+
+// verbAt finds a verb's clause and what it acts on: the words after it, or those before it
+// ("Secret web created"), or else the clause before ("Secret web not found, creating it").
+func (d *dialect) verbAt(m *message, ws words, at int) verb {
+	start, end := ws.Clause(at)
+	v := verb{word: &ws[at], before: ws[start:at], after: ws[at+1 : end], nextClause: ws.At(end)}
+	v.previous, v.next = v.before.At(at-start-1), v.after.At(0)
+	hasNoun := !leads(v.after[:v.after.Index(ruleset.WordLink)])
+	if ws[end-1].End == ':' && end < len(ws) && !v.after.Has(ruleset.WordLink) { // "Created pod: web-0"
+		_, end = ws.Clause(end)
+	}
+	d.findTarget(m, &v, ws, at+1, end)
+	if !hasNoun {
+		if leads(v.before) && start > 0 {
+			start, _ = ws.Clause(start - 1)
+		}
+		d.findTarget(m, &v, ws, start, at)
+	}
+	return v
+}
+
+// findTarget reads the noun phrase that starts at a place, and fills in what the verb's target still lacks.
+func (d *dialect) findTarget(m *message, v *verb, ws words, from, to int) {
+	to = from + ws[from:to].Index(ruleset.WordLink)
+	var named model.Object
+	if n := m.mentionIn(from, to); n != nil {
+		named, to = n.Object, n.at
+		named.Kind = cmp.Or(named.Kind, ws.At(to+1).Kind) // "the web Service"
+	}
+	v.object, v.head = ws[from:to], lexicon.Term{}
+	for i := from; i < to; i++ {
+		if kind := d.kindAt(ws, i).Kind; ws[i].Kind != "" || lexicon.HasHump(kind) && ws[i].End != '=' || kind != "" && named.Name != "" && i == to-1 {
+			v.target.Kind, v.head = kind, lexicon.Term{}
+		} else if ws[i].Is(ruleset.WordStatus | ruleset.WordPart | ruleset.WordInternal) {
+			v.head = ws[i].Term
+		}
+	}
+	if goType := slices.IndexFunc(v.after, func(w word) bool { return w.Text[0] == '*' }); goType >= 0 && v.target.Kind == "" { // "web of type *v1.Service"
+		v.target.Kind = d.ParseKind(v.after[goType].Text).Kind
+	}
+	if named.Name != "" && v.target.Name == "" {
+		named.Kind = cmp.Or(named.Kind, v.target.Kind)
+		v.target = named
+	}
+}
+
+func writeOf(w *word, target model.Object) model.Write {
+	write := model.Write{Action: model.ActionDelete, Done: w.IsPast(), Target: target, Verb: w.Lower}
+	switch {
+	case w.Is(ruleset.WordCreate):
+		write.Action = model.ActionCreate
+	case w.Is(ruleset.WordEvict):
+		write.Effect = model.EffectEvicted
+	case w.Is(ruleset.WordRoll):
+		write.Effect = model.EffectRolled
+	case w.Is(ruleset.WordChanged):
+		write.Action, write.Effect = model.ActionUpdate, model.EffectChanged
+	case !w.Is(ruleset.WordDelete):
+		write.Action = model.ActionUpdate
+	}
+	return write
+}
