@@ -64,8 +64,8 @@ func (f *whyFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	report, err := f.watch(cmd, options)
 	if err != nil {
-		// The server words these errors.
-		return errors.New(text.Printable(err.Error()))
+		// The server or a credential plugin words these errors, some on several lines.
+		return errors.New(strings.Join(strings.Fields(text.Printable(err.Error())), " "))
 	}
 	if err := f.print(cmd, report); err != nil {
 		return err

@@ -66,11 +66,11 @@ func TestWhyOnARealAPIServer(t *testing.T) {
 	for _, name := range []string{"busy", "quiet"} {
 		server.Admin.Must(t, http.MethodPost, services, `{"metadata":{"name":"`+name+`"},"spec":{"ports":[{"port":80}]}}`)
 	}
-	var fight sync.WaitGroup
+	var operators sync.WaitGroup
 	ctx, stop := context.WithCancel(t.Context())
-	defer fight.Wait()
+	defer operators.Wait()
 	defer stop()
-	fight.Go(func() {
+	operators.Go(func() {
 		for i := 0; pause.For(ctx, 20*time.Millisecond); i++ {
 			side := []string{"blue", "green"}[i%2]
 			if _, err := server.Admin.As(side).Do(http.MethodPatch, services+"/busy", `{"metadata":{"labels":{"slot":"`+side+`"}}}`); err != nil {
@@ -92,6 +92,20 @@ func TestWhyOnARealAPIServer(t *testing.T) {
 	}
 	if output, err := runToEnd(t, "why", "Service/quiet", "--for", "1s"); err != nil || !strings.Contains(output, "Nothing changed") || !strings.Contains(output, "audit log") {
 		t.Errorf("a quiet object: got %v and %s", err, output)
+	}
+
+	// An object that comes and goes is mostly missing when it is asked about.
+	operators.Go(func() {
+		for pause.For(ctx, 100*time.Millisecond) {
+			accounts := "/api/v1/namespaces/" + namespace + "/serviceaccounts"
+			_, created := server.Admin.Do(http.MethodPost, accounts, `{"metadata":{"name":"brief"}}`)
+			if _, deleted := server.Admin.Do(http.MethodDelete, accounts+"/brief", ""); created != nil || deleted != nil {
+				t.Error(created, deleted)
+			}
+		}
+	})
+	if output, err := runToEnd(t, "why", "sa/brief", "--for", "2s", "-o", "json"); gjson.Get(output, "pattern").Str != "recreated" {
+		t.Errorf("an object that comes and goes: got %v and %s", err, output)
 	}
 
 	nobody := server.ServiceAccount(t, namespace, "nobody", "").Kubeconfig(t, namespace)

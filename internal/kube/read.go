@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
@@ -84,15 +83,4 @@ func (c *Client) Version(ctx context.Context, q Query) (string, error) {
 	var page list[struct{}]
 	err := c.fetch(ctx, c.collection(q, "PartialObjectMetadataList").Param("limit", "1"), requestTimeout, &page)
 	return page.Metadata.ResourceVersion, err
-}
-
-// At returns the one object that q names as it was at a version, or nil if it did
-// not exist then. The server keeps versions for some minutes.
-func (c *Client) At(ctx context.Context, q Query, version string) (json.RawMessage, error) {
-	var page list[json.RawMessage]
-	request := c.collection(q, "PartialObjectMetadataList").Param("resourceVersion", version).Param("resourceVersionMatch", "Exact")
-	if err := c.fetch(ctx, request, requestTimeout, &page); err != nil || len(page.Items) == 0 {
-		return nil, err
-	}
-	return page.Items[0], nil
 }

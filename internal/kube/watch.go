@@ -35,8 +35,12 @@ type Event struct {
 	Object   json.RawMessage
 }
 
-// Watch calls handle with each change after version. With no version, it begins
-// with an Added event for every object that exists.
+func (e *Event) readMetadata() error {
+	return json.Unmarshal(e.Object, &struct{ Metadata *Metadata }{&e.Metadata})
+}
+
+// Watch calls handle with each change after version, which must be from a list.
+// Some servers refuse a watch that has no version.
 //
 // It resumes a watch that is cut off or expires, and runs until ctx ends or the server
 // refuses it. It returns nil if it was still working when ctx ended.
@@ -56,6 +60,29 @@ func (c *Client) Watch(ctx context.Context, q Query, version string, handle func
 		w.failure = err
 		pause.For(ctx, retryDelay)
 	}
+}
+
+// Follow is Watch for the one object that q names. It begins with an Added event for the object as it
+// was at version, if it existed. With no version, or one that the server has forgotten, it begins now.
+func (c *Client) Follow(ctx context.Context, q Query, version string, handle func(Event)) error {
+	var page list[json.RawMessage]
+	request := c.collection(q, "PartialObjectMetadataList")
+	if version != "" {
+		request.Param("resourceVersion", version).Param("resourceVersionMatch", "Exact")
+	}
+	if err := c.fetch(ctx, request, requestTimeout, &page); err != nil && version != "" {
+		return c.Follow(ctx, q, "", handle)
+	} else if err != nil {
+		return err
+	}
+	for _, object := range page.Items {
+		event := Event{Type: Added, Object: object}
+		if err := event.readMetadata(); err != nil {
+			return err
+		}
+		handle(event)
+	}
+	return c.Watch(ctx, q, page.Metadata.ResourceVersion, handle)
 }
 
 type watch struct {
@@ -90,7 +117,7 @@ func (w *watch) stream(ctx context.Context) error {
 			}
 			return &apierrors.StatusError{ErrStatus: status}
 		}
-		if err := json.Unmarshal(event.Object, &struct{ Metadata *Metadata }{&event.Metadata}); err != nil {
+		if err := event.readMetadata(); err != nil {
 			return err
 		}
 		w.version = event.Metadata.ResourceVersion

@@ -39,6 +39,10 @@ func (p Pattern) Cure(path string, managers []string) string {
 	case Reordered:
 		return "The list is probably built from a map or a set. The controller should sort it before it compares and writes."
 	case Flap:
+		if InStatus(path) {
+			return "A controller that marks its object as in progress and then as done, on every pass, can start its own next pass. " +
+				"It should write the status once, at the end, and only if it differs. Or a second copy of the operator disagrees with it."
+		}
 		return "Either one controller sets it both ways, or two that share a manager's name disagree. " +
 			"Look for a second copy of the operator, or for two objects that both claim this one." + knownCures(path, managers)
 	case Growing:

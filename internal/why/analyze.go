@@ -169,16 +169,13 @@ func runOf(a *activity) runKey {
 }
 
 func mergeRun(k key, members []*activity) *subject {
-	run := &subject{activity: &activity{key: k, owners: members[0].owners}}
+	run := &subject{activity: &activity{key: k, owners: members[0].owners, creator: members[0].creator}}
 	var times []time.Time
 	for _, a := range members {
 		run.creates, run.updates, run.deletes = run.creates+a.creates, run.updates+a.updates, run.deletes+a.deletes
-		run.writers = append(run.writers, a.writers[:min(1, len(a.writers))]...)
 		run.lifetimes = append(run.lifetimes, a.last.Sub(a.first))
 		times = append(times, a.first, a.last)
 	}
-	slices.Sort(run.writers)
-	run.writers = slices.Compact(run.writers)
 	slices.Sort(run.lifetimes)
 	slices.SortFunc(times, time.Time.Compare)
 	for _, at := range times {

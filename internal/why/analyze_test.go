@@ -251,7 +251,7 @@ func TestText(t *testing.T) {
     Next     Give the field one owner: stop one side from setting it, or make both want the same
              value.
 
-1 other object changed, but not in a loop.
+1 other object changed, with no loop seen.
 `
 	if got := s.report().Text(terminal.Style{Width: 100}, "loopwatch"); got != want {
 		t.Errorf("got\n%s", got)

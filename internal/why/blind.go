@@ -12,21 +12,23 @@ import (
 )
 
 // maxErrorText limits an error that the server worded.
-const maxErrorText = 200
+const maxErrorText = 300
+
+// describe returns an error as it may be shown.
+func (w *Watch) describe(err error) string {
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		return "no answer in time"
+	}
+	return w.options.Redactor.Masker.Clean(err.Error(), maxErrorText)
+}
 
 // blindSpots says what the watch could not see, with one sentence for each cause.
 func (w *Watch) blindSpots(coverages []*coverage) []string {
 	// Each key is the start of a sentence, which the names complete.
 	names := map[string][]string{}
 	note := func(cause, name string) { names[cause] = append(names[cause], name) }
-	describe := func(err error) string {
-		if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-			return "no answer in time"
-		}
-		return w.options.Redactor.Masker.Clean(err.Error(), maxErrorText)
-	}
 	for _, groupVersion := range slices.Sorted(maps.Keys(w.catalog.Broken)) {
-		note("These APIs are not working ("+describe(w.catalog.Broken[groupVersion])+")", groupVersion)
+		note("These APIs are not working ("+w.describe(w.catalog.Broken[groupVersion])+")", groupVersion)
 	}
 	target, confined := w.tracker.target, false
 	for _, c := range coverages {
@@ -36,7 +38,7 @@ func (w *Watch) blindSpots(coverages []*coverage) []string {
 		case kube.IsForbidden(c.err):
 			note("You may not list and watch", c.resource.String())
 		case c.err != nil:
-			note("The watch failed ("+describe(c.err)+") for", c.resource.String())
+			note("The watch failed ("+w.describe(c.err)+") for", c.resource.String())
 		case c.query.Name != "" && !isHeartbeat(c.resource):
 			note("You may not list and watch other", c.resource.String())
 		case c.query.Name == "" && w.tracker.hasTarget() && c.query.Namespace != "":

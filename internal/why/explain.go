@@ -13,8 +13,10 @@ import (
 // explain says in words what keeps happening to a subject, and what ends it.
 func explain(s *subject, redactor objdiff.Redactor) (summary, cure string) {
 	const deleterUnknown = " A watch does not show who deletes; the audit log does."
-	// The first to write an object that comes and goes is the one that makes it.
-	creator := by(redactor.Managers(s.writers[:min(1, len(s.writers))]))
+	var creator string
+	if s.creator != "" {
+		creator = by(redactor.Managers([]string{s.creator}))
+	}
 	rounds := fmt.Sprintf("It was created %s%s, and deleted %s.", count(s.creates, "times"), creator, count(s.deletes, "times"))
 	if s.lifetimes != nil {
 		rounds = fmt.Sprintf("%s were created under new names%s, and each was deleted after about %s.",
@@ -26,7 +28,7 @@ func explain(s *subject, redactor objdiff.Redactor) (summary, cure string) {
 			"An owner must exist, with the uid that the reference gives, in the child's own namespace or at cluster scope. " +
 				"The controller should correct the reference, or leave it out and clean up by a label and a finalizer."
 	case Recreated, Replaced:
-		if s.resource.Kind == "Pod" && byKubernetes(s.writers[:min(1, len(s.writers))]) {
+		if s.resource.Kind == "Pod" && byKubernetes([]string{s.creator}) {
 			return rounds, "Kubernetes only replaces a pod that something else deletes or evicts: look at the pod's Events, and at its operator, " +
 				"a descheduler or an autoscaler." + deleterUnknown
 		}

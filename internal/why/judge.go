@@ -50,7 +50,7 @@ type verdict struct {
 	// pattern is empty if the subject is no cause. excuse then says why not, where there is more to say than that it changed little.
 	pattern objdiff.Pattern
 	excuse  string
-	// fields are those that keep changing and are not excused, the likeliest cause first.
+	// fields are those that keep changing, the likeliest cause first. For a cause, those with an excuse are left out.
 	fields []field
 	// lostOwner says why the garbage collector cannot find the owner.
 	lostOwner string
@@ -136,7 +136,7 @@ func diagnoseFields(s *subject, watched window) (v verdict, repeats int) {
 	mirrored := 0
 	for _, series := range s.body.history.Repeating(minChanges) {
 		f := field{series, series.Pattern()}
-		// A status that passes through a few phases, or a field that someone edits a few times, is no loop.
+		// A status that passes through a few phases is no loop.
 		if echoPath.MatchString(f.Path) || f.pattern == objdiff.NewValue && objdiff.InStatus(f.Path) && f.Changes < 2*minChanges {
 			continue
 		}

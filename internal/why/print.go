@@ -33,7 +33,7 @@ func (r *Report) Text(style terminal.Style, program string) string {
 	if len(r.Findings) > 0 {
 		outcome = count(len(r.Findings), "objects") + " kept changing."
 	} else if len(r.Others) > 0 {
-		outcome = "Nothing is looping."
+		outcome = "No loop was seen."
 	}
 	p.prose("", fmt.Sprintf("Watched %s for %s. %s", watched, text.Duration(r.Duration.Round(100*time.Millisecond)), outcome))
 
@@ -174,7 +174,7 @@ func (p *page) others(others []Other, onlyCount bool) {
 	switch {
 	case len(others) == 0:
 	case onlyCount:
-		p.line("\n%s changed, but not in a loop.", count(len(others), "other objects"))
+		p.line("\n%s changed, with no loop seen.", count(len(others), "other objects"))
 	default:
 		p.heading("What changed")
 		for _, other := range others[:min(len(others), maxOthers)] {

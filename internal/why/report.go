@@ -63,7 +63,7 @@ type Effect struct {
 	Changes int    `json:"changes"`
 }
 
-// Other is an object that changed, but not in a loop.
+// Other is an object that changed, with no loop seen.
 type Other struct {
 	Object  model.Object
 	Changes int
@@ -81,20 +81,29 @@ func (w *Watch) report(a analysis) *Report {
 		report.Findings = append(report.Findings, newFinding(s, a.window, redactor))
 	}
 	for _, s := range a.others {
-		other := Other{Object: s.object(), Changes: s.changes(), Note: s.excuse}
-		switch {
-		case len(s.fields) > 0 && s.excuse != "":
-			other.Note = redactor.Path(s.fields[0].Path) + ", " + s.excuse
-		case s.excuse == "" && s.deletes > 0 && s.creates > 0:
-			other.Note = "created and deleted"
-		case s.excuse == "" && s.deletes > 0:
-			other.Note = "deleted"
-		case s.excuse == "" && s.creates > 0:
-			other.Note = "created"
-		}
-		report.Others = append(report.Others, other)
+		report.Others = append(report.Others, Other{Object: s.object(), Changes: s.changes(), Note: note(s, redactor)})
 	}
 	return report
+}
+
+// note says what happened to a subject that is no cause.
+func note(s *subject, redactor objdiff.Redactor) string {
+	var parts []string
+	if s.creates > 0 {
+		parts = append(parts, "created")
+	}
+	if s.deletes > 0 {
+		parts = append(parts, "deleted")
+	}
+	if len(parts) == 0 && s.body != nil {
+		if changed := s.body.history.Repeating(1); len(changed) > 0 {
+			parts = append(parts, redactor.Path(changed[0].Path))
+		}
+	}
+	if s.excuse != "" {
+		parts = append(parts, s.excuse)
+	}
+	return strings.Join(parts, ", ")
 }
 
 func newFinding(s *subject, watched window, redactor objdiff.Redactor) Finding {

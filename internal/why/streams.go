@@ -53,6 +53,31 @@ func (w *Watch) queries(resource *kube.Resource) []kube.Query {
 	return queries
 }
 
+// startStreams watches every resource of interest, and returns once all have started or failed.
+func (w *Watch) startStreams(ctx context.Context) (coverages []*coverage) {
+	start := func(resource *kube.Resource) {
+		if queries := w.queries(resource); len(queries) > 0 {
+			c := &coverage{resource: resource, started: make(chan struct{})}
+			coverages = append(coverages, c)
+			w.streams.Go(func() { w.watchResource(ctx, queries, c) })
+		}
+	}
+	// The target's own kind does not queue behind the others.
+	if w.tracker.hasTarget() {
+		start(w.tracker.target.resource)
+		<-coverages[0].started
+	}
+	for _, resource := range w.catalog.Resources {
+		if resource != w.tracker.target.resource {
+			start(resource)
+		}
+	}
+	for _, c := range coverages {
+		<-c.started
+	}
+	return coverages
+}
+
 // watchResource watches the metadata of a resource, by the first of the queries that is allowed.
 func (w *Watch) watchResource(ctx context.Context, queries []kube.Query, c *coverage) {
 	start := sync.OnceFunc(func() { close(c.started) })
@@ -93,18 +118,10 @@ func (w *Watch) watchBody(ctx context.Context, a *activity, version string) {
 	defer stop()
 	q := a.query()
 	q.Bodies = true
-	handle := func(event kube.Event) {
+	// If this fails, the report says that the object's fields were not read.
+	_ = w.client.Follow(ctx, q, version, func(event kube.Event) {
 		if !w.tracker.compare(a, event) {
 			stop()
 		}
-	}
-	switch first, err := w.client.At(ctx, q, version); {
-	case err != nil:
-		// The server no longer has that version, so start from the present.
-		version = ""
-	case first != nil:
-		handle(kube.Event{Type: kube.Added, Object: first})
-	}
-	// If this fails, the report says that the object's fields were not read.
-	_ = w.client.Watch(ctx, q, version, handle)
+	})
 }

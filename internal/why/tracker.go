@@ -43,6 +43,8 @@ type activity struct {
 	specChanged bool
 	// writers are the managers that had written last, each time that the object changed.
 	writers []string
+	// creator is the manager that last made the object.
+	creator string
 
 	creates, updates, deletes int
 	timing
@@ -136,7 +138,9 @@ func (t *tracker) observe(at time.Time, resource *kube.Resource, event kube.Even
 	if t.changes++; a.changes() == 1 {
 		t.changed++
 	}
-	if a.body != nil || a.updates < minChanges-1 || !t.budget.admit(resource) {
+	// One update is no sign of a busy object, but a target's family is small enough to read anyway.
+	busy := a.updates >= 2 || a.updates == 1 && t.hasTarget()
+	if a.body != nil || !busy || !t.budget.admit(resource) {
 		return nil
 	}
 	a.body = &body{}
@@ -165,6 +169,9 @@ func (a *activity) record(at time.Time, event kube.Event) {
 		if entry.Time >= latest {
 			writer, latest = entry.Manager, entry.Time
 		}
+	}
+	if event.Type == kube.Added {
+		a.creator = writer
 	}
 	if event.Type != kube.Deleted && writer != "" && len(a.writers) < maxWriters && !slices.Contains(a.writers, writer) {
 		a.writers = append(a.writers, writer)

@@ -69,18 +69,8 @@ func (w *Watch) Run(ctx context.Context) (*Report, error) {
 	start := time.Now()
 	watching, stop := context.WithTimeout(ctx, startTimeout+w.options.For)
 	defer stop()
-	var coverages []*coverage
-	for _, resource := range w.catalog.Resources {
-		if queries := w.queries(resource); len(queries) > 0 {
-			c := &coverage{resource: resource, started: make(chan struct{})}
-			coverages = append(coverages, c)
-			w.streams.Go(func() { w.watchResource(watching, queries, c) })
-		}
-	}
+	coverages := w.startStreams(watching)
 	// The time counts from when every kind is being watched, which takes a while on a distant cluster with many kinds.
-	for _, c := range coverages {
-		<-c.started
-	}
 	defer time.AfterFunc(w.options.For, stop).Stop()
 	w.streams.Wait()
 
@@ -135,7 +125,7 @@ func (w *Watch) findTarget(ctx context.Context) error {
 	likeliest := query(candidates[0])
 	waiting, stop := context.WithTimeout(ctx, min(appearTimeout, w.options.For))
 	defer stop()
-	_ = w.client.Watch(waiting, likeliest, "", func(event kube.Event) { // If this fails, the object is still not found.
+	_ = w.client.Follow(waiting, likeliest, "", func(event kube.Event) { // If this fails, the object is still not found.
 		if event.Type == kube.Added {
 			w.tracker.setTarget(likeliest.Resource, event.Metadata)
 			stop()
@@ -175,10 +165,8 @@ func (w *Watch) failure(coverages []*coverage) error {
 			first = c.err
 		}
 	}
-	if errors.Is(first, context.Canceled) {
-		return errors.New("the watch was stopped before it began")
-	}
-	return fmt.Errorf("cannot watch %s at %s: %w", scope(w.subject()), w.client.Host, cmp.Or(first, errors.New("the server lists no resources")))
+	first = cmp.Or(first, errors.New("the server lists no resources"))
+	return fmt.Errorf("cannot watch %s at %s: %s", scope(w.subject()), w.client.Host, w.describe(first))
 }
 
 // subject is what is watched: an object, or only a namespace, or nothing for the cluster.
