@@ -2,7 +2,9 @@ package mask
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"testing"
@@ -197,18 +199,40 @@ func TestNewRefusesABadExpression(t *testing.T) {
 	}
 }
 
+// A fuzzer that changes bytes seldom builds the syntax that the masker reads, so this puts its pieces together.
+func TestAnyMixOfSyntaxIsSafe(t *testing.T) {
+	pieces := strings.Split(`password,token,secret,key,data,stringData,Secret,value,name,cookie,--token,env[1].value,Bearer,from,to,is,changed,Some,b,`+
+		`x,Zq7c41d09,a-b,=,:,: ,=>, -> , ,  ,",',\",\\\",""",'',\,\n,|,- ,[,],{,},(,),[],(len=1),<,>,</,&,;,/,@,://,%3D,%,&quot;,é,.`, ",")
+	pieces = append(pieces, ",", "\n", "\n  ", strings.Repeat("x", maxLookahead-8))
+	m, random := newMasker(t), rand.New(rand.NewPCG(1, 1))
+	for range 50_000 {
+		var s string
+		for range 1 + random.IntN(16) {
+			s += pieces[random.IntN(len(pieces))]
+		}
+		checkSafe(t, m, s)
+	}
+}
+
+func checkSafe(t *testing.T, m *Masker, s string) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Fatalf("%q: %v\n%s", s, cause, debug.Stack())
+		}
+	}()
+	for _, got := range []string{m.Clean(s, 300), m.Field(s, s, 300)} {
+		if len(got) > 300 || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") {
+			t.Errorf("%q became %q", s, got)
+		}
+	}
+}
+
 func FuzzClean(f *testing.F) {
 	for _, s := range texts(f, "secrets.txt") {
 		f.Add(s)
 	}
 	m := newMasker(f)
-	f.Fuzz(func(t *testing.T, s string) {
-		for _, got := range []string{m.Clean(s, 300), m.Field(s, s, 300)} {
-			if len(got) > 300 || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") {
-				t.Errorf("%q became %q", s, got)
-			}
-		}
-	})
+	f.Fuzz(func(t *testing.T, s string) { checkSafe(t, m, s) })
 }
 
 func BenchmarkClean(b *testing.B) {

@@ -27,7 +27,7 @@ func (l *labelled) mentioned(level sensitivity, word span, changed bool) (resume
 		m.value = l.valueAt(i+1, maxLookahead)
 		closesSentence := m.form == quoted && l.endsValue(m.start) && !l.endsValue(m.next)
 		isNextField := m.form == bare && l.startsPair(m.start) && l.at(l.nameEnd(m.start)+1) != ' '
-		if colon := l.nameEnd(m.start); isNextField && l.at(colon) == ':' && m.introduced {
+		if colon := l.nameEnd(m.start); isNextField && colon < m.end && l.at(colon) == ':' && m.introduced {
 			m.start, m.mayBeName, isNextField = colon+1, false, false // credentials user:x
 		}
 		if closesSentence || isNextField {

@@ -60,7 +60,7 @@ func builtinShapes() []shape {
 		option(`-p(?:`+gap+`)?`, "mysql", "mariadb", "mongo", "sshpass", "login"),
 		option(`-a`+gap, "redis-cli", "valkey-cli"),
 		option(`-w`+gap, "ldap"),
-		option(`-P`+gap, "sqlcmd", "mosquitto", "ipmitool"),
+		option(`-P`+gap, "sqlcmd", "mosquitto", "ipmitool"), //nolint:misspell // the MQTT broker's name
 		{[]string{"-u"}, regexp.MustCompile(`[ "'\[](?:-u|--user)(?:=|` + gap + `)?[\w.@-]+:` + argument), func(s string) bool { return !isNumber(s) }},
 		{[]string{"--from-literal"}, regexp.MustCompile(`--from-literal(?:=|` + gap + `)[\w.-]+=` + argument), nil},
 		{[]string{"add_user", "change_password", "authenticate_user"}, regexp.MustCompile(`rabbitmqctl.{1,40}(?:_user|_password)` + gap + `[\w.-]+` + gap + argument), nil},

@@ -1,0 +1,157 @@
+package mask
+
+import "strings"
+
+// assigned hides the value that begins at start, if a name of that level calls for it.
+func (l *labelled) assigned(level sensitivity, word span, sep separator, start int) int {
+	column, startsLine := l.indent(word.start)
+	if next := l.skip(start+1, "-+ "); sep == colon && oneOf(l.at(start), "|>") && l.at(next) == '\n' { // a block of text in YAML
+		return l.hideIf(level > suspect, span{next, l.blockEnd(next, column)})
+	}
+	if sep == colon && l.at(start) == '\n' {
+		l.enterMap(max(suspect, l.inside.at(start)), word, start)
+		return 0
+	}
+	v := l.valueAt(start, maxLookahead)
+	if v.form == bracketed {
+		return l.bracketed(level, word, start)
+	}
+	if scheme := l.nameEnd(v.start); l.at(scheme) == ' ' && isAuthScheme(l.text[v.start:scheme]) && level > suspect {
+		if rest := l.valueAt(scheme+1, maxLookahead); !isErrorWord(l.of(rest.span)) && !l.startsPair(rest.start) {
+			return l.hide(level, rest)
+		}
+		return 0
+	}
+	if v.form == bare && sep == colon && l.continuesError(level, v) {
+		return l.mentioned(min(level, credential), span{word.start, start - 1}, false)
+	}
+	if v.form == bare && level >= credential && v.end > v.start {
+		v.end = max(v.end, l.phraseEnd(word, v, startsLine && sep == colon))
+		v.next = v.end
+	}
+	return l.hide(level, v)
+}
+
+func isAuthScheme(word string) bool {
+	return equalsAny(word, "Basic", "Bearer", "Token", "ApiKey", "Digest", "Negotiate", "NTLM", "OAuth", "SSWS", "Splunk", "GenieKey", "Bot", "AWS", "AWS4-HMAC-SHA256")
+}
+
+// bracketed hides a list or a dump of bytes whole. A map is left to its keys.
+func (l *labelled) bracketed(level sensitivity, word span, start int) int {
+	if l.inside.at(start) != public && isMap(l.text[l.skipType(start):l.valueAt(start, maxLookahead).next]) {
+		return 0
+	}
+	v := l.valueAt(start, len(l.text))
+	contents := strings.Trim(l.of(v.span), "\"' \n")
+	if level >= credential && (equalsAny(l.of(word), "cookie", "set-cookie", "authorization") || strings.HasPrefix(contents, "00000000 ")) {
+		return l.hideIf(true, v.span)
+	}
+	if isMap(l.text[v.start-1:v.next]) || v.next == v.end {
+		if l.inside.at(start) == public {
+			l.inside = scope{suspect, v.end}
+		}
+		if v.next > v.end || strings.ContainsAny(contents, ":=") {
+			return 0
+		}
+	}
+	if only := l.valueAt(v.start, maxLookahead); only.form == quoted && only.next == v.end {
+		return l.hide(level, only)
+	}
+	if level >= credential {
+		return l.hide(level, v)
+	}
+	for i := v.start; i < v.end; {
+		item := l.valueAt(i, min(v.end-i, maxLookahead))
+		l.hide(suspect, item)
+		i = l.skip(max(item.next, i+1), ", ")
+	}
+	return v.end
+}
+
+// continuesError reports whether the bare value after ": " is rather the next part of an error, or the next field after an empty one.
+func (l *labelled) continuesError(level sensitivity, v value) bool {
+	first := l.of(v.span)
+	quotes := l.at(v.end) == ' ' && isQuote(l.at(v.end+1))
+	goesOn := l.at(v.end) == ':' || l.at(v.end) == ' ' && isLetter(l.at(v.end+1)) && !l.startsPair(v.end+1)
+	switch {
+	case l.startsPair(v.start) && isUpper(l.at(v.start)) && isWord(l.text[v.start:l.nameEnd(v.start)]) && l.at(l.nameEnd(v.start)) == ':':
+		return true
+	case isErrorWord(first):
+		return goesOn || quotes || !equalsAny(first, "secret", "token", "key", "value")
+	case isNumber(first):
+		return len(first) == len("401") && goesOn
+	case isObjectName(first):
+		return quotes
+	case isWord(first):
+		return level < credential || quotes || level == credential && goesOn
+	}
+	return false
+}
+
+// phraseEnd returns the end of a bare value that may hold spaces, or 0 if nothing shows where it ends.
+func (l *labelled) phraseEnd(word span, v value, wholeLine bool) int {
+	const maxWords = 6
+	if wholeLine {
+		end := l.lineEnd(v.end)
+		if quote := strings.IndexByte(l.text[v.end:end], '"'); quote >= 0 {
+			end = v.end + quote
+		}
+		return end
+	}
+	end := v.end
+	if strings.HasSuffix(strings.ToLower(l.of(word)), "cookie") {
+		for l.at(end) == ';' && l.startsPair(l.skip(end+1, " ")) {
+			end = l.bareEnd(l.skip(end+1, " "), len(l.text))
+		}
+		return end
+	}
+	// In a Go struct, the value runs up to the next field or the closing brace.
+	if l.at(word.end) == '=' || l.at(word.end) == ':' && l.at(word.end+1) == ' ' || l.at(word.start) == '-' {
+		return 0
+	}
+	for range maxWords {
+		if oneOf(l.at(end), "}]") || l.at(end) == ',' && l.startsPair(end+1) {
+			return end
+		}
+		if l.at(end) != ' ' {
+			break
+		}
+		next := l.bareEnd(end+1, min(end+maxLookahead, len(l.text)))
+		if l.startsPair(end+1) || isPlaceholder(l.text[end+1:next]) {
+			return end
+		}
+		end = next
+	}
+	return 0
+}
+
+// hide hides a value if its level calls for it, and then the value that an arrow says it became.
+func (l *labelled) hide(level sensitivity, v value) (resume int) {
+	if v.form == bare && v.end-v.start >= maxLookahead {
+		v = l.valueAt(v.start, len(l.text))
+		level = max(level, credential)
+	}
+	for {
+		if level.hides(l.of(v.span)) {
+			l.secrets = append(l.secrets, v.span)
+			resume = v.next
+		}
+		from := l.skip(v.next, ") ")
+		arrow, _, _ := strings.Cut(l.text[from:min(from+len("--> "), len(l.text))], " ")
+		if !equalsAny(arrow, "->", "-->", "=>", "→", "!=", "to", "vs") {
+			return resume
+		}
+		v = l.valueAt(l.skip(from+len(arrow), " "), maxLookahead)
+		if arrow == "to" && v.form == bare && isWord(l.of(v.span)) {
+			return resume
+		}
+	}
+}
+
+func (l *labelled) hideIf(condition bool, secret span) int {
+	if !condition {
+		return 0
+	}
+	l.secrets = append(l.secrets, secret)
+	return secret.end
+}
