@@ -3,9 +3,11 @@ package detectors
 import (
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/text"
@@ -14,72 +16,84 @@ import (
 // conflictStorm finds an object that optimistic-lock conflicts keep hitting.
 type conflictStorm struct{}
 
-const mostFailureTracks = 8
-
-func (conflictStorm) Counts(_ *ruleset.Rule, t *history.Track) bool {
-	return t.Kind == history.Conflicts
+func (conflictStorm) Spec() detect.Spec {
+	return detect.Spec{
+		Name: ruleset.ConflictStorm, Title: "conflict storm", Unit: "conflicts", Priority: 30,
+		Severity: model.Warning, Quiet: 3 * time.Minute,
+		When: []ruleset.Condition{
+			{Count: 30, Within: time.Minute, For: 45 * time.Second},
+			{Count: 15, Within: 5 * time.Minute, For: 2 * time.Minute},
+			{Count: 20, Within: 30 * time.Minute, For: 10 * time.Minute, Pause: 3 * time.Minute},
+		},
+	}
 }
 
-func (conflictStorm) Observe(o *history.Object, s *Sighting) {
-	if s.Failure != model.FailureConflict || s.Background {
+func (conflictStorm) Observe(in *detect.Input) {
+	if in.Failure != model.FailureConflict || in.Background {
 		return
 	}
-	// A conflict is often logged twice. With no pass id to tell, each wording is counted apart.
-	key := s.Signature
-	if s.Pass != 0 {
-		key = 0
+	// A conflict is often logged twice. With no reconcile id to show that, each wording is counted apart.
+	key := detect.Key{Controller: in.Controller}
+	if in.Reconcile == 0 {
+		key.Hash = in.Signature
 	}
-	if t := s.track(o, history.Conflicts, key, s.Controller, mostFailureTracks); t != nil && (s.Pass == 0 || t.IDs.New(s.Pass, s.Batch)) {
-		count(o, t, s)
-		if o.Conflicts += s.Weight; o.Trace != nil { // the odd conflict is not worth its text
-			note(t, s, s.Error)
-		}
-	}
-}
-
-func (conflictStorm) Find(c *Case) []Finding {
-	var parts []Part
-	for _, t := range c.Object.Tracks {
-		if t.Kind != history.Conflicts {
-			continue
-		}
-		parts = append(parts, c.runs(t, history.Shape{Accept: func(w history.Window) bool {
-			// In a fast storm many passes still get through. A slow one must hit most of them.
-			const fastPeriod, fastOneIn, slowOneIn = 6000, 10, 2
-			if w.Period() <= fastPeriod {
-				return failsOften(c.Object, t, w, fastOneIn)
-			}
-			return failsOften(c.Object, t, w, slowOneIn)
-		}})...)
-	}
-	return join(parts)
-}
-
-func (conflictStorm) Explain(c *Case, f *Finding, a *model.Alert) {
-	a.Targets = written(describe(c, f, a, c.Rule.Unit()), a.Object)
-	quote(f.Parts[0].Track, a)
-	a.Summary = fmt.Sprintf("%s hit %s in %s, one every %s.", subject(a), text.Count(f.Count, "update conflicts"), span(f), period(f.Stretch))
-
-	contested := contestedIn(a.Evidence.Error)
-	if contested.Name == "" || contested.Name == a.Object.Name && (a.Object.Kind == "" || strings.HasPrefix(contested.Kind, strings.ToLower(a.Object.Kind[:len(a.Object.Kind)-1]))) {
-		if a.Object.Kind != "" || contested.Name == "" {
-			contested = a.Object
-		}
-		a.NextStep = "The object changes between the operator's read and its write. " + watchWriters(contested, a.Object)
+	c := in.Counter(key)
+	if c == nil || !in.AddOncePerReconcile(c) {
 		return
 	}
-	if at := slices.IndexFunc(a.Targets, func(t model.Object) bool { return t.Name == contested.Name }); at >= 0 {
+	in.Subject.Conflicts += in.Count
+	// Healthy objects have a conflict now and then, which is not worth a trace or an example.
+	const lately = 3 * 60_000
+	if in.TraceIfRecurring(c, lately); in.Subject.Trace != nil {
+		in.KeepExample(c, in.Error)
+	}
+}
+
+func (conflictStorm) Find(c *detect.Case) []detect.Finding {
+	// In a fast storm many reconciles still get through. A slow one must hit most of them.
+	const fastPeriod, fastOneIn, slowOneIn = 6000, 10, 2
+	var parts []detect.Part
+	for counter := range c.Counters() {
+		parts = append(parts, c.Runs(counter, detect.Criteria{
+			After: reconcilesForgotten(c.Object, counter),
+			Accept: func(w history.Window) bool {
+				if w.Period() <= fastPeriod {
+					return failsOften(c.Object, counter, w, fastOneIn)
+				}
+				return failsOften(c.Object, counter, w, slowOneIn)
+			},
+		})...)
+	}
+	return detect.Join(parts)
+}
+
+func (conflictStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
+	detect.AddChildren(a, c.Cycle(f))
+	detect.Quote(f.Parts[0].Counter, a)
+	a.Summary = fmt.Sprintf("%s hit %s in %s, one every %s.",
+		detect.Subject(a), text.Count(f.Count, "update conflicts"), detect.Duration(f.Span()), detect.Duration(f.Period()))
+
+	contested := objectBefore(a.Evidence.Error, ": the object has been modified")
+	if contested.Name == "" || contested.MayBe(a.Object) {
+		object := self(c)
+		if a.Object.Kind == "" && contested.Name != "" {
+			object = kubectl.Child(contested, a.Object)
+		}
+		a.NextStep = kubectl.Sentences("The object changes between the operator's read and its write.", watchWriters(object))
+		return
+	}
+	if at := slices.IndexFunc(a.Targets, contested.MayBe); at >= 0 && a.Targets[at].Kind != "" {
 		contested = a.Targets[at]
-	} else {
-		a.Targets = append(a.Targets, model.Object{Name: contested.Name})
 	}
-	a.NextStep = fmt.Sprintf("%s changes between the operator's read and its write. %s", contested, watchWriters(contested, a.Object))
+	detect.AddTarget(a, contested)
+	a.NextStep = kubectl.Sentences(named(contested)+" changes between the operator's read and its write.", watchWriters(kubectl.Child(contested, a.Object)))
 }
 
-// contestedIn reads the resource and name in the API server's words: … fulfilled on deployments.apps "name": ….
-func contestedIn(err string) model.Object {
-	_, rest, _ := strings.Cut(err, "fulfilled on ")
-	resource, rest, _ := strings.Cut(rest, " ")
-	name, _, _ := strings.Cut(rest, ":")
-	return model.Object{Kind: resource, Name: strings.Trim(name, `\"`)}
+func (conflictStorm) Suspect(c *detect.Case, log detect.Excerpt) string {
+	for counter := range c.Counters() {
+		if log.Ongoing(counter) {
+			return "hit " + text.Count(counter.Total, "update conflicts")
+		}
+	}
+	return ""
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/text"
@@ -16,155 +18,248 @@ import (
 // reconcileLoop finds an object that is reconciled far faster than a poll, and does not settle.
 type reconcileLoop struct{}
 
-const (
-	mostPassTracks = 8
-	// shortestPoll is the least announced pause that is taken as deliberate.
-	shortestPoll = 2 * time.Second
-	// namelessPerMinute is the least rate of a loop whose lines name no object:
-	// they could be the slow polls of many.
-	namelessPerMinute = 50
-)
-
-func (reconcileLoop) Counts(_ *ruleset.Rule, t *history.Track) bool {
-	return t.Kind.IsPass() || t.Kind == history.Polls
+func (reconcileLoop) Spec() detect.Spec {
+	return detect.Spec{
+		Name: ruleset.ReconcileLoop, Title: "reconcile loop", Unit: "passes",
+		// Every other symptom brings a loop with it, so this one says least.
+		Priority: 10,
+		Severity: model.Warning, Quiet: 2 * time.Minute,
+		When: []ruleset.Condition{
+			{Count: 300, Within: time.Minute, For: 45 * time.Second, Pause: 15 * time.Second},
+			{Count: 180, Within: 2 * time.Minute, For: 90 * time.Second, Pause: 20 * time.Second},
+			{Count: 90, Within: 3 * time.Minute, For: 150 * time.Second, Pause: 30 * time.Second},
+			{Count: 75, Within: 5 * time.Minute, For: 270 * time.Second, Pause: 30 * time.Second},
+		},
+	}
 }
 
-func (reconcileLoop) Observe(o *history.Object, s *Sighting) {
-	if s.Echo || s.Background {
+// The labels of its counters. The first four count reconciles, from the surest sign to the least sure.
+const (
+	byID      = "id"
+	byStart   = "start"
+	byEnd     = "end"
+	byMessage = "message"
+	// requeues counts the reconciles that announce their next. Its hash is the announced pause, in whole seconds.
+	requeues = "requeue"
+)
+
+const (
+	// minPoll is the least announced pause that is taken as deliberate.
+	minPoll = 2 * time.Second
+	// maxNamelessPeriod is the longest period of a loop whose lines name no object,
+	// in milliseconds. Slower lines could be the polls of many objects.
+	maxNamelessPeriod = 1200
+)
+
+func (reconcileLoop) Observe(in *detect.Input) {
+	if in.IsEvent || in.Background {
 		return
 	}
-	if s.Requeue >= shortestPoll && s.Failure == "" {
-		if t := s.track(o, history.Polls, 0, "", 1); t != nil {
-			if t.Note == nil {
-				t.Note = &history.Note{Pause: math.MaxInt64}
-			}
-			t.Note.Pause = min(t.Note.Pause, s.Requeue.Milliseconds())
-			t.Count(s.At, 1)
-		}
+	if in.RequeueAfter >= minPoll && in.Failure == "" {
+		countRequeue(in)
 	}
-	kind, key, ok := passSign(o, s)
+	key, ok := signOfReconcile(in)
 	if !ok {
 		return
 	}
-	t := s.track(o, kind, key, s.Controller, mostPassTracks)
-	if t == nil || kind == history.PassByID && !t.IDs.New(s.Pass, s.Batch) {
+	c := in.Counter(key)
+	if c == nil {
 		return
 	}
-	t.Count(s.At, 1)
-	if kind != history.PassByMessage || !hasSureSign(o) {
-		o.Passes = max(o.Passes, t.Total)
+	if key.Label != byID {
+		c.OncePerSecond = key.Label == byMessage
+		c.Count(in.At, in.Count)
+	} else if !in.AddOncePerReconcile(c) {
+		return
 	}
-	// Three busy slots in a row outlast the burst of passes that follows a creation.
-	const brisk = 7
-	n := len(t.Buckets)
-	if t.Late {
-		n = len(t.Between(0, s.At))
+	if key.Label != byMessage || !hasSureSign(in.Subject) {
+		in.Subject.Reconciles = max(in.Subject.Reconciles, c.Total)
 	}
-	if n >= 3 && t.Buckets[n-3].Slot+2 == t.Buckets[n-1].Slot && t.Around(n-2) >= brisk {
-		o.Stir(s.At)
+	if staysBusy(c, in.At) {
+		in.Subject.Troubled(in.At)
 	}
 }
 
-// passSign says which track a line counts a pass in, if any.
-func passSign(o *history.Object, s *Sighting) (kind history.Kind, key uint64, ok bool) {
+func countRequeue(in *detect.Input) {
+	// A pause with jitter is rounded down to one of a few, so that it needs few counters.
+	seconds := uint64(in.RequeueAfter / time.Second)
+	if seconds > 10 {
+		seconds = 1 << int(math.Log2(float64(seconds)))
+	}
+	if c := in.Counter(detect.Key{Label: requeues, Hash: seconds}); c != nil {
+		c.Count(in.At, in.Count)
+	}
+}
+
+// signOfReconcile returns the counter in which a line counts as a reconcile, if it does.
+func signOfReconcile(in *detect.Input) (key detect.Key, ok bool) {
+	key = detect.Key{Label: byMessage, Hash: in.Signature, Controller: in.Controller}
 	switch {
-	case s.Claim == model.ClaimContext:
-		return 0, 0, false
-	case s.Claim == model.ClaimNone:
-		operative := s.Operative || s.Action == model.ActionUpdate
-		return history.PassByMessage, s.Signature, s.Anonymous && operative && s.Failure == ""
-	case s.Pass != 0:
-		return history.PassByID, 0, true
-	case s.Mark == model.MarkStart:
-		return history.PassByStart, s.Signature, true
-	case s.Mark == model.MarkEnd:
-		return history.PassByEnd, s.Signature, true
+	case in.ObjectFrom == model.FromContext:
+		return key, false
+	case in.ObjectFrom == model.NoObject:
+		return key, in.Failure == "" && (in.AboutReconcile || in.Action == model.ActionUpdate || in.Action == model.ActionStatus)
+	case in.Reconcile != 0:
+		key.Label, key.Hash = byID, 0
+	case in.Mark == model.MarkStart:
+		key.Label = byStart
+	case in.Mark == model.MarkEnd:
+		key.Label = byEnd
+	default:
+		return key, in.Failure == "" && !isMarked(in.Subject)
 	}
-	return history.PassByMessage, s.Signature, s.Failure == "" && !hasSureSign(o)
+	return key, true
 }
 
-// hasSureSign reports whether an object's passes are marked, or have ids on more than the lines that report their failure.
-func hasSureSign(o *history.Object) bool {
-	return slices.ContainsFunc(o.Tracks, func(t *history.Track) bool {
-		return t.Kind == history.PassByStart || t.Kind == history.PassByEnd || t.Kind == history.PassByID && t.Total > o.Errors+o.Conflicts
-	})
+// staysBusy reports whether three slots in a row, up to a time, outlast the burst of reconciles that follows a creation.
+func staysBusy(c *detect.Counter, at int64) bool {
+	const busy = 7
+	n := len(c.Buckets)
+	if c.Late() {
+		n = len(c.Between(0, at))
+	}
+	return n >= 3 && c.Buckets[n-3].Slot+2 == c.Buckets[n-1].Slot && c.Around(n-2) >= busy
 }
 
-func (reconcileLoop) Find(c *Case) []Finding {
-	var signs [history.PassByMessage + 1][]Part
-	for _, t := range c.Object.Tracks {
-		if t.Kind.IsPass() && (t.Kind != history.PassByMessage || t.Proven || !hasSureSign(c.Object)) {
-			signs[t.Kind] = append(signs[t.Kind], c.runs(t, history.Shape{
-				Floor:  briskly(c.Rule),
-				Accept: func(w history.Window) bool { return !deliberate(c.Object, w) },
-			})...)
+// isMarked reports whether the object's reconciles log their start or their end.
+func isMarked(o *detect.Object) bool {
+	for c := range o.CountersOf(ruleset.ReconcileLoop) {
+		if c.Label == byStart || c.Label == byEnd {
+			return true
 		}
+	}
+	return false
+}
+
+// hasSureSign reports whether an object's reconciles are marked, or have ids on more than the lines that report their failure.
+func hasSureSign(o *detect.Object) bool {
+	for c := range o.CountersOf(ruleset.ReconcileLoop) {
+		if c.Label == byID && c.Total > o.Errors+o.Conflicts {
+			return true
+		}
+	}
+	return isMarked(o)
+}
+
+// countsReconciles reports whether a counter is one by which an object's reconciles are judged.
+func countsReconciles(c *detect.Case, counter *detect.Counter) bool {
+	switch counter.Label {
+	case requeues:
+		return false
+	case byMessage:
+		return counter.InEpisode || !hasSureSign(c.Object) && (c.Object.Name != "" || c.NamesNoObjects)
+	}
+	return true
+}
+
+func (reconcileLoop) Find(c *detect.Case) []detect.Finding {
+	criteria := detect.Criteria{
+		Floor:  fasterThanAPoll(c.Rule),
+		Accept: func(w history.Window) bool { return !deliberate(c.Object, w) },
 	}
 	// Each stretch of time is counted by the surest sign that shows a loop in it.
-	var parts []Part
-	for _, sign := range signs {
-		surer := parts
-		for _, p := range typical(sign) {
-			if !slices.ContainsFunc(surer, func(other Part) bool {
-				return other.Overlaps(p.Stretch) && (other.Track.Controller == p.Track.Controller || p.Track.Kind == history.PassByMessage)
-			}) {
-				parts = append(parts, p)
+	var parts []detect.Part
+	for _, label := range [...]string{byID, byStart, byEnd, byMessage} {
+		var found []detect.Part
+		for counter := range c.Counters() {
+			if counter.Label == label && countsReconciles(c, counter) {
+				found = append(found, c.Runs(counter, criteria)...)
 			}
 		}
+		if label == byMessage {
+			found = loggedOncePerReconcile(found)
+		}
+		found = slices.DeleteFunc(found, func(p detect.Part) bool {
+			return slices.ContainsFunc(parts, func(surer detect.Part) bool {
+				return surer.Overlaps(p.Stretch) && (label == byMessage || surer.Counter.Controller == p.Counter.Controller)
+			})
+		})
+		parts = append(parts, found...)
 	}
-	return join(parts)
+	return detect.Join(parts)
 }
 
-// typical drops the messages that recur much more often than most: they are logged several times in a pass.
-func typical(parts []Part) []Part {
-	if len(parts) < 2 || parts[0].Track.Kind != history.PassByMessage {
+// loggedOncePerReconcile drops the messages that recur much more often than most, since one reconcile logs them several times.
+func loggedOncePerReconcile(parts []detect.Part) []detect.Part {
+	if len(parts) < 2 {
 		return parts
 	}
-	byPeriod := slices.SortedFunc(slices.Values(parts), func(a, b Part) int { return cmp.Compare(a.Period(), b.Period()) })
+	byPeriod := slices.SortedFunc(slices.Values(parts), func(a, b detect.Part) int { return cmp.Compare(a.Period(), b.Period()) })
 	median := byPeriod[len(parts)/2]
-	return slices.DeleteFunc(parts, func(p Part) bool { return p.Overlaps(median.Stretch) && 3*p.Period() < 2*median.Period() })
+	return slices.DeleteFunc(parts, func(p detect.Part) bool { return p.Overlaps(median.Stretch) && 3*p.Period() < 2*median.Period() })
 }
 
-// briskly is the least count of three slots in a row that is faster than a healthy
-// poll. Slower buckets must neither pad a burst into a loop nor keep a loop's alert open.
-func briskly(rule *ruleset.Rule) int64 {
-	const threeSlots, leeway = 0.5, 0.75 // minutes, and a share
+// fasterThanAPoll is the least count of three slots in a row that comes near the rule's
+// slowest pace. Slower buckets must neither pad a burst into a loop nor keep a loop's alert open.
+func fasterThanAPoll(rule *ruleset.Rule) int64 {
+	const minutesInThreeSlots, share = 0.5, 0.75
 	slowest := math.Inf(1)
 	for _, condition := range rule.When {
 		slowest = min(slowest, condition.PerMinute())
 	}
-	return int64(math.Ceil(leeway * slowest * threeSlots))
+	return int64(math.Ceil(share * slowest * minutesInThreeSlots))
 }
 
-// deliberate reports whether a window's passes can be explained without a loop.
-func deliberate(o *history.Object, w history.Window) bool {
-	if o.Name == "" && w.Period() > time.Minute.Milliseconds()/namelessPerMinute {
+// deliberate reports whether a window's reconciles can be explained without a loop:
+// a third of them announce a pause that they keep to, or they may be of many objects.
+func deliberate(o *detect.Object, w history.Window) bool {
+	if o.Name == "" && w.Period() > maxNamelessPeriod {
 		return true
 	}
-	return slices.ContainsFunc(o.Tracks, func(t *history.Track) bool {
-		return t.Kind == history.Polls && 3*t.Sum(w.Start, w.Last) >= w.Count && 10*w.Period() >= 8*t.Note.Pause
-	})
+	var announced int64
+	pause := int64(math.MaxInt32)
+	for c := range o.CountersOf(ruleset.ReconcileLoop) {
+		if c.Label != requeues {
+			continue
+		}
+		if count := c.Sum(w.Start, w.Last); count > 0 {
+			announced, pause = announced+count, min(pause, int64(c.Hash)*1000)
+		}
+	}
+	return 3*announced >= w.Count && 10*w.Period() >= 8*pause
 }
 
-func (reconcileLoop) Explain(c *Case, f *Finding, a *model.Alert) {
-	cycle := describe(c, f, a, c.Rule.Unit())
-	a.Targets = written(cycle, a.Object)
-	a.Summary = fmt.Sprintf("%s was reconciled %s in %s, once every %s.", subject(a), text.Count(f.Count, "times"), span(f), period(f.Stretch))
-	changed := slices.IndexFunc(cycle, func(s history.Step) bool {
-		return s.Action != "" && s.Action != model.ActionEnsure && slices.Contains(a.Targets, s.Target)
-	})
-	switch {
-	case a.Object.Name == "":
-		a.Summary = fmt.Sprintf("The same pass ran %s in %s, once every %s. The log does not name its object.", text.Count(f.Count, "times"), span(f), period(f.Stretch))
-		a.NextStep = "If this operator serves only a few objects, one of them is in a loop: find it with `kubectl get KIND --all-namespaces --watch`. " +
+func (reconcileLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
+	cycle := c.Cycle(f)
+	detect.AddChildren(a, cycle)
+	times, span, period := text.Count(f.Count, "times"), detect.Duration(f.Span()), detect.Duration(f.Period())
+	if a.Object.Name == "" {
+		a.Summary = fmt.Sprintf("The same pass ran %s in %s, once every %s. The log does not name its object.", times, span, period)
+		a.NextStep = "If this operator serves only a few objects, one of them is in a loop: watch its kind to see which keeps changing. " +
 			"If it serves hundreds, these may be their polls."
-	case 2*failuresIn(c.Object, f.Start, f.Last) >= f.Count:
-		a.NextStep = "Most of these passes fail and are tried again at once, so start with the error. " + watchWriters(a.Object, a.Object)
-	case changed >= 0:
-		step := cycle[changed]
-		a.NextStep = fmt.Sprintf("The log shows %s being %sd again and again, and each write can start the next pass. %s", step.Target, step.Action, watchWriters(step.Target, a.Object))
-	default:
-		a.NextStep = fmt.Sprintf("The log does not show what starts each pass. Run `%s --watch`: a field that changes every time, such as a "+
-			"timestamp in its status, is the trigger. If nothing changes, watch the objects that it owns.", kubectlGet(a.Object, a.Object))
+		return
 	}
+	a.Summary = fmt.Sprintf("%s was reconciled %s in %s, once every %s.", a.Object, times, span, period)
+	written := slices.IndexFunc(cycle, func(s history.Step) bool {
+		return s.Action != "" && s.Action != model.ActionEnsure && s.Action != model.ActionStatus && slices.ContainsFunc(a.Targets, s.Target.MayBe)
+	})
+	switch failures := busiestFailure(c.Object, f.Stretch); {
+	case failures != nil && 2*failures.Sum(f.Start, f.Last) >= f.Count:
+		detect.Quote(failures, a)
+		a.NextStep = kubectl.Sentences("Most of these passes fail and are tried again at once, so start with the error.", watchWriters(self(c)))
+	case written >= 0:
+		step := cycle[written]
+		child := detect.AddTarget(a, step.Target)
+		a.NextStep = kubectl.Sentences(
+			fmt.Sprintf("The log shows %s being %sd again and again, and each write can start the next pass.", named(child), step.Action),
+			watchWriters(kubectl.Child(child, a.Object)))
+	default:
+		a.NextStep = kubectl.Sentences("The log does not show what starts each pass. A field that changes every time, such as a timestamp in "+
+			"its status, is the usual trigger; if none does, look at the objects that it owns.", watchWriters(self(c)))
+	}
+}
+
+func (reconcileLoop) Suspect(c *detect.Case, log detect.Excerpt) string {
+	const maxPeriod, glimpse, manyLines = 4000, 2000, 10
+	for counter := range c.Counters() {
+		switch all := counter.All(); {
+		case !log.Ongoing(counter) || !countsReconciles(c, counter):
+		case all.Count >= 3 && all.Period() <= maxPeriod:
+			return fmt.Sprintf("was reconciled %s in %s", text.Count(all.Count, "times"), detect.Duration(all.Span()))
+		case log.End-log.Start <= glimpse && c.Object.Lines >= manyLines:
+			return fmt.Sprintf("logged %s in %s; if that repeats without a pause, it is a loop",
+				text.Count(c.Object.Lines, "lines"), detect.Duration(max(log.End-log.Start, 1)))
+		}
+	}
+	return ""
 }

@@ -6,209 +6,305 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// operatorRestarts finds an operator that keeps starting anew. Each container
-// of each pod is followed apart, so that a new pod or a replica is no restart.
+// operatorRestarts finds an operator that keeps starting anew. Each container of
+// each pod has a counter of its own, so that a new pod or a replica is no restart.
+// The counter keeps the container's latest starts, stops and crashes in order of
+// time, and holds as counts only the restarts that are older than those.
 type operatorRestarts struct{}
 
+func (operatorRestarts) Spec() detect.Spec {
+	return detect.Spec{
+		Name: ruleset.OperatorRestarts, Title: "operator restarts", Unit: "restarts", Priority: 70,
+		Severity: model.Critical, Quiet: 24 * time.Hour,
+		When: []ruleset.Condition{{Count: 3, Within: 48 * time.Hour}},
+		// A start is remembered until the next, though a process may live for days.
+		Retention:   7 * 24 * time.Hour,
+		MaxCounters: 32, NewState: func() snapshot.Value { return &containerState{} },
+	}
+}
+
 const (
-	mostPods, mostContainers = 32, 16
-	// mostSigns bounds the signs kept per pod; the restarts among older ones stay as counts.
-	mostSigns = 256
-	// shortestLife parts two starts from one that is announced twice.
-	shortestLife    = 5000
-	longestShutdown = 2 * 60_000
+	maxProcessEvents = 256
+	// minLifetime tells two starts from one that is announced twice.
+	minLifetime = 5000
+	maxShutdown = 2 * 60_000
 	// The kubelet's back-off doubles from the first to the last.
 	firstBackOff, lastBackOff = 10_000, 300_000
 )
 
-func (operatorRestarts) Counts(_ *ruleset.Rule, t *history.Track) bool {
-	return t.Kind == history.Restarts
+type containerState struct {
+	namespace, pod, container string
+	events                    []processEvent
 }
 
-func (operatorRestarts) Observe(o *history.Object, s *Sighting) {
-	if s.Life == "" || o.Name != "" {
-		return
-	}
-	t := s.track(o, history.Restarts, hash(s.Source.Pod)+3*hash(s.Source.Container), "", mostPods)
-	if t == nil {
-		return
-	}
-	if t.Note == nil {
-		t.Note = &history.Note{Target: model.Object{
-			Kind: "Pod", Namespace: s.Clean(s.Source.Namespace, longestName), Name: s.Clean(s.Source.Pod, longestName),
-		}}
-	}
-	n := t.Note
-	sign := history.Sign{At: s.At, Life: s.Life, Key: s.Signature}
-	if s.Life == model.LifeContainer {
-		id := hash(s.Source.ContainerID)
-		if slices.Contains(n.Containers, id) {
-			return
-		}
-		sign.Life, n.Containers = model.LifeStart, append(n.Containers[max(0, len(n.Containers)+1-mostContainers):], id)
-	}
-	at := sort.Search(len(n.Signs), func(i int) bool { return n.Signs[i].At > s.At })
-	// A shutdown or a bad spell takes many lines, which say no more than one.
-	if at > 0 && n.Signs[at-1].Life == s.Life && s.At-n.Signs[at-1].At < 60_000 && (s.Life == model.LifeStop || s.Life == model.LifeTrouble) {
-		return
-	}
-	if sign.Life != model.LifeStart && s.Life != model.LifeStop {
-		sign.Cause = s.Clean(cmp.Or(s.Error, s.Message), longestError/2)
-		if s.Object.Name != "" && !s.Echo {
-			sign.About = s.Clean(s.Object.String(), 2*longestName)
-		}
-	}
-	if line := s.Excerpt(s.Event); line != "" && s.Life != model.LifeStop && (n.Line == "" || s.Life == model.LifeDeath || s.Life == model.LifeDeposed) {
-		n.Line = line
-	}
-	n.Signs, t.Fresh, n.At = slices.Insert(n.Signs, at, sign), true, max(n.At, s.At)
+type processEvent struct {
+	at   int64
+	what model.ProcessEvent
+	// banner is equal for the same start-up line. It is inherited if another reader has worked it out.
+	banner    uint64
+	inherited bool
+	// containerID is a hash, for a start that is known only by a new container.
+	containerID uint64
+	// cause is what a crash or a warning said, and object what it named.
+	cause, object string
+}
 
-	if len(n.Signs) > mostSigns {
-		// The cut is made before a start, so that no restart is counted on both sides of it.
-		cut := mostSigns / 4
-		cut += max(0, slices.IndexFunc(n.Signs[cut:mostSigns/2], func(s history.Sign) bool { return s.Life == model.LifeStart }))
-		kept := restartsOf(n.Signs[cut:])
-		all := restartsOf(n.Signs)
-		for _, r := range all[:max(0, len(all)-len(kept))] {
-			t.Count(r.At, 1)
+func (s *containerState) Fields(f *snapshot.Fields) {
+	snapshot.String(f, "namespace", &s.namespace)
+	snapshot.String(f, "pod", &s.pod)
+	snapshot.String(f, "container", &s.container)
+	snapshot.List(f, "events", &s.events)
+}
+
+func (e *processEvent) Fields(f *snapshot.Fields) {
+	snapshot.Int(f, "at", &e.at)
+	snapshot.String(f, "what", &e.what)
+	snapshot.Int(f, "banner", &e.banner)
+	snapshot.Bool(f, "inherited", &e.inherited)
+	snapshot.Int(f, "container_id", &e.containerID)
+	snapshot.Text(f, "cause", &e.cause)
+	snapshot.Text(f, "object", &e.object)
+}
+
+func containerOf(c *detect.Counter) *containerState { return c.State.(*containerState) }
+
+func (operatorRestarts) Observe(in *detect.Input) {
+	if in.Process == "" || in.Count < 0 {
+		return
+	}
+	source := in.Source
+	// The key does not depend on the reader, so no other container's counter is ever taken over.
+	c := in.CounterOf(in.Subject, detect.Key{Hash: detect.Hash(source.Pod) + 3*detect.Hash(source.Container)}, func(*detect.Counter) bool { return false })
+	if c == nil {
+		return
+	}
+	s := containerOf(c)
+	if s.container == "" {
+		s.namespace, s.pod, s.container = in.Clean(source.Namespace, detect.MaxName), in.Clean(source.Pod, detect.MaxName), in.Clean(source.Container, detect.MaxName)
+	}
+	event := processEvent{at: in.At, what: in.Process}
+	switch in.Process {
+	case model.ContainerSeen:
+		event.what, event.containerID = model.ProcessStarted, detect.Hash(source.ContainerID)
+	case model.ProcessStarted:
+		event.banner = in.Signature
+	case model.ProcessStopping:
+	default:
+		event.cause = in.Clean(cmp.Or(in.Error, in.Message), detect.MaxText/2)
+		if in.Object.Name != "" && !in.IsEvent {
+			event.object = in.Clean(in.Object.String(), 2*detect.MaxName)
 		}
-		n.Signs = slices.Delete(n.Signs, 0, cut)
+	}
+	if !s.insert(event) {
+		return
+	}
+	c.Touch(in.At)
+	if ended := in.Process == model.ProcessCrashed || in.Process == model.LeaderLost; ended || c.Example == nil && in.Process == model.ProcessStarted {
+		c.Example = &detect.Example{Line: in.RawLine(in.Raw), At: in.At}
+	}
+	if len(s.events) > maxProcessEvents {
+		s.foldOldest(c)
 	}
 }
 
-// life follows one container through its signs.
-type life struct {
-	// banners are the start-up lines of this life, which began at born. One that comes again opens the next.
-	banners               []uint64
-	born, died, stoppedAt int64
-	dead, stopped         bool
-	backOff               int64
-	trouble               history.Sign
+// insert puts an event in its place, and reports whether it says anything new.
+func (s *containerState) insert(event processEvent) bool {
+	if event.containerID != 0 {
+		// A container starts at its earliest line, which may come late.
+		known := slices.IndexFunc(s.events, func(e processEvent) bool { return e.containerID == event.containerID })
+		if known >= 0 && s.events[known].at <= event.at {
+			return false
+		}
+		if known >= 0 {
+			s.events = slices.Delete(s.events, known, known+1)
+		}
+	}
+	at := sort.Search(len(s.events), func(i int) bool { return s.events[i].at > event.at })
+	// A shutdown or a run of warnings takes many lines, which say no more than one.
+	const sameRun = 60_000
+	if repetitive := event.what == model.ProcessStopping || event.what == model.ProcessWarning; repetitive && at > 0 {
+		if before := s.events[at-1]; before.what == event.what && event.at-before.at < sameRun {
+			return false
+		}
+	}
+	s.events = slices.Insert(s.events, at, event)
+	return true
 }
 
-// restartsOf returns a sign for each life that ended by itself, with its cause where one was logged.
-func restartsOf(signs []history.Sign) (restarts []history.Sign) {
-	l := life{backOff: firstBackOff}
-	for _, sign := range signs {
-		if !l.ends(sign) {
+// foldOldest drops the oldest events, and keeps their restarts as counts. The cut
+// is made before a start, so that no restart is counted on both sides of it.
+func (s *containerState) foldOldest(c *detect.Counter) {
+	cut := maxProcessEvents / 4
+	cut += max(0, slices.IndexFunc(s.events[cut:maxProcessEvents/2], func(e processEvent) bool { return e.what == model.ProcessStarted }))
+	all, kept := restartsAmong(s.events), restartsAmong(s.events[cut:])
+	for _, restart := range all[:max(0, len(all)-len(kept))] {
+		c.Count(restart.at, 1)
+	}
+	s.events = slices.Delete(s.events, 0, cut)
+}
+
+// process follows one container through its events.
+type process struct {
+	// banners are the start-up lines since startedAt. One that comes again begins the next run.
+	banners                         []uint64
+	startedAt, crashedAt, stoppedAt int64
+	crashed, stopped, inherited     bool
+	backOff                         int64
+	warning                         processEvent
+}
+
+// restartsAmong returns an event for each run that ended by itself, with its cause where one was logged.
+func restartsAmong(events []processEvent) (restarts []processEvent) {
+	p := process{backOff: firstBackOff}
+	for _, event := range events {
+		if !p.endsWith(event) {
 			continue
 		}
-		if sign.At-l.trouble.At < 2*lastBackOff {
-			sign.Cause, sign.About = cmp.Or(sign.Cause, l.trouble.Cause), cmp.Or(sign.About, l.trouble.About)
+		if event.at-p.warning.at < 2*lastBackOff {
+			event.cause, event.object = cmp.Or(event.cause, p.warning.cause), cmp.Or(event.object, p.warning.object)
 		}
-		restarts, l.trouble = append(restarts, sign), history.Sign{}
+		restarts, p.warning = append(restarts, event), processEvent{}
 	}
 	return restarts
 }
 
-// ends takes the next sign, and reports whether it shows that a life has ended by itself.
-func (l *life) ends(sign history.Sign) (ended bool) {
-	switch sign.Life {
-	case model.LifeStart:
-		again := slices.Contains(l.banners, sign.Key) && sign.At-l.born >= shortestLife
-		if again || l.dead || l.stopped || l.born == 0 {
-			ended = again && !l.dead && !l.stopped
-			l.banners, l.born, l.dead, l.stopped = nil, sign.At, false, false
+// endsWith takes the next event, and reports whether it shows that a run has ended by itself.
+func (p *process) endsWith(event processEvent) (ended bool) {
+	sinceCrash := event.at - p.crashedAt
+	switch event.what {
+	case model.ProcessStarted:
+		return p.start(event)
+	case model.ProcessStopping:
+		p.stopped, p.stoppedAt = true, event.at
+	case model.ProcessWarning:
+		p.warning = event
+	case model.CrashLoopBackOff:
+		// The kubelet repeats this Event while it waits. Where no start is ever
+		// seen, the restarts are estimated from its back-off.
+		ended = !p.crashed || p.startedAt == 0 && sinceCrash >= p.backOff
+		if ended && p.crashed {
+			p.backOff = min(2*p.backOff, lastBackOff)
 		}
-		l.banners = append(l.banners, sign.Key)
-		return ended
-	case model.LifeStop:
-		l.stopped, l.stoppedAt = true, sign.At
-		return false
-	case model.LifeTrouble:
-		l.trouble = sign
-		return false
-	case model.LifeBackOff:
-		// The kubelet repeats this Event while it waits, so with no start in sight,
-		// restarts are estimated from its back-off.
-		if ended = !l.dead || l.born == 0 && sign.At-l.died >= l.backOff; ended && l.dead {
-			l.backOff = min(2*l.backOff, lastBackOff)
-		}
-	case model.LifeDeposed:
-		ended = (!l.stopped || sign.At-l.stoppedAt > longestShutdown) && (!l.dead || sign.At-l.died >= 6*shortestLife)
-	case model.LifeDeath:
-		ended = !l.dead || sign.At-l.died >= 2*shortestLife
+	case model.LeaderLost:
+		shuttingDown := p.stopped && event.at-p.stoppedAt <= maxShutdown
+		ended = !shuttingDown && (!p.crashed || sinceCrash >= 6*minLifetime)
+	case model.ProcessCrashed:
+		ended = !p.crashed || sinceCrash >= 2*minLifetime
 	}
 	if ended {
-		l.dead, l.died = true, sign.At
+		p.crashed, p.crashedAt = true, event.at
 	}
 	return ended
 }
 
-// withRestarts returns a copy of a pod's track that also counts the restarts among its signs.
-func withRestarts(t *history.Track) *history.Track {
-	all := *t
-	all.Buckets = slices.Clone(t.Buckets)
-	for _, restart := range restartsOf(t.Note.Signs) {
-		all.Count(restart.At, 1)
+// start takes a start-up line, and reports whether it follows a run that ended with no word.
+func (p *process) start(event processEvent) (endedSilently bool) {
+	// An inherited banner cannot be compared with a new one, which is then taken for a repeat if it comes much later.
+	const maxStartUp = 5 * 60_000
+	age := event.at - p.startedAt
+	again := slices.Contains(p.banners, event.banner) && age >= minLifetime || p.inherited && !event.inherited && age >= maxStartUp
+	if again || p.crashed || p.stopped || p.startedAt == 0 {
+		endedSilently = again && !p.crashed && !p.stopped
+		p.banners, p.startedAt, p.crashed, p.stopped, p.inherited = nil, event.at, false, false, event.inherited
+	}
+	p.banners = append(p.banners, event.banner)
+	return endedSilently
+}
+
+// withRestarts returns a copy of a container's counter that also counts the restarts among its events.
+func withRestarts(c *detect.Counter) *detect.Counter {
+	all := *c
+	all.Buckets = slices.Clone(c.Buckets)
+	for _, restart := range restartsAmong(containerOf(c).events) {
+		all.Count(restart.at, 1)
 	}
 	return &all
 }
 
 // restartedIn reports whether the operator restarted during a stretch. Only the object with no name knows.
-func restartedIn(o *history.Object, s history.Stretch) bool {
-	return slices.ContainsFunc(o.Tracks, func(t *history.Track) bool {
-		return t.Kind == history.Restarts && withRestarts(t).Sum(s.Start, s.Last) > 0
-	})
+func restartedIn(o *detect.Object, s history.Stretch) bool {
+	for c := range o.CountersOf(ruleset.OperatorRestarts) {
+		if withRestarts(c).Sum(s.Start, s.Last) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
-func (operatorRestarts) Find(c *Case) []Finding {
-	const shortestQuiet = 60 * 60_000
-	var parts []Part
-	for _, t := range c.Object.Tracks {
-		if t.Kind != history.Restarts {
-			continue
-		}
-		for _, p := range c.runs(withRestarts(t), history.Shape{Quiet: func(run history.Stretch) int64 { return max(shortestQuiet, paced(run)) }}) {
-			p.Track = t
+func (operatorRestarts) Find(c *detect.Case) []detect.Finding {
+	const minQuiet = 60 * 60_000
+	criteria := detect.Criteria{Quiet: func(run history.Stretch) int64 { return max(minQuiet, tenPeriods(run)) }}
+	var parts []detect.Part
+	for counter := range c.Counters() {
+		for _, p := range c.Runs(withRestarts(counter), criteria) {
+			p.Counter = counter
 			parts = append(parts, p)
 		}
 	}
-	return join(parts)
+	return detect.Join(parts)
 }
 
-func (operatorRestarts) Explain(c *Case, f *Finding, a *model.Alert) {
-	t := f.Parts[0].Track
-	counted := Finding{Run: f.Run, Parts: []Part{{Run: f.Run, Track: withRestarts(t)}}}
-	describe(c, &counted, a, c.Rule.Unit())
+func (operatorRestarts) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
+	counter := f.Parts[0].Counter
+	s := containerOf(counter)
+	counted := detect.Finding{Run: f.Run, Parts: []detect.Part{{Run: f.Run, Counter: withRestarts(counter)}}}
+	a.Evidence.History = detect.History(&counted, func(detect.Part) bool { return true })
 	a.Evidence.Cycle, a.Evidence.Lines = nil, nil
-	quote(t, a)
-	var latest history.Sign
-	for _, restart := range restartsOf(t.Note.Signs) {
-		if restart.At <= f.Last && restart.Cause != "" && (restart.Life != model.LifeBackOff || latest.Cause == "") {
+	detect.Quote(counter, a)
+
+	// The kubelet's back-off says less than any cause that the process logged.
+	var latest processEvent
+	for _, restart := range restartsAmong(s.events) {
+		if restart.at <= f.Last && restart.cause != "" && (restart.what != model.CrashLoopBackOff || latest.cause == "") {
 			latest = restart
 		}
 	}
-	a.Evidence.Error = latest.Cause
-	a.Summary = fmt.Sprintf("%s restarted %s in %s, about every %s.", c.Operator, text.Count(f.Count, "times"), span(f), period(f.Stretch))
+	a.Evidence.Error = latest.cause
+	a.Summary = fmt.Sprintf("%s restarted %s in %s, about every %s.", c.Operator, text.Count(f.Count, "times"), detect.Duration(f.Span()), detect.Duration(f.Period()))
+	a.NextStep = adviseOnRestart(latest, s)
+}
 
-	pod := "POD"
-	if t.Note.Target.Name != "" {
-		pod = word(t.Note.Target.Name) + inNamespace(t.Note.Target.Namespace)
+func adviseOnRestart(restart processEvent, s *containerState) string {
+	var lastState string
+	if s.namespace != "" {
+		lastState = kubectl.Object(model.Object{Kind: "Pod", Namespace: s.namespace, Name: s.pod}, false).Describe().Offer("See Last State in %s.")
 	}
-	lastState, previous := "`kubectl describe pod "+pod+"`", "`kubectl logs "+pod+" --previous`"
-	switch cause := strings.ToLower(latest.Cause); {
+	previousLog := kubectl.PreviousLog(s.namespace, s.pod, s.container).Offer("Read it with %s.")
+	switch cause := strings.ToLower(restart.cause); {
 	case cause == "":
-		a.NextStep = "The log shows no cause, as when a process is killed from outside. Look for OOMKilled or a failed probe under Last State in " + lastState + "."
+		return kubectl.Sentences("The log shows no cause, as when a process is killed from outside. Look for OOMKilled or a failed probe in the pod's status.", lastState)
 	case strings.HasPrefix(cause, "panic") || strings.HasPrefix(cause, "fatal error"):
-		a.NextStep = "It panics; the stack is at the end of " + previous + "."
-		if latest.About != "" {
-			a.NextStep += " It was reconciling " + latest.About + " at the time."
+		if restart.object != "" {
+			previousLog = kubectl.Sentences(previousLog, "It was reconciling "+kubectl.Prose(restart.object)+" at the time.")
 		}
+		return kubectl.Sentences("It panics, and the stack is at the end of the previous container's log.", previousLog)
 	case strings.Contains(cause, "leader") || strings.Contains(cause, "lease"):
-		a.NextStep = "It loses its leader lease and exits. Check how fast the API server answers, and whether the pod's CPU limit throttles it: " + previous + "."
+		return kubectl.Sentences("It loses its leader lease and exits. Check how fast the API server answers, and whether the pod's CPU limit throttles it; "+
+			"the previous container's log shows the failed renewals.", previousLog)
 	case strings.Contains(cause, "cache") && strings.Contains(cause, "sync"):
-		a.NextStep = "It gives up waiting for its caches. Look for a missing CRD or permission in " + previous + "."
+		return kubectl.Sentences("It gives up waiting for its caches. Look for a missing CRD or permission in the previous container's log.", previousLog)
 	case strings.Contains(cause, "probe"):
-		a.NextStep = "The kubelet restarts it for failing its probe. Compare its memory and CPU with its limits, and see Last State in " + lastState + "."
-	default:
-		a.NextStep = "Read its last words with " + previous + ", and its exit code under Last State in " + lastState + "."
+		return kubectl.Sentences("The kubelet restarts it for failing its probe. Compare its memory and CPU with its limits.", lastState)
 	}
+	return kubectl.Sentences("Start from the end of the previous container's log, and from its exit code.", previousLog, lastState)
+}
+
+func (operatorRestarts) Suspect(c *detect.Case, _ detect.Excerpt) string {
+	for counter := range c.Counters() {
+		if restarts := restartsAmong(containerOf(counter).events); len(restarts) > 0 {
+			return "restarted " + text.Count(int64(len(restarts)), "times")
+		}
+	}
+	return ""
 }

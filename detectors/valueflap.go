@@ -1,150 +1,133 @@
 package detectors
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
+	"time"
 
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// valueFlap finds a logged field that keeps cycling through the same values.
+// valueFlap finds a logged field that keeps cycling through the same values. A
+// counter is for one field, and counts its returns to a value that it recently had.
 type valueFlap struct{}
 
-const (
-	mostFields = 8
-	// mostSamples is the size of the buffer in which a field's values are put in order.
-	mostSamples = 32
-	// mostValues is the longest cycle: a field with more values is a measurement.
-	mostValues = 6
-	// unsurePeriod is the longest time between changes that could also be the
-	// phases of a healthy poll, each pass going through them all.
-	unsurePeriod = 3000
-	// shortestDwell is how long a value must stand to be more than a phase of one pass.
-	shortestDwell = 2000
-)
+func (valueFlap) Spec() detect.Spec {
+	return detect.Spec{
+		Name: ruleset.ValueFlap, Title: "value flap", Unit: "changes", Priority: 40,
+		Severity: model.Warning, Quiet: 2 * time.Minute,
+		When: []ruleset.Condition{
+			{Count: 30, Within: time.Minute, For: 45 * time.Second},
+			{Count: 24, Within: 5 * time.Minute, For: 2 * time.Minute},
+		},
+		NewState: func() snapshot.Value { return &fieldState{} },
+	}
+}
 
-func (valueFlap) Counts(_ *ruleset.Rule, t *history.Track) bool { return t.Kind == history.Changes }
+// fieldState is what is known of one field.
+type fieldState struct {
+	name       string
+	target     model.Object
+	controller string
+	// reportsChanges is set where each line gives the old value too.
+	reportsChanges bool
+	values         history.Values
+}
 
-func (valueFlap) Observe(o *history.Object, s *Sighting) {
-	if s.Claim < model.ClaimMention {
+func (s *fieldState) Fields(f *snapshot.Fields) {
+	snapshot.Text(f, "name", &s.name)
+	snapshot.Object(f, "target", &s.target)
+	snapshot.String(f, "controller", &s.controller)
+	snapshot.Bool(f, "reports_changes", &s.reportsChanges)
+	snapshot.Struct(f, "values", &s.values)
+}
+
+func fieldOf(c *detect.Counter) *fieldState { return c.State.(*fieldState) }
+
+func (valueFlap) Observe(in *detect.Input) {
+	if in.ObjectFrom < model.FromMention {
 		return
 	}
-	for i := range s.Values {
-		value := &s.Values[i]
+	for _, value := range in.Values {
 		// Two controllers that fight set the same field, so they are not counted apart.
-		t := s.track(o, history.Changes, value.Key, "", mostFields)
-		if t == nil {
+		c := in.CounterOf(in.Subject, detect.Key{Hash: value.Key}, func(inherited *detect.Counter) bool {
+			return fieldOf(inherited).name == value.Field && fieldOf(inherited).target.MayBe(in.Target)
+		})
+		if c == nil {
 			continue
 		}
-		if t.Note == nil {
-			t.Note = &history.Note{Text: s.Clean(value.Field, longestName), Target: s.target(), Controller: s.Clean(s.Controller, longestName), Unchained: value.From != ""}
+		s := fieldOf(c)
+		if s.name == "" {
+			s.name, s.controller = in.Clean(value.Field, detect.MaxName), in.Clean(in.Controller, detect.MaxName)
+			s.target, s.reportsChanges = detect.CleanObject(in, in.Target), value.From != ""
 		}
-		n := t.Note
-		held, samePass := hash(value.Text), s.Pass != 0 && s.Pass == n.Pass
-		// A number that is reported to change is no phase, however soon it changes again.
-		switch phase := value.From == "" || value.Text[0]-'0' >= 10; {
-		case held == n.Held || n.Held == 0:
-		case samePass && value.From == "":
-			n.Walks++
-		case samePass, s.Pass == 0 && phase && max(s.At-n.At, n.At-s.At) < shortestDwell:
-			n.Hasty++
+		c.Touch(in.At)
+		sample := history.Sample{At: in.Time, Envelope: in.Envelope, Reconcile: in.Reconcile, Value: value.Text, From: value.From}
+		if in.Count < 0 {
+			s.values.Remove(sample, c.Count)
+			continue
 		}
-		t.Fresh, n.At, n.Pass, n.Held = true, s.At, s.Pass, held
-		if changes := insertSample(n, s, value); changes > 0 {
-			changed := *s
-			changed.Weight = changes
-			count(o, t, &changed)
+		before := c.Total
+		s.values.Add(sample, func(text string) string { return in.CleanValue(value.Field, text) }, c.Count)
+		if c.Total > before {
+			const lately = 40 * 60_000
+			in.TraceIfRecurring(c, lately)
 		}
 	}
 }
 
-// insertSample puts a value in its place in time, and returns how many changes back to a known value that adds.
-func insertSample(n *history.Note, s *Sighting, value *model.Value) (changes int64) {
-	find := func(text string) bool {
-		return slices.ContainsFunc(n.Samples, func(s history.Sample) bool { return s.Text == text })
-	}
-	held, known := value.Text, find(value.Text)
-	if !known {
-		// The field's name goes along, as it may be what shows the value to be a secret.
-		pair := s.Clean(value.Field+"="+held, 2*longestName)
-		held = pair[strings.IndexByte(pair, '=')+1:]
-		known = find(held)
-	}
-	n.Unchained = n.Unchained && !find(value.From)
+// fewChanges is the share of changes, one in so many, that may fall within one reconcile in a real flap.
+const fewChanges = 4
 
-	at := sort.Search(len(n.Samples), func(i int) bool { return n.Samples[i].From > s.At })
-	added := []history.Sample{{From: s.At, To: s.At, Text: strings.Clone(held)}}
-	switch {
-	case at > 0 && n.Samples[at-1].Text == held:
-		n.Samples[at-1].To = max(n.Samples[at-1].To, s.At)
-		return 0
-	case at > 0 && n.Samples[at-1].To > s.At: // it splits a stretch of another value
-		before := &n.Samples[at-1]
-		added, changes = append(added, history.Sample{From: before.To, To: before.To, Text: before.Text}), 2
-		before.To = before.From
-	case at < len(n.Samples) && n.Samples[at].Text == held:
-		n.Samples[at].From = s.At
-		return 0
-	default:
-		changes = 1
-	}
-	n.Samples = slices.Insert(n.Samples, at, added...)
-	if excess := len(n.Samples) - mostSamples; excess > 0 && at < mostSamples/2 {
-		n.Samples = n.Samples[:mostSamples]
-	} else if excess > 0 {
-		n.Samples = slices.Delete(n.Samples, 0, excess)
-	}
-	if !known {
-		return changes - 1
-	}
-	return changes
+// cycles reports whether a field goes round a few values, and is not a list that each reconcile walks.
+func cycles(c *detect.Counter) bool {
+	s := fieldOf(c)
+	return c.Total > 0 && fewChanges*s.values.Walked <= c.Total && (s.values.Chained || !s.reportsChanges)
 }
 
-// round returns the values of a field in the order in which it goes through them, from the greatest.
-func round(n *history.Note) (values []string) {
-	for _, sample := range n.Samples {
-		if !slices.Contains(values, sample.Text) {
-			values = append(values, sample.Text)
+func (valueFlap) Find(c *detect.Case) []detect.Finding {
+	// Changes faster than this are a flap even if they could be the phases that every reconcile goes through.
+	const maxPhasePeriod = 3000
+	var parts []detect.Part
+	for counter := range c.Counters() {
+		if !counter.InEpisode && !cycles(counter) {
+			continue
+		}
+		mayBePhases := fewChanges*fieldOf(counter).values.Brief > counter.Total
+		parts = append(parts, c.Runs(counter, detect.Criteria{
+			Accept: func(w history.Window) bool { return !mayBePhases || w.Period() <= maxPhasePeriod },
+		})...)
+	}
+	return detect.Join(parts)
+}
+
+func (valueFlap) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
+	s := fieldOf(f.Parts[0].Counter)
+	values := s.values.Round()
+	detect.AddChildren(a, c.Cycle(f))
+	a.Controller, a.Evidence.Field, a.Evidence.Values = s.controller, s.name, values
+	holder := self(c)
+	if s.target.Name != "" {
+		holder = kubectl.Child(detect.AddTarget(a, s.target), a.Object)
+	}
+	a.Summary = fmt.Sprintf("%s keeps flipping %s (%s): %s in %s.", detect.Subject(a), cmp.Or(s.name, "a value"),
+		strings.Join(slices.Concat(values, values[:min(len(values), 1)]), " → "), text.Count(f.Count, "changes"), detect.Duration(f.Span()))
+	a.NextStep = kubectl.Sentences("Either two writers disagree about this value, or one keeps changing its mind.", watchWriters(holder))
+}
+
+func (valueFlap) Suspect(c *detect.Case, log detect.Excerpt) string {
+	for counter := range c.Counters() {
+		if s := fieldOf(counter); cycles(counter) && log.Ongoing(counter) {
+			return fmt.Sprintf("keeps changing %s (%s)", s.name, strings.Join(s.values.Round(), " → "))
 		}
 	}
-	first := slices.Index(values, slices.Max(values))
-	return slices.Concat(values[first:], values[:first])
-}
-
-// seldom is the share of changes, one in so many, that may fall within a pass in a real flap.
-const seldom = 4
-
-func cycles(t *history.Track) bool {
-	return seldom*t.Note.Walks <= t.Total && !t.Note.Unchained && len(round(t.Note)) <= mostValues
-}
-
-func (valueFlap) Find(c *Case) []Finding {
-	var parts []Part
-	for _, t := range c.Object.Tracks {
-		if t.Kind == history.Changes && t.Total > 0 && (t.Proven || cycles(t)) {
-			parts = append(parts, c.runs(t, history.Shape{
-				Accept: func(w history.Window) bool { return seldom*t.Note.Hasty <= t.Total || w.Period() <= unsurePeriod },
-			})...)
-		}
-	}
-	return join(parts)
-}
-
-func (valueFlap) Explain(c *Case, f *Finding, a *model.Alert) {
-	n := f.Parts[0].Track.Note
-	a.Targets = written(describe(c, f, a, c.Rule.Unit()), a.Object)
-	values := round(n)
-	values = values[:min(len(values), mostValues)]
-	a.Controller, a.Evidence.Field, a.Evidence.Values = n.Controller, n.Text, values
-	holder := a.Object
-	if n.Target.Name != "" {
-		holder, a.Targets = n.Target, addTarget(a.Targets, n.Target, a.Object)
-	}
-	a.Summary = fmt.Sprintf("%s keeps flipping %s (%s → %s): %s in %s.", subject(a), n.Text, strings.Join(values, " → "), values[0], text.Count(f.Count, "changes"), span(f))
-	a.NextStep = "Either two writers disagree about this value, or one keeps changing its mind. " + watchWriters(holder, a.Object)
+	return ""
 }

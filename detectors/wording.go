@@ -2,56 +2,41 @@ package detectors
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
-	"time"
 
-	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/detect"
+	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
+// self refers to the object of a case, for kubectl.
+func self(c *detect.Case) kubectl.Ref { return kubectl.Object(c.Object.Object, c.Object.ClusterScoped) }
 
-func span(f *Finding) string { return text.Duration(millis(f.Span())) }
+// named names an object in a next step, where backticks would mark a command.
+func named(o model.Object) string { return kubectl.Prose(o.String()) }
 
-func period(s history.Stretch) string { return text.Duration(millis(s.Period())) }
+func watchWriters(object kubectl.Ref) string {
+	return object.WatchWriters().Offer("See who writes which field with %s.")
+}
 
-func subject(a *model.Alert) string { return cmp.Or(a.Object.String(), "The operator") }
-
-// word makes log text safe to paste into a shell as one argument, and no option.
-func word(s string) string {
-	s = strings.Map(func(r rune) rune {
-		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("-._:/@", r) {
-			return r
+func listTargets(targets []model.Object) string {
+	const maxNamed = 4
+	if len(targets) == 1 {
+		if targets[0].Name == "" {
+			return "a " + targets[0].Kind
 		}
-		return '_'
-	}, s)
-	return cmp.Or(strings.TrimLeft(s, "-"), "_")
-}
-
-func inNamespace(namespace string) string {
-	if namespace == "" {
-		return ""
+		return targets[0].String()
 	}
-	return " -n " + word(namespace)
-}
-
-// reference spells an object for kubectl. One with no namespace is looked for in its owner's.
-func reference(o, owner model.Object) string {
-	spelt := "KIND"
-	if o.Kind != "" {
-		spelt = word(strings.ToLower(o.Kind))
+	kind, names := targets[0].Kind+"s", []string{}
+	for _, t := range targets {
+		if t.Kind != targets[0].Kind || !strings.EqualFold(model.Plural(t.Kind), kind) {
+			kind = "children"
+		}
+		names = append(names, cmp.Or(t.Name, t.Kind))
 	}
-	if o.Name != "" {
-		spelt += " " + word(o.Name)
+	if len(names) > maxNamed {
+		names = append(names[:maxNamed], "…")
 	}
-	return spelt + inNamespace(cmp.Or(o.Namespace, owner.Namespace))
-}
-
-func kubectlGet(o, owner model.Object) string {
-	return "kubectl get " + reference(o, owner) + " -o yaml"
-}
-
-func watchWriters(o, owner model.Object) string {
-	return "See who writes which field with `" + kubectlGet(o, owner) + " --show-managed-fields --watch`."
+	return fmt.Sprintf("%d %s (%s)", len(targets), kind, strings.Join(names, ", "))
 }

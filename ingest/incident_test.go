@@ -27,6 +27,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/secret"
+	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/testing/ingesttest"
 	"github.com/loopwatch/loopwatch/rules"
 )
@@ -39,7 +40,7 @@ func alertsOf(t *testing.T, now time.Time, batches []model.Batch) string {
 	e, err := engine.New(set, engine.DefaultConfig())
 	must(t, err)
 	for _, batch := range batches {
-		for _, routed := range engine.Route(batch) {
+		for _, routed := range source.Route(batch) {
 			e.Ingest(routed, now)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/loopwatch/loopwatch/detectors"
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/pattern"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
@@ -28,21 +30,12 @@ type compiler struct {
 
 func newCompiler() *compiler {
 	c := &compiler{set: &ruleset.Set{}}
-	for _, name := range []string{
-		ruleset.ReconcileLoop, ruleset.ConflictStorm, ruleset.CreateDelete,
-		ruleset.StuckError, ruleset.OperatorRestarts, ruleset.ValueFlap,
-	} {
-		c.set.Rules = append(c.set.Rules, &ruleset.Rule{Name: name, Detector: name})
+	for _, d := range detect.List(detectors.Builtin()) {
+		if spec := d.Spec(); len(spec.When) > 0 {
+			c.set.Rules = append(c.set.Rules, spec.Rule())
+		}
 	}
 	return c
-}
-
-// adoptDefaults makes the overrides read so far, the built-in ones, the rules' own values.
-func (c *compiler) adoptDefaults() {
-	for i, rule := range c.set.Rules {
-		c.set.Rules[i] = c.set.RuleFor(rule, "", model.Object{})
-	}
-	c.set.Overrides = nil
 }
 
 func (c *compiler) compileFile(name string, content []byte) {
@@ -154,7 +147,8 @@ func (c *compiler) ignore(n node) {
 }
 
 func (c *compiler) alert(n node) {
-	rule := &ruleset.Rule{Detector: ruleset.Custom, Severity: model.Warning, Origin: n.origin()}
+	rule := detect.SpecOf(detectors.Builtin(), ruleset.Custom).Rule()
+	rule.Name, rule.Origin = "", n.origin()
 	n.read(scoped(&rule.Scope, fields{
 		"rule": func(n node) {
 			rule.Name = strings.ToLower(n.text())

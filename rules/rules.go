@@ -1,6 +1,6 @@
 // Package rules loads rules as data: profiles, which say what a line means, and
-// thresholds, which say when to alert. The built-in rules are YAML files in the
-// format that users write.
+// thresholds, which say when to alert. The built-in profiles are YAML files in
+// the format that users write, and each detector declares its own thresholds.
 package rules
 
 import (
@@ -41,7 +41,6 @@ func Load(paths ...string) (*Set, error) {
 		}
 		c.compileFile(name, content)
 	}
-	c.adoptDefaults()
 
 	for _, path := range paths {
 		files, err := ruleFiles(path)

@@ -38,7 +38,7 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			printer, encoder := newPrinter(out, cmd.OutOrStdout()), newEncoder(out)
 			var first sync.Once
-			return scanner.Events(cmd.Context(), inputs, func(events []model.Observation) error {
+			return scanner.Observations(cmd.Context(), inputs, func(events []model.Observation) error {
 				first.Do(func() { f.warnOfName(cmd, scanner.Rules, events[0].Source.Operator()) })
 				for i := range events {
 					record := scan.NewRecord(&events[i], masker)

@@ -19,6 +19,7 @@ import (
 	"github.com/loopwatch/loopwatch/ingest/lokipull"
 	"github.com/loopwatch/loopwatch/internal/bus"
 	"github.com/loopwatch/loopwatch/internal/config"
+	"github.com/loopwatch/loopwatch/internal/source"
 )
 
 // Options are what an App takes from the process around it. Every field must be set.
@@ -80,7 +81,7 @@ func prepare(cfg config.Config, opts Options) (*App, error) {
 	if rulesErr == nil {
 		a.warnOfLikelyMistakes(a.rules.current.Load())
 	}
-	a.machines = newMachines(cfg, a.rules, a.registry)
+	a.machines = newMachines(cfg, a.rules, source.NewDoor(operatorRegistry{a}), a.registry, a.log)
 	a.guards, guardsErr = loadGuards(cfg.HTTP)
 	if cfg.Forward.Addr != "" {
 		a.forward, forwardErr = forward.NewServer(cfg.Forward, store{a}, a.gate, a.log)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"log/slog"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,6 +14,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/rules"
 )
 
@@ -21,10 +23,12 @@ type machines struct {
 	cfg     config.Config
 	book    *ruleBook
 	metrics *engineMetrics
+	door    *source.Door
+	log     *slog.Logger
 }
 
-func newMachines(cfg config.Config, book *ruleBook, reg prometheus.Registerer) *machines {
-	return &machines{cfg: cfg, book: book, metrics: newEngineMetrics(reg)}
+func newMachines(cfg config.Config, book *ruleBook, door *source.Door, reg prometheus.Registerer, log *slog.Logger) *machines {
+	return &machines{cfg: cfg, book: book, metrics: newEngineMetrics(reg), door: door, log: log}
 }
 
 // on returns the machines for a bus, through which the correlator looks up counts and evidence.
@@ -42,6 +46,9 @@ func (ms *machines) open(int) (bus.Detectors, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.ReportPanics(func(p *engine.Panic) {
+		ms.log.Error("a record was passed over because of a bug in loopwatch; please report this", "in", p.In, "operator", p.Operator, "cause", p.Cause, "stack", p.Stack)
+	})
 	return &machine{machines: ms, engine: e, rules: set, tracker: correlator.NewTracker(), shown: ms.metrics.add()}, nil
 }
 
@@ -108,7 +115,11 @@ func (m *machine) Restore(r io.Reader) error {
 	if m.cfg.NATS.DiscardDamagedState {
 		m.tracker.Resend() // the damaged state may be the correlator's
 	}
-	return m.engine.Restore(in)
+	if err := m.engine.Restore(in); err != nil {
+		return err
+	}
+	m.door.Admit(m.engine.Operators())
+	return nil
 }
 
 func (m *machine) Close() { m.metrics.remove(m.shown) }

@@ -36,7 +36,7 @@ type partitionReport struct {
 // engineMetrics reports on the partitions that this replica runs. A series
 // leaves with its partition, so that sums over replicas are right.
 type engineMetrics struct {
-	repeated, skipped, evictedObjects, evictedOperators prometheus.Counter
+	repeated, repeatedLines, panics, skipped, evictedObjects, evictedOperators prometheus.Counter
 
 	operators, objects, firing, alert           *prometheus.Desc
 	lines, objectShare, passesVisible, lastLine *prometheus.Desc
@@ -55,6 +55,8 @@ func newEngineMetrics(reg prometheus.Registerer) *engineMetrics {
 	}, []string{"what"})
 	m := &engineMetrics{
 		repeated:         with.NewCounter(prometheus.CounterOpts{Name: "loopwatch_repeated_batches_total", Help: "Batches dropped as a shipper's retry."}),
+		repeatedLines:    with.NewCounter(prometheus.CounterOpts{Name: "loopwatch_records_repeated_total", Help: "Records dropped because they had come before."}),
+		panics:           with.NewCounter(prometheus.CounterOpts{Name: "loopwatch_engine_panics_total", Help: "Times that the reader or a detector failed on a record, which is a bug."}),
 		skipped:          with.NewCounter(prometheus.CounterOpts{Name: "loopwatch_records_skipped_total", Help: "Records of workloads that are not operators."}),
 		evictedObjects:   evictions.WithLabelValues("object"),
 		evictedOperators: evictions.WithLabelValues("operator"),
@@ -99,6 +101,8 @@ func (m *engineMetrics) showOperators(s *partitionReport, operators []model.Oper
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.repeated.Add(float64(stats.RepeatedBatches - s.stats.RepeatedBatches))
+	m.repeatedLines.Add(float64(stats.RepeatedLines - s.stats.RepeatedLines))
+	m.panics.Add(float64(stats.Panics - s.stats.Panics))
 	m.skipped.Add(float64(stats.SkippedLines - s.stats.SkippedLines))
 	m.evictedObjects.Add(float64(stats.EvictedObjects - s.stats.EvictedObjects))
 	m.evictedOperators.Add(float64(stats.EvictedOperators - s.stats.EvictedOperators))

@@ -47,7 +47,7 @@ func newMetrics(reg prometheus.Registerer) *metrics {
 
 		messagesStored: counter("loopwatch_log_messages_stored_total", "Messages written to the log streams; each costs one disk sync."),
 		linesCut:       counter("loopwatch_lines_cut_by_bus_total", "Lines that were cut to fit a NATS message."),
-		processed:      counter("loopwatch_records_processed_total", "Records handed to the detectors, repeats and replays included."),
+		processed:      counter("loopwatch_records_processed_total", "Records handed to the detectors, repeats and replays included, or passed over as no operator's."),
 		appendsFailed:  counters("loopwatch_appends_failed_total", "reason", "Deliveries of lines that could not be stored, and were left to the shipper to retry."),
 
 		partitionStreams: streamGauges{
@@ -81,6 +81,9 @@ func newMetrics(reg prometheus.Registerer) *metrics {
 	m.appendsFailed.WithLabelValues("unavailable")
 	return m
 }
+
+// CountProcessed counts records that have been dealt with without being stored.
+func (b *Bus) CountProcessed(records int) { b.metrics.processed.Add(float64(records)) }
 
 // streamGauges are the series of one streamJob, which only its owner can keep true.
 type streamGauges struct {

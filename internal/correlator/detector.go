@@ -2,25 +2,19 @@ package correlator
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
+	"github.com/loopwatch/loopwatch/detectors"
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 // describeDetector is all that this package knows about detectors. The title is
 // empty for a user's own rules, which go by their names. The lower the priority,
-// the more an alert says about a cause: a reconcile loop comes last, because
-// each of the other symptoms brings one with it.
+// the more an alert says about a cause.
 func describeDetector(name string) (title string, priority int) {
-	priority = slices.Index([]string{"operator-restarts", "stuck-error", "create-delete", "value-flap", "conflict-storm", "custom", "reconcile-loop"}, name)
-	switch name {
-	case "custom":
-		return "", priority
-	case "create-delete":
-		return "create-delete churn", priority
-	}
-	return strings.ReplaceAll(name, "-", " "), priority
+	spec := detect.SpecOf(detectors.Builtin(), name)
+	return spec.Title, -spec.Priority
 }
 
 func titleOf(a *model.Alert) string {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 )
 
@@ -26,7 +27,7 @@ func benchmarkIngest(b *testing.B, batches []model.Batch) {
 	for b.Loop() {
 		r := newRig(b, set, DefaultConfig(), 24*hour)
 		for i, batch := range batches {
-			for _, routed := range Route(batch) {
+			for _, routed := range source.Route(batch) {
 				r.Ingest(routed, r.now)
 			}
 			if lines += len(batch.Records); i%10 == 0 {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/loopwatch/loopwatch/internal/mask"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/source"
 )
 
 // Config is the engine's settings.
@@ -32,6 +34,11 @@ func DefaultConfig() Config {
 	c.Evidence.RawLines = true
 	c.State.MaxObjects, c.State.MaxOperators = 125_000, 2000
 	return c
+}
+
+// Admission returns what tells operators from other workloads, under these settings and those rules.
+func (c Config) Admission(set *ruleset.Set) source.Admission {
+	return source.Admission{Rules: &set.Admission, Include: c.Operators.Include, Exclude: c.Operators.Exclude}
 }
 
 // Validate reports every mistake in the settings.

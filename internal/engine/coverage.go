@@ -3,129 +3,165 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/loopwatch/loopwatch/detectors"
-	"github.com/loopwatch/loopwatch/internal/history"
 	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-const mostBusiest = 5
+const maxBusiest = 5
 
 // coverage counts how well an operator's lines were understood.
 type coverage struct {
-	Lines, Tied, Timed int64
-	// Lines about an object that show a pass without a failure, by what shows it.
-	ByID, ByMarker, ByMessage int64
-	Layouts                   []layoutCount
-	// First is the earliest event time, in Unix milliseconds.
-	First int64
+	// tied counts the lines that have an object, and timed those that have a time.
+	lines, tied, timed int64
+	// These count the lines that show a reconcile without a failure, by what shows it.
+	byID, byMarker, byMessage int64
+	layouts                   []layoutCount
+	// first is the earliest time.
+	first int64
 }
 
 type layoutCount struct {
-	Name  string
-	Lines int64
+	name  string
+	lines int64
 }
 
-func (c *coverage) note(e *model.Observation) {
-	c.Lines++
+func (c *coverage) add(line *model.Observation) {
+	c.lines++
 	at := 0
-	for at < len(c.Layouts) && c.Layouts[at].Name != e.Layout {
+	for at < len(c.layouts) && c.layouts[at].name != line.Layout {
 		at++
 	}
-	if at == len(c.Layouts) {
-		c.Layouts = append(c.Layouts, layoutCount{Name: e.Layout})
+	if at == len(c.layouts) {
+		c.layouts = append(c.layouts, layoutCount{name: line.Layout})
 	}
-	c.Layouts[at].Lines++
-	if e.Time > 0 {
-		if c.Timed++; c.First == 0 || e.Millis() < c.First {
-			c.First = e.Millis()
+	c.layouts[at].lines++
+	if line.Time > 0 {
+		c.timed++
+		if c.first == 0 || line.Millis() < c.first {
+			c.first = line.Millis()
 		}
 	}
-	if e.ObjectFrom == model.NoObject {
+	c.tie(line, 1)
+}
+
+// tie counts how a line is tied to its object, or takes that back if n is -1.
+func (c *coverage) tie(line *model.Observation, n int64) {
+	if line.ObjectFrom == model.NoObject {
 		return
 	}
-	switch c.Tied++; {
-	case e.Failure != "" || e.IsEvent || e.Background || e.ObjectFrom == model.FromContext:
-	case e.ReconcileID != "":
-		c.ByID++
-	case e.Mark != "":
-		c.ByMarker++
+	c.tied += n
+	switch {
+	case line.Failure != "" || line.IsEvent || line.Background || line.ObjectFrom == model.FromContext:
+	case line.ReconcileID != "":
+		c.byID += n
+	case line.Mark != "":
+		c.byMarker += n
 	default:
-		c.ByMessage++
+		c.byMessage += n
 	}
+}
+
+// namesNoObjects reports whether fewer than one line in twenty has an object.
+func (c *coverage) namesNoObjects() bool { return c.tied*20 < c.lines }
+
+func (c *coverage) Fields(f *snapshot.Fields) {
+	snapshot.Int(f, "lines", &c.lines)
+	snapshot.Int(f, "tied", &c.tied)
+	snapshot.Int(f, "timed", &c.timed)
+	snapshot.Int(f, "by_id", &c.byID)
+	snapshot.Int(f, "by_marker", &c.byMarker)
+	snapshot.Int(f, "by_message", &c.byMessage)
+	snapshot.List(f, "layouts", &c.layouts)
+	snapshot.Int(f, "first", &c.first)
+}
+
+func (c *layoutCount) Fields(f *snapshot.Fields) {
+	snapshot.String(f, "name", &c.name)
+	snapshot.Int(f, "lines", &c.lines)
 }
 
 // Operators reports, by name, how well each operator's log is understood. It walks every object.
 func (e *Engine) Operators() []model.Operator {
 	reports := make([]model.Operator, 0, len(e.operators))
-	for _, name := range slices.Sorted(maps.Keys(e.operators)) {
-		op := e.operators[name]
-		c := &op.Coverage
+	for _, op := range e.sortedOperators() {
+		c := &op.coverage
 		report := model.Operator{
-			Name: name, AdmittedBy: op.AdmittedBy, Lines: c.Lines, Layouts: map[string]int64{},
-			ObjectShare: float64(c.Tied*1000/max(c.Lines, 1)) / 1000,
+			Name: op.name, AdmittedBy: op.admittedBy, Lines: c.lines, Layouts: map[string]int64{},
+			ObjectShare: float64(c.tied*1000/max(c.lines, 1)) / 1000,
 		}
-		for _, l := range c.Layouts {
-			report.Layouts[l.Name] = l.Lines
+		for _, l := range c.layouts {
+			report.Layouts[l.name] = l.lines
 		}
-		if c.Timed > 0 {
-			report.FirstLineAt, report.LastLineAt = instant(c.First), instant(max(op.Clock, op.Previous))
+		if c.timed > 0 {
+			report.FirstLineAt, report.LastLineAt = instant(c.first), instant(op.lastLine())
 		}
-		op.countObjects(&report, e.offline)
-		c.judgeSight(&report)
-		if len(e.open) >= mostOpen {
-			report.BlindSpot = fmt.Sprintf("%d objects have alerts, which is the limit: further ones are not raised until some resolve.", mostOpen)
+		// The report of a whole log counts all episodes, and that of a live one those that go on.
+		if e.finished {
+			report.Ignored = op.pastIgnored
+		}
+		op.countObjects(&report)
+		c.describeVisibility(&report)
+		if report.HeldBack > 0 {
+			report.BlindSpot = fmt.Sprintf("%s would fire, but %s already have alerts, which is the limit. They are raised once others resolve.",
+				text.Count(int64(report.HeldBack), "more alerts"), text.Count(maxFiring, "objects"))
 		}
 		reports = append(reports, report)
 	}
 	return reports
 }
 
-func (op *operator) countObjects(report *model.Operator, offline bool) {
+func (op *operator) countObjects(report *model.Operator) {
 	busier := func(a, b model.Activity) int {
-		return cmp.Or(cmp.Compare(b.Passes, a.Passes), cmp.Compare(b.Lines, a.Lines), cmp.Compare(a.Object.Name, b.Object.Name), cmp.Compare(a.Object.Namespace, b.Object.Namespace))
+		return cmp.Or(cmp.Compare(b.Passes, a.Passes), cmp.Compare(b.Lines, a.Lines),
+			cmp.Compare(a.Object.Name, b.Object.Name), cmp.Compare(a.Object.Namespace, b.Object.Namespace), cmp.Compare(a.Object.Kind, b.Object.Kind))
 	}
-	for _, o := range op.objects {
-		for _, ep := range o.Episodes {
-			if ep.Ignored > op.now() || offline && ep.Ignored != 0 {
+	for o := range op.objects.all() {
+		for _, ep := range o.episodes {
+			switch {
+			case ep.alert != nil:
+				report.Firing++
+			case ep.ignored:
 				report.Ignored++
+			case ep.open():
+				report.HeldBack++
 			}
 		}
-		if report.Firing += o.Firing(); o.Name == "" {
+		if o.Name == "" {
 			continue
 		}
 		report.Objects++
-		activity := model.Activity{Object: o.Object, Lines: o.Lines, Passes: o.Passes, Conflicts: o.Conflicts, Errors: o.Errors}
-		if at, _ := slices.BinarySearchFunc(report.Busiest, activity, busier); at < mostBusiest {
-			report.Busiest = slices.Insert(report.Busiest[:min(len(report.Busiest), mostBusiest-1)], at, activity)
+		activity := model.Activity{Object: o.Object.Object, Lines: o.Lines, Passes: o.Reconciles, Conflicts: o.Conflicts, Errors: o.Errors}
+		if at, _ := slices.BinarySearchFunc(report.Busiest, activity, busier); at < maxBusiest {
+			report.Busiest = slices.Insert(report.Busiest[:min(len(report.Busiest), maxBusiest-1)], at, activity)
 		}
 	}
 }
 
-// judgeSight says what the log lets the detectors see.
-func (c *coverage) judgeSight(report *model.Operator) {
+// describeVisibility says what the log lets the detectors see.
+func (c *coverage) describeVisibility(report *model.Operator) {
 	switch {
-	case c.ByID > 0 && c.ByID >= c.ByMarker:
+	case c.byID > 0 && c.byID >= c.byMarker:
 		report.PassesBy = "id"
-	case c.ByMarker > 0:
+	case c.byMarker > 0:
 		report.PassesBy = "marker"
-	case c.ByMessage > 0:
+	case c.byMessage > 0:
 		report.PassesBy = "message"
 	}
 	report.PassesVisible, report.Visibility = report.PassesBy != "", model.VisibilityPartial
 	switch {
-	case report.Layouts[layout.Plain] == c.Lines && (c.Tied == 0 || c.Lines == 1):
+	case report.Layouts[layout.Plain] == c.lines && (c.tied == 0 || c.lines == 1):
 		report.Visibility = model.VisibilityNone
 		report.BlindSpot = "No line has a known layout or names an object. See how lines are read with `loopwatch parse`, and add a profile if this is an operator's log."
-	case c.Timed == 0:
+	case c.timed == 0:
 		report.Visibility = model.VisibilityNone
 		report.BlindSpot = "No line has a date and time that can be read without guessing, so nothing could be measured. Fetch the log with `kubectl logs --timestamps`."
-	case report.Layouts[layout.Event] == c.Lines:
+	case report.Layouts[layout.Event] == c.lines:
 		report.BlindSpot = "Only Events were seen. They show errors, churn and restarts, but not passes: send the operator's own log too."
-	case c.Tied == 0:
+	case c.tied == 0:
 		report.BlindSpot = "No line names an object, so only restarts and faults of the whole operator can be seen. " +
 			"Raise its log level or, if its lines do name objects, add a profile that says how."
 	case !report.PassesVisible:
@@ -133,25 +169,4 @@ func (c *coverage) judgeSight(report *model.Operator) {
 	default:
 		report.Visibility = model.VisibilityFull
 	}
-}
-
-// Suspicion is what an object shows in a log too short to raise an alert.
-type Suspicion struct {
-	Object model.Object
-	Signs  []string
-}
-
-// Suspicions returns what looks like the start of an episode at the end of an
-// operator's log, for its busiest objects that have no alert.
-func (e *Engine) Suspicions(operator string) (found []Suspicion) {
-	op := e.operators[operator]
-	objects := slices.SortedFunc(maps.Values(op.objects), func(a, b *history.Object) int {
-		return cmp.Or(cmp.Compare(b.Lines, a.Lines), cmp.Compare(a.Seen, b.Seen))
-	})
-	for _, o := range objects {
-		if signs := detectors.Suspect(o, op.Coverage.First, max(op.Clock, op.Previous)); len(signs) > 0 && len(o.Episodes) == 0 && len(found) < mostBusiest {
-			found = append(found, Suspicion{o.Object, signs})
-		}
-	}
-	return found
 }

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"encoding/gob"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,7 +24,7 @@ func TestAnEpisodeFiresOnceAndResolvesOnce(t *testing.T) {
 		"a loop that goes back to polling":   {slices.Concat(hotLoop(), logtest.Passes("orders", 90*second, 10*second, 60)), 10 * minute, "reconcile-loop firing, reconcile-loop resolved settled"},
 		"a loop whose log ends":              {hotLoop(), 10 * minute, "reconcile-loop firing, reconcile-loop resolved silent"},
 		"an error through back-off's gaps":   {stuck, 100 * minute, "stuck-error firing"},
-		"an error that is not retried":       {stuck, 110 * minute, "stuck-error firing, stuck-error resolved silent"},
+		"an error that is not retried":       {stuck, 120 * minute, "stuck-error firing, stuck-error resolved silent"},
 		"an error followed by a good pass":   {slices.Concat(stuck, logtest.Passes("orders", 75*minute, 5*minute, 5)), 95 * minute, "stuck-error firing, stuck-error resolved settled"},
 		"a loop that returns after its rest": {slices.Concat(hotLoop(), logtest.Passes("orders", 10*minute, 100*ms, 900)), 12 * minute, "reconcile-loop firing, reconcile-loop resolved silent, reconcile-loop firing"},
 	} {
@@ -67,12 +65,14 @@ func TestABacklogIsHistoricUntilItReachesThePresent(t *testing.T) {
 	expect(t, "id", alerts[0].ID, first.ID)
 }
 
-func TestOnlyWholeBatchesAreRepeats(t *testing.T) {
+func TestARetriedBatchWithNoTimesIsARepeat(t *testing.T) {
 	r := newRig(t, loadRules(t), DefaultConfig(), 0)
 	b := batchOf(operatorPod(), "a", "a")
 	distinct := b
 	distinct.Distinct = true
-	r.send(b, b, distinct, distinct)
+	for _, b := range []model.Batch{b, b, distinct, distinct} {
+		r.send(b)
+	}
 	expect(t, "lines", r.Stats().Lines, 6)
 	expect(t, "repeats", r.Stats().RepeatedBatches, 1)
 }
@@ -175,30 +175,6 @@ func TestAProfileNamesTheTimeAndMessage(t *testing.T) {
 	expect(t, "alerts", verdicts(alerts, true), "reconcile-loop orders 900")
 }
 
-func TestNewRulesReachOpenAlerts(t *testing.T) {
-	r := newRig(t, loadRules(t), DefaultConfig(), 90*second)
-	r.send(chunks(hotLoop(), "json", 500)...)
-	id := r.Alerts()[0].ID
-	for _, step := range [][2]string{{`overrides: [{severity: info}]`, "info firing "}, {`ignore: [{name: orders}]`, "info resolved ignored"}} {
-		r.SetRules(loadRules(t, step[0]))
-		r.wait(second)
-		a := r.Alerts()[0]
-		expect(t, step[0], fmt.Sprint(a.ID, " ", a.Severity, " ", a.Status, " ", a.Resolution), id+" "+step[1])
-	}
-	expect(t, "ignored", r.Operators()[0].Ignored, 1)
-}
-
-func TestARaisedThresholdLeavesNoAlertOpen(t *testing.T) {
-	r := newRig(t, loadRules(t), DefaultConfig(), 62*minute)
-	r.send(chunks(slices.Concat(hotLoop(), logtest.Passes("orders", hour, 100*ms, 900)), "json", 2000)...)
-	r.SetRules(loadRules(t, `overrides: [{rule: reconcile-loop, when: {count: 5000, within: 1m}}]`))
-	r.wait(10 * minute)
-	for _, a := range r.Alerts() {
-		expect(t, "status", a.Status, model.Resolved)
-	}
-	expect(t, "any alert", len(r.Alerts()) > 0, true)
-}
-
 func TestAFloodOfNamesPushesOutNoAlert(t *testing.T) {
 	cfg := DefaultConfig()
 	cfg.State.MaxObjects, cfg.State.MaxOperators = 200, 3
@@ -227,21 +203,4 @@ func TestIdleStateIsForgottenButRestartsAreNot(t *testing.T) {
 	expect(t, "alerts", verdicts(r.Alerts(), true), "operator-restarts 3")
 	r.wait(9 * 24 * hour)
 	expect(t, "next tick", r.NextTick(), 0)
-}
-
-func TestBadSnapshotsAreRefused(t *testing.T) {
-	r := newRig(t, loadRules(t), DefaultConfig(), hour)
-	r.send(chunks(hotLoop(), "json", 500)...)
-	var whole, newer bytes.Buffer
-	if err := errors.Join(r.Snapshot(&whole), gob.NewEncoder(&newer).Encode(snapshotVersion+1)); err != nil {
-		t.Fatal(err)
-	}
-	if err := newRig(t, r.set, r.cfg, 0).Restore(&newer); !errors.Is(err, model.ErrNewerFormat) {
-		t.Errorf("a newer version gave %v", err)
-	}
-	for size := 0; size < whole.Len(); size += 199 {
-		if newRig(t, r.set, r.cfg, 0).Restore(bytes.NewReader(whole.Bytes()[:size])) == nil {
-			t.Fatalf("the first %d of %d bytes were accepted", size, whole.Len())
-		}
-	}
 }

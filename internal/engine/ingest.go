@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -10,77 +12,88 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/source"
 )
 
-// mostBatches is how many recent batches are known again when a shipper repeats them.
-const mostBatches = 1 << 15
-
-// Ingest takes a batch that has been through Route. at is the stream's time for
-// it. The engine keeps no reference to the batch.
+// Ingest reads a batch that has come through a source.Door. at is the stream's
+// time for it. The engine keeps no reference to the batch.
 func (e *Engine) Ingest(b model.Batch, at time.Time) {
+	e.IngestFrom(b, source.Delivery{Now: at, Live: true})
+}
+
+// IngestFrom is Ingest for a batch that need not be live. It fills in the delivery's sender.
+func (e *Engine) IngestFrom(b model.Batch, d source.Delivery) {
 	if len(b.Records) == 0 {
 		return
 	}
-	e.Now = at.UnixMilli()
 	name := b.Source.Operator()
-	op := e.operator(name, b.Source.Cluster, func() string { return e.admit(name, &b) })
+	op := e.operator(name, b.Source.Cluster, func() string {
+		by, _ := e.admission.ByRecords(b.Records)
+		return cmp.Or(e.admission.ByName(name), by)
+	})
 	switch {
 	case op == nil:
 		e.stats.SkippedLines += int64(len(b.Records))
 		return
-	case !b.Distinct && e.repeats(&b):
+	case !b.Distinct && e.batches.repeats(&b):
 		e.stats.RepeatedBatches++
+		e.stats.RepeatedLines += int64(len(b.Records))
 		return
 	}
-	e.Batch++
-	stream, isNew := op.stream(&b.Source, e.Seen)
-	// Records are read a few at a time, so that their events stay in the processor's cache.
-	const run = 256
-	for records := b.Records; len(records) > 0; {
-		entries := e.entries[:0]
-		for len(records) > 0 && (len(entries) < run || !layout.Opens(records[0].Line) && len(entries) < 16*run) {
-			entry := layout.Entry{Source: &b.Source, Text: layout.Clean(records[0].Line)}
-			if !records[0].Time.IsZero() {
-				entry.Time = records[0].Time.UnixNano()
-			}
-			entries, records = stream.Joiner.Push(entries, entry, false), records[1:]
-		}
-		for i := range entries {
-			entries[i].Source = &b.Source // a joined record's may be an earlier batch's
-		}
-		events := e.reader.Read(e.events[:0], entries)
-		stream.Resolve(events, at, true)
-		if isNew && len(events) > 0 {
-			e.noteContainer(op, &events[0])
-			isNew = false
-		}
-		e.observe(op, events)
-		clear(entries)
-		clear(events)
-		e.entries, e.events = entries, events
+	e.batches.count++
+	// Messages of one line each come over one connection, one after the other.
+	if d.Sender = e.batches.count; b.Distinct {
+		d.Sender = math.MaxUint32
 	}
-	// What the next batch needs of this one is now part of the state.
-	stream.Owner.Name, stream.OwnerController = e.masker.Clean(stream.Owner.Name, longestName), e.masker.Clean(stream.OwnerController, longestName)
-	for i := range stream.Joiner.Held {
-		if held := &stream.Joiner.Held[i]; held.Source != nil {
+	stream := op.stream(&b.Source, e.seen)
+	for records := b.Records; len(records) > 0; {
+		records = e.takeEntries(&stream.joiner, &b.Source, records)
+		e.observations = e.tools.Reader.Read(e.observations[:0], e.entries)
+		e.observe(op, stream, e.observations, d)
+		clear(e.entries)
+		clear(e.observations)
+	}
+	// The start of a record that the next batch will finish is now part of the state.
+	for i := range stream.joiner.Held {
+		if held := &stream.joiner.Held[i]; held.Source != nil {
 			held.Source, held.Text = nil, e.masker.Clean(held.Text, layout.MaxRecord)
 		}
 	}
 }
 
-// noteContainer takes a new container in a pod for a start, which an operator
-// with no banner gives no other sign of. A pod that keeps its name when it is
-// replaced is left out: there a new container may be a deployment.
-func (e *Engine) noteContainer(op *operator, first *model.Observation) {
-	source := first.Source
-	if source.ContainerID != "" && len(source.Pod)-len(model.WorkloadOf(source.Pod)) > len("-999") {
-		e.count(op, &model.Observation{Source: source, Time: first.Time, Process: model.ContainerSeen, Background: true})
+// takeEntries joins the leading records into e.entries, and returns the rest. It takes few
+// enough for their observations to stay in the processor's cache, but does not cut a stack trace.
+func (e *Engine) takeEntries(joiner *layout.Joiner, from *model.Source, records []model.Record) []model.Record {
+	const enough, atMost = 256, 4096
+	entries := e.entries[:0]
+	for len(records) > 0 && (len(entries) < enough || len(entries) < atMost && !layout.Opens(records[0].Line)) {
+		entry := layout.Entry{Source: from, Text: layout.Clean(records[0].Line)}
+		if !records[0].Time.IsZero() {
+			entry.Time = records[0].Time.UnixNano()
+		}
+		entries, records = joiner.Push(entries, entry, false), records[1:]
 	}
+	for i := range entries {
+		entries[i].Source = from // that of a joined record may be an earlier batch's
+	}
+	e.entries = entries
+	return records
+}
+
+// maxRecentBatches is how many batches are known again when a shipper retries them.
+const maxRecentBatches = 1 << 15
+
+// recentBatches knows a retried batch without reading it, also where its lines have no time.
+type recentBatches struct {
+	// count numbers the batches.
+	count uint32
+	// hashes has the oldest first, and known indexes them.
+	hashes []uint64
+	known  map[uint64]struct{}
 }
 
 // repeats reports whether a batch equals a recent one, and remembers it.
-func (e *Engine) repeats(b *model.Batch) bool {
+func (r *recentBatches) repeats(b *model.Batch) bool {
 	s := &b.Source
 	sum := xxhash.Sum64String(strings.Join([]string{s.Cluster, s.Namespace, s.Workload, s.Pod, s.Container, s.ContainerID}, "\x00"))
 	var link [24]byte
@@ -90,63 +103,18 @@ func (e *Engine) repeats(b *model.Batch) bool {
 		binary.LittleEndian.PutUint64(link[16:], xxhash.Sum64String(b.Records[i].Line))
 		sum = xxhash.Sum64(link[:])
 	}
-	if _, ok := e.seen[sum]; ok {
+	if len(r.hashes) >= maxRecentBatches {
+		r.hashes, r.known = slices.Delete(r.hashes, 0, maxRecentBatches/8), nil
+	}
+	if r.known == nil {
+		r.known = make(map[uint64]struct{}, len(r.hashes))
+		for _, hash := range r.hashes {
+			r.known[hash] = struct{}{}
+		}
+	}
+	if _, ok := r.known[sum]; ok {
 		return true
 	}
-	if len(e.Batches) == mostBatches {
-		for _, old := range e.Batches[:mostBatches/8] {
-			delete(e.seen, old)
-		}
-		e.Batches = slices.Delete(e.Batches, 0, mostBatches/8)
-	}
-	e.seen[sum], e.Batches = struct{}{}, append(e.Batches, sum)
+	r.known[sum], r.hashes = struct{}{}, append(r.hashes, sum)
 	return false
-}
-
-// admit says why a workload counts as an operator, or "" if nothing shows that it does.
-func (e *Engine) admit(name string, b *model.Batch) string {
-	if by := e.admitByName(name); by != "" {
-		return by
-	}
-	if first := b.Records[0].Line; layout.MayBeEvent(first) {
-		if event, ok := layout.ParseEvent(first); ok {
-			if event.FromNode() {
-				return ""
-			}
-			return "events"
-		}
-	}
-	// A controller's vocabulary is on line after line, so a sample finds it. The
-	// stride is prime, so as not to keep step with a pass.
-	const head, stride = 32, 13
-	for i := range b.Records {
-		if (i < head || i%stride == 0) && slices.ContainsFunc(e.set.Admission.Phrases, func(texts []string) bool { return containsAll(b.Records[i].Line, texts) }) {
-			return "vocabulary"
-		}
-	}
-	return ""
-}
-
-func (e *Engine) admitByName(name string) string {
-	if matchesAny(e.cfg.Operators.Include, name) {
-		return "configuration"
-	}
-	workload := "-" + name[strings.LastIndexByte(name, '/')+1:] + "-"
-	if slices.ContainsFunc(e.set.Admission.Names, func(word string) bool { return strings.Contains(workload, "-"+word+"-") }) {
-		return "name"
-	}
-	return ""
-}
-
-func matchesAny(patterns []string, operator string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return pattern != "" && ruleset.MatchOperator(pattern, operator) })
-}
-
-func containsAll(line string, texts []string) bool {
-	for _, text := range texts {
-		if !strings.Contains(line, text) {
-			return false
-		}
-	}
-	return true
 }

@@ -2,241 +2,104 @@ package engine
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"slices"
-	"time"
 
-	"github.com/loopwatch/loopwatch/detectors"
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 )
 
-const (
-	// longestGrace is how long, in the engine's own time, an episode that looks
-	// over waits for late chunks. It covers a shipper's first four retries.
-	longestGrace = 2 * 60_000
-	// longOver is how far behind the present an episode must have expired to be historic.
-	longOver = 5 * 60_000
-	// mostOpen bounds the objects with an open alert. More wait until there is room.
-	mostOpen = 10_000
-)
-
-// judge brings the alerts up to date. At the final judging no grace is given.
-func (e *Engine) judge(final bool) {
-	for o, op := range e.open {
-		if final || slices.ContainsFunc(o.Episodes, func(ep *history.Episode) bool { return e.due(op, ep) }) {
-			e.touch(op, o)
+// judge brings the alerts up to date.
+func (e *Engine) judge() {
+	e.applyRules()
+	for o := range e.watched {
+		if !o.dirty && (e.finished || slices.ContainsFunc(o.episodes, func(ep *episode) bool { return e.due(o, ep) })) {
+			e.touch(o)
 		}
 	}
-	// The order must not depend on a map's: it decides which alerts a limit leaves out.
-	slices.SortFunc(e.dirty, func(a, b subject) int {
-		return cmp.Or(cmp.Compare(a.object.Seen, b.object.Seen), cmp.Compare(a.object.Name, b.object.Name))
+	// The order must not depend on a map's, since it decides which alerts a limit holds back.
+	slices.SortFunc(e.dirty, func(a, b *object) int {
+		return cmp.Or(cmp.Compare(a.seen, b.seen), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})
-	for _, s := range e.dirty {
-		s.object.Dirty = false
-		e.judgeObject(s.operator, s.object, final)
+	for _, o := range e.dirty {
+		o.dirty = false
+		e.judgeObject(o)
 	}
 	clear(e.dirty)
-	e.dirty, e.Judged = e.dirty[:0], e.Seen
-	if e.Uptime-e.SweptAt >= sweepEvery {
-		e.sweep()
-	}
+	e.dirty, e.judged = e.dirty[:0], e.seen
 }
 
 // due reports whether time alone may have changed an episode.
-func (e *Engine) due(op *operator, ep *history.Episode) bool {
-	return ep.Alert != nil && (ep.Earlier > 0 || ep.Alert.Historic || op.now() >= ep.Run.Expires || op.Silence > 0 && e.Uptime-ep.Changed < longestGrace)
+func (e *Engine) due(o *object, ep *episode) bool {
+	switch {
+	case ep.ended != nil && e.canFinish(ep), ep.earlier > 0 && e.uptime-ep.earlierAt >= history.Horizon:
+		return true
+	case !ep.open():
+		return false
+	}
+	return e.now(o) >= ep.current.Expires || ep.alert != nil && ep.alert.Historic
 }
 
-func (e *Engine) judgeObject(op *operator, o *history.Object, final bool) {
-	judged := e.judged[:0]
-	for _, base := range e.set.Rules {
-		d := e.detectors[base.Detector]
-		if o.Episode(base.Name) == nil && !slices.ContainsFunc(o.Tracks, func(t *history.Track) bool { return d.Counts(base, t) }) {
+func (e *Engine) judgeObject(o *object) {
+	var scratch [4]judgement
+	judged := scratch[:0]
+	for _, rule := range e.rules.Rules {
+		ep := o.episode(rule.Name)
+		if (ep == nil || !ep.active()) && !slices.ContainsFunc(o.Counters, func(c *detect.Counter) bool { return detect.Belongs(c, rule) }) {
 			continue
 		}
-		judged = append(judged, judging{
-			Engine: e, op: op, detector: d, final: final,
-			Case: detectors.Case{Operator: op.Name, Object: o, Rule: e.set.RuleFor(base, op.Name, o.Object)},
-		})
+		judged = append(judged, judgement{Engine: e, object: o, episode: ep, detector: e.detectorOf(rule), Case: e.caseOf(o, rule)})
 		judged[len(judged)-1].run()
 	}
-	// One rule reads another's tracks, so nothing is forgotten until all have looked.
+	// One detector reads another's counters, so nothing is forgotten until all have looked.
 	for i := range judged {
 		judged[i].trim()
 	}
-	e.judged = judged
-	for _, ep := range o.Episodes {
-		if ep.Alert != nil && !slices.ContainsFunc(e.set.Rules, func(r *ruleset.Rule) bool { return r.Name == ep.Rule }) {
-			e.resolve(ep.Alert, max(op.now(), ep.Run.Last), model.Ignored)
-			ep.Alert = nil
+	for _, ep := range o.episodes {
+		if ep.active() && e.env.Rule(ep.rule) == nil {
+			e.cutShort(o, ep)
+			ep.clearCurrent()
+			ep.ended = nil
 		}
 	}
-	if o.Firing() > 0 {
-		e.open[o] = op
-	} else {
-		delete(e.open, o)
+	e.watch(o)
+}
+
+func (e *Engine) detectorOf(rule *ruleset.Rule) detector {
+	return e.detectors[slices.IndexFunc(e.detectors, func(d detector) bool { return d.spec.Name == rule.Detector })]
+}
+
+func (e *Engine) caseOf(o *object, rule *ruleset.Rule) detect.Case {
+	op := o.operator
+	return detect.Case{
+		Operator: op.name, Object: &o.Object, Rule: e.rules.RuleFor(rule, op.name, o.Object.Object),
+		NamesNoObjects: op.coverage.namesNoObjects(),
 	}
 }
 
-// judging is one rule's look at one object.
-type judging struct {
-	*Engine
-	detectors.Case
-	op       *operator
-	detector detectors.Detector
-	episode  *history.Episode
-	final    bool
-}
-
-func (j *judging) run() {
-	if j.episode = j.Object.Episode(j.Rule.Name); j.episode != nil {
-		j.Closed = j.episode.Closed
-		if j.episode.Alert != nil {
-			j.Open = j.episode.Run
-		}
+// watch keeps the engine's account of the objects that have an episode or an alert.
+func (e *Engine) watch(o *object) {
+	if slices.ContainsFunc(o.episodes, (*episode).active) {
+		e.watched[o] = struct{}{}
+	} else if len(o.episodes) > 0 {
+		delete(e.watched, o)
 	}
-	findings := j.detector.Find(&j.Case)
-	found, hiddenUntil := len(findings), int64(0)
-	findings = slices.DeleteFunc(findings, func(f detectors.Finding) bool {
-		hidden := j.ignored(f.Last)
-		if hidden {
-			hiddenUntil = f.Expires
-		}
-		return hidden
-	})
+	firing := slices.ContainsFunc(o.episodes, func(ep *episode) bool { return ep.alert != nil })
 	switch {
-	case j.Open.Fired != 0 && (j.ignored(j.Open.Last) || found > 0 && len(findings) == 0):
-		j.resolve(j.episode.Alert, max(j.op.now(), j.Open.Last), model.Ignored)
-		j.end(j.Open.Last)
-	case len(findings) > 0 && (j.Object.Firing() > 0 || len(j.open) < mostOpen):
-		j.follow(findings)
-	case j.episode != nil: // as when a threshold was raised
-		j.episode.Earlier = 0
+	case firing && !o.firing:
+		e.firing, o.operator.firing = e.firing+1, o.operator.firing+1
+	case !firing && o.firing:
+		e.firing, o.operator.firing = e.firing-1, o.operator.firing-1
 	}
-	if hiddenUntil != 0 {
-		j.state().Ignored = hiddenUntil
-	}
-	if ep := j.episode; ep != nil && ep.Alert != nil && ep.Earlier == 0 && j.over() {
-		j.resolve(ep.Alert, ep.Run.Expires, j.resolution(ep.Run))
-		j.end(ep.Run.Last)
-	}
+	o.firing = firing
 }
 
-// state returns the rule's state for the object, which it makes if need be.
-func (j *judging) state() *history.Episode {
-	if j.episode == nil {
-		j.episode = &history.Episode{Rule: j.Rule.Name}
-		j.Object.Episodes = append(j.Object.Episodes, j.episode)
-	}
-	return j.episode
-}
-
-func (j *judging) ignored(at int64) bool {
-	return j.set.Ignored(j.Rule.Name, j.op.Name, j.Object.Object, time.UnixMilli(at))
-}
-
-func (j *judging) waited(since int64) bool {
-	return j.final || j.Uptime-since >= min(j.Rule.Quiet.Milliseconds(), longestGrace)
-}
-
-// over reports whether the open episode has expired, and late chunks have had their chance.
-func (j *judging) over() bool {
-	ep := j.episode
-	expired := j.op.now() >= ep.Run.Expires || ep.Alert.Historic && j.op.Silence >= longestGrace
-	return expired && j.waited(ep.Changed)
-}
-
-// follow keeps the open alert on the newest finding. Earlier ones get alerts of
-// their own only after the grace, because late chunks may yet fill the gaps between them.
-func (j *judging) follow(findings []detectors.Finding) {
-	ep, newest, earlier := j.state(), &findings[len(findings)-1], findings[:len(findings)-1]
-	ep.Ignored = 0
-	var sum int64
-	for i := range findings {
-		for _, p := range findings[i].Parts {
-			p.Track.Proven = true
-		}
-		if i < len(earlier) {
-			sum += findings[i].Count
-		}
-	}
-	if sum != ep.Earlier {
-		ep.Earlier, ep.Split = sum, j.Uptime
-	}
-	if sum > 0 && j.waited(ep.Split) {
-		for i := range earlier {
-			past := j.explain(j.raise(&earlier[i], "earlier"), &earlier[i])
-			j.resolve(past, earlier[i].Expires, j.resolution(earlier[i].Run))
-		}
-		ep.Earlier, ep.Closed = 0, earlier[len(earlier)-1].Last
-	}
-
-	changed := ep.Alert == nil || ep.Run.Stretch != newest.Stretch
-	if changed {
-		ep.Changed = j.Uptime
-	}
-	switch {
-	case ep.Alert == nil:
-		ep.Alert = j.explain(j.raise(newest, ""), newest)
-	case j.offline && !j.final && j.op.now() < newest.Expires:
-		// Nobody reads an offline alert before its end.
-	case changed || j.offline || ep.Alert.Severity != j.Rule.Severity || ep.Alert.Object.Namespace != j.Object.Namespace:
-		ep.Alert = j.explain(*ep.Alert, newest)
-	}
-	ep.Run = newest.Run
-}
-
-// raise makes the parts of an alert that are fixed when it fires.
-func (j *judging) raise(f *detectors.Finding, salt string) model.Alert {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %d %d %s", j.Rule.Name, j.op.Name, j.Object.Namespace, j.Object.Name, f.Start, j.Closed, salt))
-	return model.Alert{
-		ID: hex.EncodeToString(sum[:8]), Rule: j.Rule.Name, Detector: j.Rule.Detector, Status: model.Firing,
-		Cluster: j.op.Cluster, Operator: j.op.Name, Historic: !j.offline,
+// cutShort resolves an episode's alert, if it has one, because the rules have changed and not the fault.
+func (e *Engine) cutShort(o *object, ep *episode) {
+	if ep.alert != nil {
+		e.alerts.list(resolved(*ep.alert, max(e.now(o), ep.current.Last), model.Ignored), e.uptime)
+		ep.alert = nil
+		ep.cutShort++
 	}
 }
-
-// explain returns a as the finding now has it. Alerts already handed out are not changed.
-func (j *judging) explain(a model.Alert, f *detectors.Finding) *model.Alert {
-	a.Severity, a.StartedAt, a.LastSeenAt = j.Rule.Severity, instant(f.Start), instant(f.Last)
-	// Late lines can move the start, and a gap can part the alert from where it first fired.
-	if a.FiredAt.Before(a.StartedAt) || j.offline && instant(f.Fired).Before(a.FiredAt) {
-		a.FiredAt = instant(f.Fired)
-	}
-	a.Historic = a.Historic && j.Now > f.Expires+longOver
-	j.detector.Explain(&j.Case, f, &a)
-	return &a
-}
-
-// resolution tells an object that settled from an operator that fell silent: the first logs on.
-func (j *judging) resolution(run history.Run) model.Resolution {
-	if j.op.Clock-run.Last >= (run.Expires-run.Last)/4 {
-		return model.Settled
-	}
-	return model.Silent
-}
-
-func (e *Engine) resolve(a *model.Alert, at int64, how model.Resolution) {
-	resolved := *a
-	resolved.Status, resolved.ResolvedAt, resolved.Resolution = model.Resolved, instant(at), how
-	e.Resolved = append(e.Resolved, ended{resolved, e.Uptime})
-}
-
-// end closes the open episode, whose last occurrence was at last.
-func (j *judging) end(last int64) {
-	*j.episode = history.Episode{Rule: j.Rule.Name, Closed: last}
-	j.eachTrack(func(t *history.Track) { t.Proven = false })
-}
-
-func (j *judging) eachTrack(do func(*history.Track)) {
-	for _, t := range j.Object.Tracks {
-		if j.detector.Counts(j.Rule, t) {
-			do(t)
-		}
-	}
-}
-
-func instant(millis int64) time.Time { return time.UnixMilli(millis).UTC() }

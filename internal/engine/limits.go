@@ -2,151 +2,159 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 const (
-	// A track keeps this many buckets while its object is calm, and this many,
-	// an hour of unbroken activity, while it is troubled. None keeps more than a day of them.
-	calmBuckets, troubledBuckets = 12, 360
-	mostBuckets                  = 8640
-
-	// sweepEvery is how often, in the engine's own time, idle state is looked for.
-	sweepEvery = 10 * 60_000
-	// An object is forgotten this long after its last line, in event time, and an operator after this much silence.
-	objectMemory, operatorMemory = 60 * 60_000, 7 * 24 * 60 * 60_000
-	// Resolved alerts are listed for this long, and no more than this many.
-	resolvedMemory, mostResolved = 24 * 60 * 60_000, 1000
+	// A counter keeps calmBuckets while its object is calm, and troubledBuckets, an hour
+	// of unbroken activity, while it is troubled. None keeps more than a day of them.
+	calmBuckets, troubledBuckets, maxBuckets = 12, 360, 8640
+	// sweepInterval is how often, in uptime, idle state is looked for.
+	sweepInterval = 10 * 60_000
+	// An object is forgotten this long after its last line, and an operator after this much silence.
+	objectRetention, operatorRetention = 60 * 60_000, 7 * 24 * 60 * 60_000
+	// maxFiring bounds the objects with an open alert, beyond each operator's share.
+	maxFiring = 10_000
 )
 
-// trim forgets the episodes that have just been closed, and bounds the buckets of the rule's tracks.
-func (j *judging) trim() {
-	if ep := j.episode; ep != nil && ep.Closed != j.Closed {
-		j.eachTrack(func(t *history.Track) {
-			t.Forget(ep.Closed)
-			j.Object.Lose(t, ep.Closed)
-		})
-	}
-	var open history.Stretch
-	if ep := j.episode; ep != nil && ep.Earlier > 0 {
-		return // what is still to be raised must stay until then
-	} else if ep != nil && ep.Alert != nil {
-		open = ep.Run.Stretch
-	}
-	j.eachTrack(func(t *history.Track) {
-		if len(t.Buckets) <= calmBuckets {
+// hasRoomFor reports whether an object can have an alert. Once maxFiring objects have
+// one, there is room only for an operator that has less than its share of them, and for
+// as many critical alerts again. So no operator's flood hides another's fault.
+func (e *Engine) hasRoomFor(o *object, severity model.Severity) bool {
+	share := max(maxFiring/len(e.operators), 1)
+	return o.firing || e.firing < maxFiring || o.operator.firing < share || severity == model.Critical && e.firing < 2*maxFiring
+}
+
+// trim drops the episodes that have just been finished, and bounds the buckets of the rule's counters.
+func (j *judgement) trim() {
+	var folded history.Stretch
+	if ep := j.episode; ep != nil {
+		for c := range j.Counters() {
+			if c.InEpisode = c.InEpisode && ep.active(); ep.finished != j.After {
+				c.Finish(ep.finished)
+			}
+		}
+		run := ep.current
+		if ep.ended != nil {
+			run = ep.ended.run
+		}
+		// A counter can fold only one episode, and only once nothing will ask for its proof again.
+		if ep.earlier > 0 || ep.open() && ep.ended != nil || ep.active() && !j.confirmed(run) {
 			return
 		}
-		if dropped := t.Trim(j.keep(t), open); dropped != 0 {
-			j.Object.Lose(t, dropped)
+		folded = run.Stretch
+	}
+	for c := range j.Counters() {
+		if len(c.Buckets) > calmBuckets {
+			c.Trim(j.bucketsNeeded(c), folded)
 		}
-	})
+	}
 }
 
-// keep is how many buckets a track may need.
-func (j *judging) keep(t *history.Track) int {
-	o, keep := j.Object, int64(calmBuckets)
+func (j *judgement) bucketsNeeded(c *detect.Counter) int {
+	o, needed := j.object, int64(calmBuckets)
 	switch {
-	case o.Trace != nil && t.Late: // a shuffled backlog is coming in, and its gaps may yet be filled
-		return mostBuckets
-	case o.Trace != nil && o.Last-o.Trace.Stirred < objectMemory:
-		keep = troubledBuckets
+	case o.Trace != nil && c.Late(): // a shuffled backlog is coming in, and its gaps may yet be filled
+		return maxBuckets
+	case o.Trace != nil && o.last-o.Trace.TroubledAt < objectRetention:
+		needed = troubledBuckets
+	case c.Late():
+		needed += history.Horizon / history.SlotMillis
 	}
-	period := t.All().Period()
-	for _, c := range j.Rule.When {
-		// A track at less than half a condition's pace is not about to meet it.
-		if within := c.Within.Milliseconds(); t.Late || period <= 2*within/c.Count {
-			keep = max(keep, max(c.For.Milliseconds()/history.SlotMillis, min(c.Count, within/history.SlotMillis))+2)
+	period := c.All().Period()
+	for _, condition := range j.Rule.When {
+		// A counter at less than half a condition's pace is not about to meet it.
+		if within := condition.Within.Milliseconds(); c.Late() || period <= 2*within/condition.Count {
+			needed = max(needed, 2+max(condition.For.Milliseconds()/history.SlotMillis, min(condition.Count, within/history.SlotMillis)))
 		}
 	}
-	return int(min(keep, mostBuckets))
+	return int(min(needed, maxBuckets))
 }
 
-// sweep forgets what can no longer be part of an episode. State that was added
-// to since the last sweep stays whatever its event time, as more of a backlog may follow.
+// sweep drops the counters and traces that can no longer be part of an episode. One
+// that was added to since the last sweep stays whatever its time, as more of a backlog may follow.
 func (e *Engine) sweep() {
-	e.SweptAt = e.Uptime
-	for name, op := range e.operators {
-		for _, o := range op.objects {
-			for _, t := range o.Tracks {
-				t.Late = false
+	e.sweptAt = e.uptime
+	for _, op := range e.operators {
+		for o := range op.objects.all() {
+			_, watched := e.watched[o]
+			now := e.now(o)
+			o.Counters = slices.DeleteFunc(o.Counters, func(c *detect.Counter) bool {
+				idle := now - c.LastSeen()
+				return !c.Sweep() && !watched && idle > objectRetention && idle > e.retention(o, c)
+			})
+			if !watched && o.Trace != nil && now-o.Trace.TroubledAt > objectRetention {
+				o.Trace = nil
 			}
-			if o.Firing() > 0 {
-				continue
-			}
-			e.sweepObject(op, o)
-			// An offline engine keeps its objects for the totals that it reports.
-			if len(o.Tracks) == 0 && op.now()-o.Last > objectMemory && !e.offline {
-				e.forget(op, o)
-			}
-		}
-		if len(op.objects) == 0 && op.Silence > operatorMemory {
-			delete(e.operators, name)
 		}
 	}
 }
 
-func (e *Engine) sweepObject(op *operator, o *history.Object) {
-	o.Tracks = slices.DeleteFunc(o.Tracks, func(t *history.Track) bool {
-		fresh, latest := t.Fresh, t.Latest()
-		if t.Fresh = false; t.Note != nil {
-			latest = max(latest, t.Note.At)
+// retention is how long after its last occurrence a counter can still matter.
+func (e *Engine) retention(o *object, c *detect.Counter) int64 {
+	retention := e.specs[c.Detector].Retention
+	for _, rule := range e.rules.Rules {
+		if !detect.Belongs(c, rule) {
+			continue
 		}
-		if o.Trace == nil {
-			t.IDs.Edges = nil
+		rule = e.rules.RuleFor(rule, o.operator.name, o.Object.Object)
+		retention = max(retention, rule.Quiet)
+		for _, condition := range rule.When {
+			retention = max(retention, condition.Within)
 		}
-		return !fresh && op.now()-latest > e.memoryFor(op, o, t)
-	})
-	if o.Trace != nil && op.now()-o.Trace.Stirred > objectMemory {
-		o.Trace = nil
 	}
+	return retention.Milliseconds()
 }
 
-// memoryFor is how long after its last occurrence a track can still matter.
-func (e *Engine) memoryFor(op *operator, o *history.Object, t *history.Track) int64 {
-	memory := int64(objectMemory)
-	if t.Kind == history.Restarts { // a start is remembered until the next, however long the process lives
-		return operatorMemory
-	}
-	for _, rule := range e.set.Rules {
-		if e.detectors[rule.Detector].Counts(rule, t) {
-			memory = max(memory, e.set.RuleFor(rule, op.Name, o.Object).Quiet.Milliseconds())
+// forgetIdle forgets the objects, containers and operators of which a sweep has left nothing.
+func (e *Engine) forgetIdle() {
+	for _, op := range e.operators {
+		for o := range op.objects.all() {
+			if _, watched := e.watched[o]; !watched && len(o.Counters) == 0 && e.now(o)-o.last > objectRetention {
+				e.forget(o)
+			}
+		}
+		maps.DeleteFunc(op.streams, func(_ string, s *stream) bool { return s.clock.silence.length > operatorRetention })
+		if op.objects.size == 0 && op.silence.length > operatorRetention {
+			delete(e.operators, op.name)
 		}
 	}
-	return memory
 }
 
 // evictObjects forgets the idlest tenth of the objects, the calm before the
 // troubled, and never one with an open alert. It reports whether there is room now.
 func (e *Engine) evictObjects() bool {
-	if len(e.open)+len(e.operators) >= e.stats.Objects {
+	if e.firing+len(e.operators) >= e.stats.Objects {
 		return false
 	}
-	e.judge(false)
-	idle := make([]subject, 0, e.stats.Objects)
+	e.judge()
+	idle := make([]*object, 0, e.stats.Objects)
 	for _, op := range e.operators {
-		for _, o := range op.objects {
-			if o.Name != "" && o.Firing() == 0 {
-				idle = append(idle, subject{op, o})
+		for o := range op.objects.all() {
+			if o.Name != "" && !o.firing {
+				idle = append(idle, o)
 			}
 		}
 	}
-	worth := func(o *history.Object) int64 {
+	worth := func(o *object) int64 {
 		switch {
 		case o.Trace != nil:
-			return o.Seen + 1<<61
-		case o.Passes > 1 || o.Errors > 0: // a flood of names that are each seen once must not push out those that recur
-			return o.Seen + 10*int64(e.cfg.State.MaxObjects)
+			return o.seen + 1<<61
+		case o.Reconciles > 1 || o.Errors > 0: // a flood of names that are each seen once must not push out those that recur
+			return o.seen + 10*int64(e.cfg.State.MaxObjects)
 		}
-		return o.Seen
+		return o.seen
 	}
-	slices.SortFunc(idle, func(a, b subject) int {
-		return cmp.Or(cmp.Compare(worth(a.object), worth(b.object)), cmp.Compare(a.object.Seen, b.object.Seen))
+	slices.SortFunc(idle, func(a, b *object) int {
+		return cmp.Or(cmp.Compare(worth(a), worth(b)), cmp.Compare(a.seen, b.seen), cmp.Compare(a.Name, b.Name))
 	})
-	for _, s := range idle[:min(len(idle), e.stats.Objects-e.cfg.State.MaxObjects*9/10)] {
-		e.forget(s.operator, s.object)
+	for _, o := range idle[:min(len(idle), e.stats.Objects-e.cfg.State.MaxObjects*9/10)] {
+		e.forget(o)
 		e.stats.EvictedObjects++
 	}
 	return e.stats.Objects < e.cfg.State.MaxObjects
@@ -154,30 +162,33 @@ func (e *Engine) evictObjects() bool {
 
 // evictOperator forgets the idlest operator that has no open alert, and reports whether there was one.
 func (e *Engine) evictOperator() bool {
-	e.judge(false)
-	firing := map[*operator]bool{}
-	for _, op := range e.open {
-		firing[op] = true
-	}
+	e.judge()
 	var idlest *operator
 	for _, op := range e.operators {
-		if !firing[op] && (idlest == nil || cmp.Or(cmp.Compare(op.Seen, idlest.Seen), cmp.Compare(op.Name, idlest.Name)) < 0) {
+		if op.firing == 0 && (idlest == nil || cmp.Or(cmp.Compare(op.seen, idlest.seen), cmp.Compare(op.name, idlest.name)) < 0) {
 			idlest = op
 		}
 	}
 	e.stats.EvictedOperators++
 	if idlest != nil {
-		delete(e.operators, idlest.Name)
-		e.stats.Objects -= len(idlest.objects)
+		e.removeOperator(idlest)
 	}
 	return idlest != nil
 }
 
-// forgetResolved drops the oldest resolved alerts, but none that has yet to be listed after a tick.
-func (e *Engine) forgetResolved() {
-	old := 0
-	for old < e.Listed && (len(e.Resolved)-old > mostResolved || e.Uptime-e.Resolved[old].At > resolvedMemory) {
-		old++
+// removeOperator forgets an operator, and ends its alerts.
+func (e *Engine) removeOperator(op *operator) {
+	for _, o := range slices.SortedFunc(op.objects.all(), func(a, b *object) int { return cmp.Compare(a.seen, b.seen) }) {
+		for _, ep := range o.episodes {
+			e.cutShort(o, ep)
+		}
+		e.watch(o)
+		e.forget(o)
 	}
-	e.Resolved = slices.Delete(e.Resolved, 0, old)
+	e.dirty = slices.DeleteFunc(e.dirty, func(o *object) bool { return o.operator == op })
+	delete(e.operators, op.name)
+}
+
+func (e *Engine) sortedOperators() []*operator {
+	return slices.SortedFunc(maps.Values(e.operators), func(a, b *operator) int { return cmp.Compare(a.name, b.name) })
 }

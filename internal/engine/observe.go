@@ -2,138 +2,206 @@ package engine
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/loopwatch/loopwatch/detectors"
-	"github.com/loopwatch/loopwatch/internal/history"
-	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/source"
 )
 
 const (
-	// Without ticks to prompt it, the engine judges after this many events.
-	offlineJudging, liveJudging = 1 << 14, 1 << 17
-	// An offline engine traces its first objects from their first line, so that even a short excerpt can be described.
+	// maxUnjudged is how many observations are counted before they are judged, even with no tick.
+	maxUnjudged = 1 << 17
+	// tracedAtOnce is how many objects are traced from their first line, so that even a short excerpt can be described.
 	tracedAtOnce = 32
 )
 
-// Observe takes events that were read elsewhere, as scan reads them, all of one
-// operator. The log is trusted to be an operator's, except for the kubelet's
-// Events, which are about any pod.
-func (e *Engine) Observe(name string, events []model.Observation) {
-	first := &events[0]
-	op := e.operator(name, first.Source.Cluster, func() string {
-		switch {
-		case first.Layout != layout.Event:
-			return "input"
-		case first.Background:
-			return e.admitByName(name)
+// Observe takes what source.Read has made of a log that the user has named. It may change the observations.
+func (e *Engine) Observe(observations []model.Observation, d source.Delivery) {
+	e.batches.count++
+	for len(observations) > 0 {
+		run := source.SameSource(observations)
+		observations = observations[len(run):]
+		first := &run[0]
+		name := first.Source.Operator()
+		if op := e.operator(name, first.Source.Cluster, func() string { return e.admission.Trusted(name, first) }); op != nil {
+			e.observe(op, op.stream(first.Source, e.seen), run, d)
+		} else {
+			e.stats.SkippedLines += int64(len(run))
 		}
-		return "events"
-	})
-	if op == nil {
-		e.stats.SkippedLines += int64(len(events))
+	}
+}
+
+// observe counts the observations of one container.
+func (e *Engine) observe(op *operator, s *stream, observations []model.Observation, d source.Delivery) {
+	if len(observations) == 0 {
 		return
 	}
-	e.observe(op, events)
-}
-
-func (e *Engine) observe(op *operator, events []model.Observation) {
-	e.stats.Lines += int64(len(events))
-	for i := range events {
-		event := &events[i]
-		e.Seen++
-		if op.Coverage.note(event); event.Time > 0 {
-			// A time that is borrowed from the line before confirms nothing, but the time of arrival does.
-			if arrival := max(event.Millis()-e.Now, e.Now-event.Millis()) < 10_000; arrival || event.Stamp.Nanos != 0 || event.Envelope != 0 {
-				op.advance(event.Millis(), event.Envelope/1e6)
-			}
-			e.count(op, event)
+	e.applyRules()
+	if d.Live {
+		e.arrival = d.Now.UnixMilli()
+	}
+	fresh, corrections := s.Resolve(observations, d, e.tools)
+	e.stats.Lines += int64(len(fresh))
+	e.stats.RepeatedLines += int64(len(observations) - len(fresh))
+	e.env.operator, e.env.stream = op, s
+	for i := range fresh {
+		line := &fresh[i]
+		e.seen++
+		op.coverage.add(line)
+		if line.Panic != nil {
+			e.notePanic("the reader", op, line.Panic.Cause, line.Panic.Stack)
 		}
+		if line.Time <= 0 {
+			continue
+		}
+		op.advance(s, line, e.arrival)
+		if at := line.Millis(); s.clock.first == 0 || at < s.clock.first {
+			s.clock.first = at
+			e.noteContainer(line)
+		}
+		e.count(line, 1)
 	}
-	op.Seen, op.Spoke = e.Seen, true
-	switch unjudged := e.Seen - e.Judged; {
-	case e.offline && unjudged >= offlineJudging:
-		// Offline there is no arrival time to wait in, so each judging stands for a minute of it.
-		e.Uptime += 60_000
-		e.judge(false)
-	case unjudged >= liveJudging:
-		e.judge(false)
+	for i := range corrections {
+		c := &corrections[i]
+		op.coverage.tie(&c.Was, -1)
+		op.coverage.tie(&c.Is, 1)
+		e.count(&c.Was, -1)
+		e.count(&c.Is, 1)
+	}
+	if len(fresh) > 0 {
+		op.heard(s, e.seen, e.arrival)
+	}
+	if e.seen-e.judged >= maxUnjudged {
+		e.judge()
 	}
 }
 
-// count shows an event to the detectors.
-func (e *Engine) count(op *operator, seen *model.Observation) {
-	event := &model.Event{
-		Source: seen.Source, Raw: seen.Raw, Time: seen.Time, Layout: seen.Layout, Message: seen.Message, Template: seen.Template, Signature: seen.Signature,
-		Controller: seen.Controller, Object: seen.Object, Claim: model.Claim(seen.ObjectFrom), ClusterScoped: seen.ClusterScoped, Echo: seen.IsEvent,
-		Background: seen.Background, Operative: seen.AboutReconcile, PassID: seen.ReconcileID, Mark: seen.Mark, Requeue: seen.RequeueAfter,
-		Failure: seen.Failure, Error: seen.Error, Action: seen.Action, Done: seen.Done, Target: seen.Target, Values: seen.Values,
-		Life: model.Life(seen.Process), Tally: model.Tally(seen.Series), Matches: seen.Matches,
+// noteContainer takes a new container in a pod for a start, of which an operator
+// with no banner gives no other sign. A pod that keeps its name when it is
+// replaced is left out, since there a new container may be a deployment.
+func (e *Engine) noteContainer(first *model.Observation) {
+	from := first.Source
+	if from.ContainerID != "" && len(from.Pod)-len(model.WorkloadOf(from.Pod)) > len("-999") {
+		e.count(&model.Observation{Source: from, Time: first.Time, Process: model.ContainerSeen, Background: true}, 1)
 	}
-	named := event.Object
+}
+
+// count shows an observation to the detectors. n is 1, or -1 to take it back.
+func (e *Engine) count(line *model.Observation, n int64) {
+	named := line.Object
 	switch {
-	case event.Life != "" && slices.Contains(e.set.Admission.Sidecars, event.Source.Container):
+	case line.Process != "" && slices.Contains(e.rules.Admission.Sidecars, line.Source.Container):
 		return
-	case event.Life != "", event.Claim == model.ClaimNone:
+	case line.Process != "", line.ObjectFrom == model.NoObject:
 		named = model.Object{}
-	case event.Echo && event.Failure == "" && event.Action == "" && len(event.Values)+len(event.Matches) == 0:
+	case line.IsEvent && line.Failure == "" && line.Action == "" && len(line.Values)+len(line.Matches) == 0:
 		return // most Events tell of nothing that a detector counts
 	}
-	o := e.object(op, named, event.ClusterScoped)
+	o := e.object(e.env.operator, identity{
+		Object: named, clusterScoped: line.ClusterScoped, controller: line.Controller,
+		owner: line.ObjectFrom == model.FromOwner || line.ObjectFrom == model.FromContext,
+	})
 	if o == nil {
 		return
 	}
-	s := &e.sighting
-	s.Event, s.At, s.Weight, s.Pass, s.Batch = event, event.Millis(), 1, 0, e.Batch
-	s.Anonymous = op.Coverage.Tied*20 < op.Coverage.Lines
-	if event.PassID != "" {
-		s.Pass = uint32(xxhash.Sum64String(event.PassID)) | 1
+	in := &e.input
+	in.Observation, in.Subject, in.At, in.Count, in.Reconcile, in.Batch = line, &o.Object, line.Millis(), n, 0, e.batches.count
+	if line.ReconcileID != "" {
+		in.Reconcile = uint32(detect.Hash(line.ReconcileID)) | 1
 	}
-	if e.offline && o.Lines == 0 && e.stats.Objects <= tracedAtOnce {
-		o.Stir(s.At)
+	if o.Lines == 0 && e.stats.Objects <= tracedAtOnce {
+		o.Troubled(in.At)
 	}
-	o.Lines, o.Seen, o.Last = o.Lines+1, e.Seen, max(o.Last, s.At)
-	e.learnKind(o, named.Kind, event.Claim)
-	e.touch(op, o)
-
-	if event.Tally.ID == 0 {
-		e.show(o, s)
+	o.Lines += n
+	e.use(o)
+	if line.Series.ID == 0 {
+		e.show(o)
 		return
 	}
 	// An Event says only how often it has happened between two times, so those occurrences are spread evenly.
-	const mostPoints = 30
-	end := s.At
-	added, since := o.Recount(event.Tally, end)
-	added = min(added, 1<<31)
-	for points, i := min(added, mostPoints), int64(0); i < points; i++ {
-		s.At, s.Weight = end-(end-since)*(points-1-i)/max(points-1, 1), added*(i+1)/points-added*i/points
-		e.show(o, s)
+	const maxPoints = 30
+	end := in.At
+	added, since := o.recount(line.Series, end)
+	for points, i := min(added, maxPoints), int64(0); i < points; i++ {
+		in.At, in.Count = end-(end-since)*(points-1-i)/max(points-1, 1), added*(i+1)/points-added*i/points
+		e.show(o)
 	}
 }
 
-func (e *Engine) show(o *history.Object, s *detectors.Sighting) {
-	for _, d := range e.observers {
-		d.Observe(o, s)
+// use notes that the current observation concerns an object.
+func (e *Engine) use(o *object) {
+	if e.input.At >= o.last {
+		o.last, o.stream = e.input.At, e.env.stream.key
 	}
-	if o.Recording() && !s.Background && (!s.Echo || s.Layout == layout.Event) {
-		detectors.Trace(o, s)
+	o.seen = e.seen
+	e.touch(o)
+}
+
+// touch has an object judged.
+func (e *Engine) touch(o *object) {
+	if !o.dirty {
+		o.dirty, e.dirty = true, append(e.dirty, o)
 	}
 }
 
-// learnKind keeps the first kind that a line gives its owner, in the best spelling seen.
-func (e *Engine) learnKind(o *history.Object, kind string, claim model.Claim) {
-	owned := claim == model.ClaimOwner
-	if kind != "" && kind != o.Kind && (o.Kind == "" || owned && !o.Owned || strings.EqualFold(kind, o.Kind) && kind < o.Kind) {
-		o.Kind = e.masker.Clean(kind, longestName)
+func (e *Engine) show(o *object) {
+	for next := 0; next < len(e.detectors); {
+		next = e.showFrom(next, o)
 	}
-	o.Owned = o.Owned || owned
+	e.input.Trace()
 }
 
-func (e *Engine) touch(op *operator, o *history.Object) {
-	if !o.Dirty {
-		o.Dirty, e.dirty = true, append(e.dirty, subject{op, o})
+// showFrom calls the detectors from that index on. If one panics, it returns the index of the next.
+func (e *Engine) showFrom(first int, o *object) (next int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			e.detectorPanicked(e.input.Spec.Name, o, cause)
+		}
+	}()
+	for next = first; next < len(e.detectors); {
+		d := e.detectors[next]
+		e.input.Spec = d.spec
+		next++
+		d.Observe(&e.input)
 	}
+	return next
+}
+
+// env is the detect.Env of the observation that is being counted.
+type env struct {
+	*Engine
+	operator *operator
+	stream   *stream
+}
+
+func (v *env) Clean(text string, limit int) string { return v.masker.Clean(text, limit) }
+
+func (v *env) CleanValue(field, value string) string {
+	return v.masker.Field(field, value, detect.MaxName)
+}
+
+func (v *env) RawLine(line string) string {
+	if !v.cfg.Evidence.RawLines {
+		return ""
+	}
+	return v.masker.Clean(line, detect.MaxText)
+}
+
+func (v *env) Lookup(named model.Object) *detect.Object {
+	o := v.object(v.operator, identity{Object: named})
+	if o == nil {
+		return nil
+	}
+	v.use(o)
+	return &o.Object
+}
+
+func (v *env) Rule(name string) *ruleset.Rule {
+	for _, rule := range v.rules.Rules {
+		if rule.Name == name {
+			return rule
+		}
+	}
+	return nil
 }

@@ -1,77 +1,64 @@
 package engine
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
 	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 const (
-	// mostStreams bounds the containers of one operator whose context is kept.
-	mostStreams = 64
-	// longestName bounds each part of an object's or operator's name, in bytes.
-	longestName = 253
+	// maxStreams bounds the containers of one operator that are remembered.
+	maxStreams = 64
+	// An operator's activity is kept as at most maxActivitySpans stretches, in which lines were at most activityGap apart.
+	maxActivitySpans, activityGap = 128, 30_000
 )
 
-// operator is the state of one operator. Its exported fields are stored.
+// operator is the state of one operator.
 type operator struct {
-	Name, Cluster, AdmittedBy string
-	// Clock is its newest event time and Previous that of its latest line, in
-	// Unix milliseconds. Silence is the engine's own time since that line; Spoke
-	// is set if the line came after the last tick.
-	Clock, Previous, Silence int64
-	Spoke                    bool
-	// Seen is the engine's count of events at its latest line.
-	Seen     int64
-	Coverage coverage
-	Streams  map[string]*stream
-
-	objects map[objectKey]*history.Object
-	// byName finds the one object of a name that has a namespace, and holds nil
-	// where there are several. It is built when a line first needs it.
-	byName map[string]*history.Object
-	// The object of the previous line, which is most often the next one's too.
-	latest *history.Object
+	name, cluster, admittedBy string
+	// newest is the newest time of any of its containers.
+	newest  int64
+	silence silence
+	// activity is when it was logging.
+	activity history.Spans
+	// seen is the engine's count of observations at its latest line.
+	seen     int64
+	coverage coverage
+	streams  map[string]*stream
+	objects  objectIndex
+	// firing counts its objects with an open alert, and pastIgnored its finished episodes that a rule ignored.
+	firing, pastIgnored int
 }
-
-type objectKey struct{ namespace, name string }
 
 // stream is the state of one container's log.
 type stream struct {
 	source.Stream
-	Joiner layout.Joiner
-	Seen   int64
-}
-
-// now is the operator's present, in event time.
-func (op *operator) now() int64 { return op.Clock + op.Silence }
-
-// advance moves the clock to a line's time. A leap counts once a second line
-// confirms it, or the envelope does, so that one wild time moves nothing.
-func (op *operator) advance(at, envelope int64) {
-	const leap, skew = 60_000, 5 * 60_000
-	if at-op.Clock <= leap || max(at-envelope, envelope-at) <= skew {
-		op.Clock = max(op.Clock, at)
-	} else {
-		op.Clock = max(op.Clock, min(at, op.Previous))
-	}
-	op.Previous = at
+	key    string
+	joiner layout.Joiner
+	clock  clock
+	// seen is the engine's count of observations at its latest batch.
+	seen int64
 }
 
 // operator returns the state of the workload of that name, or nil if it is no
-// operator. admit is asked about one that is not known yet.
+// operator. admit is asked about one that is not known yet, and returns why it is one or "".
 func (e *Engine) operator(name, cluster string, admit func() string) *operator {
-	if matchesAny(e.cfg.Operators.Exclude, name) {
+	if e.admission.Excludes(name) {
 		return nil
 	}
 	if op := e.operators[name]; op != nil {
 		return op
 	}
-	name = text.Cut(text.Printable(name), 3*longestName)
+	name = text.Cut(text.Printable(name), 3*detect.MaxName)
 	if op := e.operators[name]; op != nil {
 		return op
 	}
@@ -79,101 +66,106 @@ func (e *Engine) operator(name, cluster string, admit func() string) *operator {
 	if by == "" || len(e.operators) >= e.cfg.State.MaxOperators && !e.evictOperator() {
 		return nil
 	}
-	op := &operator{Name: strings.Clone(name), Cluster: strings.Clone(text.Cut(text.Printable(cluster), longestName)), AdmittedBy: by}
-	op.init()
-	e.operators[op.Name] = op
+	op := &operator{name: strings.Clone(name), cluster: strings.Clone(text.Cut(text.Printable(cluster), detect.MaxName)), admittedBy: by}
+	e.operators[op.name] = op
 	return op
 }
 
-func (op *operator) init() {
-	op.objects = map[objectKey]*history.Object{}
-	if op.Streams == nil {
-		op.Streams = map[string]*stream{}
-	}
-}
-
-// stream returns the state of a source's container. now orders streams by their latest use.
-func (op *operator) stream(source *model.Source, now int64) (s *stream, isNew bool) {
-	key := source.Pod + "/" + source.Container + "/" + source.ContainerID
-	if s = op.Streams[key]; s == nil {
-		if len(op.Streams) >= mostStreams {
-			idlest := ""
-			for k, other := range op.Streams {
-				if idlest == "" || other.Seen < op.Streams[idlest].Seen || other.Seen == op.Streams[idlest].Seen && k < idlest {
-					idlest = k
-				}
-			}
-			delete(op.Streams, idlest)
+// stream returns the state of a source's container. seen orders streams by their latest use.
+func (op *operator) stream(from *model.Source, seen int64) *stream {
+	key := from.Pod + "/" + from.Container + "/" + from.ContainerID
+	s := op.streams[key]
+	if s == nil {
+		if len(op.streams) >= maxStreams {
+			delete(op.streams, slices.MinFunc(slices.Collect(maps.Values(op.streams)), func(a, b *stream) int {
+				return cmp.Or(cmp.Compare(a.seen, b.seen), cmp.Compare(a.key, b.key))
+			}).key)
 		}
-		s, isNew = &stream{}, true
-		op.Streams[key] = s
+		s = &stream{key: key}
+		op.addStream(s)
 	}
-	s.Seen = now
-	return s, isNew
+	s.seen = seen
+	return s
 }
 
-// object returns what is remembered about a line's object, or nil if there is no room for it.
-func (e *Engine) object(op *operator, named model.Object, clusterScoped bool) *history.Object {
-	if o := op.latest; o != nil && o.Name == named.Name && o.Namespace == named.Namespace && (named.Namespace != "" || named.Name == "") {
-		return o
+func (op *operator) addStream(s *stream) {
+	if op.streams == nil {
+		op.streams = map[string]*stream{}
 	}
-	o := op.find(named, clusterScoped)
-	if o == nil {
-		named.Namespace, named.Name = e.masker.Clean(named.Namespace, longestName), e.masker.Clean(named.Name, longestName)
-		o = op.find(named, clusterScoped)
-	}
-	if o == nil {
-		if named.Name != "" && e.stats.Objects >= e.cfg.State.MaxObjects && !e.evictObjects() {
-			e.stats.EvictedObjects++
-			return nil
-		}
-		// An object first named without its namespace is the one that now has it.
-		if o = op.objects[objectKey{"", named.Name}]; o != nil && !o.ClusterScoped {
-			delete(op.objects, objectKey{"", named.Name})
-			o.Namespace = named.Namespace
-		} else {
-			o = &history.Object{Object: model.Object{Namespace: named.Namespace, Name: named.Name}, ClusterScoped: clusterScoped}
-			e.stats.Objects++
-		}
-		op.add(o)
-	}
-	op.latest = o
-	return o
+	op.streams[s.key] = s
 }
 
-func (op *operator) find(named model.Object, clusterScoped bool) *history.Object {
-	if o := op.objects[objectKey{named.Namespace, named.Name}]; o != nil || named.Namespace != "" || named.Name == "" || clusterScoped {
-		return o
-	}
-	if op.byName == nil {
-		op.byName = map[string]*history.Object{}
-		for _, o := range op.objects {
-			op.index(o)
-		}
-	}
-	return op.byName[named.Name]
-}
-
-func (op *operator) add(o *history.Object) {
-	op.objects[objectKey{o.Namespace, o.Name}] = o
-	if op.byName != nil {
-		op.index(o)
-	}
-}
-
-func (op *operator) index(o *history.Object) {
-	if o.Namespace == "" {
-		return
-	}
-	if _, taken := op.byName[o.Name]; taken {
-		op.byName[o.Name] = nil
+// advance takes the time of a line of one of the operator's containers.
+func (op *operator) advance(s *stream, line *model.Observation, arrival int64) {
+	s.clock.advance(line, arrival)
+	op.newest = max(op.newest, s.clock.newest)
+	at := line.Millis()
+	if n := len(op.activity); n > 0 && at >= op.activity[n-1].From && at <= op.activity[n-1].To+activityGap {
+		op.activity[n-1].To = max(op.activity[n-1].To, at)
 	} else {
-		op.byName[o.Name] = o
+		op.activity.Add(at, at, activityGap, maxActivitySpans)
 	}
 }
 
-func (e *Engine) forget(op *operator, o *history.Object) {
-	delete(op.objects, objectKey{o.Namespace, o.Name})
-	op.byName, op.latest = nil, nil
-	e.stats.Objects--
+// heard notes that a container's lines have arrived.
+func (op *operator) heard(s *stream, seen, arrival int64) {
+	op.seen, op.silence.broken, s.clock.silence.broken = seen, true, true
+	if arrival != 0 && s.clock.newest != 0 {
+		s.clock.compare(arrival)
+	}
+}
+
+func (op *operator) tick(elapsed int64) {
+	op.silence.tick(elapsed)
+	for _, s := range op.streams {
+		s.clock.silence.tick(elapsed)
+	}
+}
+
+// lastLine is the time of the operator's newest line, even if no other has confirmed it.
+func (op *operator) lastLine() int64 {
+	last := op.newest
+	for _, s := range op.streams {
+		last = max(last, s.clock.previous)
+	}
+	return last
+}
+
+// Fields stores the operator, without its objects.
+func (op *operator) Fields(f *snapshot.Fields) {
+	snapshot.String(f, "name", &op.name)
+	snapshot.String(f, "cluster", &op.cluster)
+	snapshot.String(f, "admitted_by", &op.admittedBy)
+	snapshot.Int(f, "newest", &op.newest)
+	op.silence.store(f)
+	history.StoreSpans(f, "activity", &op.activity)
+	snapshot.Int(f, "seen", &op.seen)
+	snapshot.Struct(f, "coverage", &op.coverage)
+	snapshot.Int(f, "past_ignored", &op.pastIgnored)
+	streams := slices.SortedFunc(maps.Values(op.streams), func(a, b *stream) int { return cmp.Compare(a.key, b.key) })
+	snapshot.Pointers(f, "streams", &streams)
+	for _, s := range streams {
+		if s != nil {
+			op.addStream(s)
+		}
+	}
+}
+
+func (s *stream) Fields(f *snapshot.Fields) {
+	snapshot.String(f, "key", &s.key)
+	snapshot.Struct(f, "source", &s.Stream)
+	snapshot.Struct(f, "clock", &s.clock)
+	snapshot.Int(f, "seen", &s.seen)
+	snapshot.Each(f, "held", &s.joiner.Held, func(entry *layout.Entry) snapshot.Value { return (*heldLine)(entry) })
+	snapshot.Int(f, "held_size", &s.joiner.Size)
+	snapshot.Int(f, "held_depth", &s.joiner.Depth)
+	snapshot.Bool(f, "in_list", &s.joiner.InList)
+}
+
+// heldLine is a line of a record that is not finished yet.
+type heldLine layout.Entry
+
+func (l *heldLine) Fields(f *snapshot.Fields) {
+	snapshot.Int(f, "time", &l.Time)
+	snapshot.Text(f, "text", &l.Text)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 	"github.com/loopwatch/loopwatch/internal/text"
 	"github.com/loopwatch/loopwatch/rules"
@@ -71,20 +72,24 @@ func operatorPod() model.Source {
 	return model.Source{Namespace: "ops", Pod: "queue-operator-7c9d5b8f64-x2lqp", Container: "manager"}
 }
 
-// chunks cuts a log into batches as a shipper would.
+// chunks cuts a log into batches as a shipper would. As from a container runtime, no two lines have one envelope.
 func chunks(l log, layout string, size int) (batches []model.Batch) {
+	var envelope time.Time
 	for lines := range slices.Chunk(l.Sorted(), size) {
 		b := model.Batch{Source: operatorPod()}
 		for _, line := range lines {
-			b.Records = append(b.Records, model.Record{Time: logtest.Start().Add(line.At), Line: line.Write(layout)})
+			if envelope = envelope.Add(time.Microsecond); envelope.Before(logtest.Start().Add(line.At)) {
+				envelope = logtest.Start().Add(line.At)
+			}
+			b.Records = append(b.Records, model.Record{Time: envelope, Line: line.Write(layout)})
 		}
 		batches = append(batches, b)
 	}
 	return batches
 }
 
-func batchOf(source model.Source, lines ...string) model.Batch {
-	b := model.Batch{Source: source}
+func batchOf(from model.Source, lines ...string) model.Batch {
+	b := model.Batch{Source: from}
 	for _, line := range lines {
 		b.Records = append(b.Records, model.Record{Line: line})
 	}
@@ -93,7 +98,7 @@ func batchOf(source model.Source, lines ...string) model.Batch {
 
 func (r *rig) send(batches ...model.Batch) {
 	for _, b := range batches {
-		for _, routed := range Route(b) {
+		for _, routed := range source.Route(b) {
 			r.lend(routed)
 		}
 	}
@@ -146,12 +151,14 @@ func (r *rig) play(l log, until time.Duration) (changes []string) {
 }
 
 // restart replaces the engine by one restored from its snapshot.
-func (r *rig) restart() {
+func (r *rig) restart() { r.restartWith(r.cfg) }
+
+func (r *rig) restartWith(cfg Config) {
 	var state bytes.Buffer
 	if err := r.Snapshot(&state); err != nil {
 		r.t.Fatal(err)
 	}
-	r.Engine = newRig(r.t, r.set, r.cfg, 0).Engine
+	r.Engine = newRig(r.t, r.rules, cfg, 0).Engine
 	if err := r.Restore(&state); err != nil {
 		r.t.Fatal(err)
 	}
@@ -177,7 +184,7 @@ func judged(t failer, set *ruleset.Set, batches []model.Batch) []model.Alert {
 	for _, b := range batches {
 		r.send(b)
 	}
-	r.wait(3 * minute)
+	r.wait(6 * minute)
 	if kept := fmt.Sprint(r.Alerts(), r.Operators()); strings.Contains(kept, "\x00") {
 		t.Fatal("a part of the input was kept without a copy:", kept)
 	}

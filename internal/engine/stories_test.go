@@ -35,6 +35,29 @@ func each(period time.Duration, count int, step func(i int) line) (l log) {
 	return l
 }
 
+// withNeighbour follows each line of a log with lines that name no object, and then with the reconcile of another Queue.
+func withNeighbour(l log, nameless ...line) (all log) {
+	for _, first := range l {
+		all = append(all, first)
+		for i, next := range nameless {
+			next.At = first.At + time.Duration(i+1)*10*ms
+			all = append(all, next)
+		}
+		all = append(all, line{At: first.At + 500*ms, Message: "Reconciling", Name: "mail"}, line{At: first.At + 510*ms, Message: "checked the quota"})
+	}
+	return all.WithoutIDs()
+}
+
+// blamed is a Queue's error that is first logged with only the name of a child.
+func blamed() (l log) {
+	for i := range 12 {
+		at := time.Duration(i) * 50 * second
+		l = append(l, line{At: at, Message: "could not patch", Fields: []string{"pod", "shop/web-0"}, Error: "no way"},
+			line{At: at + ms, Name: "orders", Message: "Reconciler error", Error: "patch: no way"})
+	}
+	return l
+}
+
 func sick() []story {
 	passes, conflict := logtest.Passes, failure(logtest.Conflict)
 	twice := line{Message: "Failed to update status", Error: logtest.Conflict}
@@ -63,6 +86,11 @@ func sick() []story {
 		{"a flapping state", each(10*second, 60, func(i int) line {
 			return line{Message: "probed", Fields: []string{"state", []string{"Up", "Down"}[i%2]}}
 		}).WithoutIDs(), "value-flap orders 58"},
+		{"errors forty minutes apart", passes("orders", 0, 40*minute, 6, failure("no disk")), "stuck-error orders 6"},
+		{"conflicts under back-off", logtest.BackOff("orders", 0, 22, logtest.Conflict), "conflict-storm orders 22"},
+		{"churn on lines that name no owner", withNeighbour(passes("orders", 0, 20*second, 12), line{Message: "Created Service web"}, line{Message: "Deleted Service web"}), "create-delete orders 12"},
+		{"an error on a line that names no owner", withNeighbour(passes("orders", 0, 50*second, 12), line{Message: "could not resize", Error: "no disk"}), "stuck-error orders 12"},
+		{"an error that is logged under a child first", blamed(), "stuck-error orders 12"},
 		{"a flapping value", each(6*second, 60, func(i int) line { return replicas(2 + i%2) }), "value-flap orders 58"},
 	}
 }
@@ -117,10 +145,10 @@ func TestDiagnosis(t *testing.T) {
 		want []string
 	}{
 		{loop, []string{"once every 200ms", "[Reconciling Updated Service [update Service web] read # keys in #]", "kubectl get service web -n shop -o yaml --show-managed-fields"}},
-		{logtest.Passes("orders", 0, 200*ms, 600), []string{"does not show what starts each pass", "kubectl get queue orders -n shop"}},
-		{logtest.BackOff("orders", 0, 20, immutable), []string{"changing spec.serviceName of StatefulSet.apps db", immutable}},
+		{logtest.Passes("orders", 0, 200*ms, 600), []string{"does not show what starts each pass", "orders -n shop -o yaml"}},
+		{logtest.BackOff("orders", 0, 20, immutable), []string{"changing spec.serviceName of StatefulSet db", immutable}},
 		{logtest.BackOff("orders", 0, 20, forbidden), []string{"kubectl auth can-i list pods --as system:serviceaccount:ops:queues -n shop"}},
-		{logtest.BackOff("orders", 0, 20, `secrets "$(reboot); x" not found`), []string{"kubectl get secrets __reboot___x -n shop"}},
+		{logtest.BackOff("orders", 0, 20, `secrets "db" not found`), []string{"It needs Secret db", "kubectl get secret -n shop"}},
 		{each(6*second, 60, func(i int) line { return replicas(2 + i%2) }), []string{"replicas (3 → 2 → 3)", "[Deployment web]"}},
 	} {
 		a := judged(t, loadRules(t), chunks(c.log, "json", 500))[0]
@@ -185,7 +213,7 @@ func TestRestartsAreCountedPerContainer(t *testing.T) {
 	// More containers than have their context kept: the quiet one's is dropped each round.
 	var crowd []model.Batch
 	for round := range 5 {
-		for pod := range mostStreams + 1 {
+		for pod := range maxStreams + 1 {
 			b := chunks(log{{At: time.Duration(round) * minute, Message: "hello"}}, "json", 1)[0]
 			b.Source.Pod, b.Source.ContainerID = fmt.Sprintf("queue-operator-x2l%02d", pod), fmt.Sprint(pod)
 			crowd = append(crowd, b)

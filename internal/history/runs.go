@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
 )
 
 // Run is a chain of occurrences that met a condition.
@@ -22,102 +23,124 @@ type Window struct {
 	Gap Stretch
 }
 
-// Shape says what makes a run. Its functions may be nil.
-type Shape struct {
+// MinQuiet is the least to which a Search can shorten a rule's quiet time.
+const MinQuiet = 3 * 60_000
+
+// Search says what makes a run. Its functions may be nil.
+type Search struct {
 	Rule *ruleset.Rule
-	// After hides what happened up to that time.
-	After int64
-	// Proven is a stretch known to have met a condition: a run that overlaps it needs no new proof.
-	Proven Run
-	// Floor leaves out a bucket that, with the slot on either side, has fewer occurrences.
-	Floor int64
+	// Known are runs that have met a condition before. A chain that overlaps one
+	// needs no new proof, since the occurrences that gave it may have been folded.
+	Known []Run
 	// Accept can refuse a window that meets a condition.
 	Accept func(Window) bool
-	// Quiet can shorten the rule's quiet time for a run that has fired, down to ShortestQuiet.
+	// Quiet can shorten the quiet time of a run, down to MinQuiet.
 	Quiet func(Stretch) int64
 }
 
-// ShortestQuiet is the least to which a Shape can shorten a rule's quiet time.
-const ShortestQuiet = 3 * 60_000
-
-// Runs returns, in order, the chains of occurrences that meet one of the rule's conditions.
-func (t *Track) Runs(shape *Shape) (runs []Run) {
-	if shape.Proven.Fired == 0 && !slices.ContainsFunc(shape.Rule.When, func(c ruleset.Condition) bool { return t.Total >= c.Count }) {
-		return nil
-	}
-	points := t.points(shape)
-	for len(points) > 0 {
-		run, taken := shape.firstRun(points)
-		if run.Fired != 0 {
-			run.dropPrelude(points[:taken])
-			runs = append(runs, run)
+// Runs returns the chains among points, which are in order of time, that meet
+// one of the rule's conditions. The conditions alone decide when a run fires.
+// The quiet time then decides how far it reaches before and after that.
+func (s *Search) Runs(points []Stretch) (runs []Run) {
+	for {
+		run, first, last, gap := s.firstFiring(points)
+		if run.Fired == 0 {
+			return runs
 		}
-		points = points[taken:]
+		run.Stretch = sum(points[first : last+1])
+		for first > 0 && run.Start-points[first-1].Last <= s.ruleQuiet(gap) {
+			first--
+			run.Start, run.Count = points[first].Start, run.Count+points[first].Count
+		}
+		latestGap := gap
+		for _, p := range points[last+1:] {
+			pause := p.Start - run.Last
+			if pause > s.quiet(run.Stretch, max(gap, latestGap), pause) {
+				break
+			}
+			run.Last, run.Count, last = max(run.Last, p.Last), run.Count+p.Count, last+1
+			// Under back-off, a retry that another trigger brings forward does not shorten the next wait.
+			latestGap = max(pause, latestGap*3/4)
+		}
+		run.Expires = run.Last + s.quiet(run.Stretch, max(gap, latestGap), MinQuiet+1)
+		run.dropPrelude(points[first : last+1])
+		runs, points = append(runs, run), points[last+1:]
 	}
-	return runs
 }
 
-func (t *Track) points(shape *Shape) (points []Stretch) {
-	folded := t.Folded
-	for i, b := range t.Buckets {
-		if folded.Count > 0 && folded.Start <= b.First() {
-			points, folded = append(points, folded), Stretch{}
-		}
-		if b.Last() > shape.After && t.Around(i) >= shape.Floor {
-			points = append(slices.Grow(points, len(t.Buckets)-i), Stretch{b.First(), b.Last(), t.Weight(b)})
-		}
-	}
-	if folded.Count > 0 {
-		points = append(points, folded)
-	}
-	return points
-}
-
-// firstRun chains points from the first for as long as no gap ends the chain.
-func (shape *Shape) firstRun(points []Stretch) (run Run, taken int) {
-	windows := make([]slider, len(shape.Rule.When))
-	run.Start = points[0].Start
+// firstFiring finds the earliest window that meets a condition. It returns the
+// indexes of the window's first and last points, and the longest gap in it.
+func (s *Search) firstFiring(points []Stretch) (run Run, first, last int, gap int64) {
+	sliders := make([]slider, len(s.Rule.When))
 	for i, p := range points {
-		if gap := p.Start - run.Last; i > 0 && gap > min(ShortestQuiet, shape.Rule.Quiet.Milliseconds()) && gap > shape.quiet(&run) {
-			break
+		if at := slices.IndexFunc(s.Known, func(known Run) bool { return known.Overlaps(p) }); at >= 0 {
+			return s.resume(s.Known[at], points, i)
 		}
-		run.Last, run.Count, taken = max(run.Last, p.Last), run.Count+p.Count, i+1
-		for c := 0; c < len(windows) && run.Fired == 0; c++ {
-			condition := shape.Rule.When[c]
-			if w, met := windows[c].slide(points[:i+1], condition); met && (shape.Accept == nil || shape.Accept(w)) {
-				run.Fired, run.Condition = p.Last, condition
+		for c, condition := range s.Rule.When {
+			if w, met := sliders[c].slide(points[:i+1], condition); met && (s.Accept == nil || s.Accept(w)) {
+				return Run{Fired: p.Last, Condition: condition}, sliders[c].first, i, w.Gap.Span()
 			}
 		}
-		if proven := &shape.Proven; run.Fired == 0 && proven.Fired != 0 && proven.Overlaps(p) && p.Last >= proven.Fired {
-			run.Fired, run.Condition = proven.Fired, proven.Condition
-		}
 	}
-	run.Expires = run.Last + shape.quiet(&run)
-	return run, taken
+	return Run{}, 0, 0, 0
 }
 
-// dropPrelude leaves out the few occurrences that a long pause parts from the
-// rest, such as a healthy creation's: they would make the trouble look older than it is.
+// resume is firstFiring for a known run whose first point is points[first].
+// Its window is all its points up to the time when it fired.
+func (*Search) resume(known Run, points []Stretch, first int) (run Run, _, last int, gap int64) {
+	for last = first; last+1 < len(points) && points[last+1].Start <= known.Fired; last++ {
+		gap = max(gap, points[last+1].Start-points[last].Last)
+	}
+	return Run{Fired: known.Fired, Condition: known.Condition}, first, last, max(gap, points[first].Period())
+}
+
+// ruleQuiet is the rule's quiet time, stretched for occurrences that are that
+// far apart: a slow fault, or one under back-off, has not ended between two of them.
+// A rule whose every condition limits the pause is about an unbroken run, and is not stretched.
+func (s *Search) ruleQuiet(gap int64) int64 {
+	var maxGap int64
+	unbroken := true
+	for _, c := range s.Rule.When {
+		maxGap, unbroken = max(maxGap, c.Within.Milliseconds()), unbroken && c.Pause > 0
+	}
+	if unbroken {
+		return s.Rule.Quiet.Milliseconds()
+	}
+	return max(s.Rule.Quiet.Milliseconds(), min(gap*5/2, maxGap))
+}
+
+// quiet is how long a run may pause. Search.Quiet can be costly, so it is asked
+// only about a pause that is long enough for its answer to matter.
+func (s *Search) quiet(run Stretch, gap, pause int64) int64 {
+	quiet := s.ruleQuiet(gap)
+	if s.Quiet == nil || pause <= MinQuiet {
+		return quiet
+	}
+	return min(quiet, max(s.Quiet(run), MinQuiet))
+}
+
+func sum(points []Stretch) Stretch {
+	all := Stretch{Start: points[0].Start}
+	for _, p := range points {
+		all.Last, all.Count = max(all.Last, p.Last), all.Count+p.Count
+	}
+	return all
+}
+
+// dropPrelude leaves out the few occurrences that a long pause separates from the
+// rest, such as a healthy creation's. They would make the trouble look older than it is.
 func (r *Run) dropPrelude(points []Stretch) {
-	const shortestPause, periods, oneIn = 30_000, 20, 10
+	const minPause, minPeriods, maxShare = 30_000, 20, 10
 	total, before := r.Count, int64(0)
 	for i, p := range points[:len(points)-1] {
 		next := points[i+1]
-		if before += p.Count; oneIn*before > total || next.Start > r.Fired {
+		if before += p.Count; maxShare*before > total || next.Start > r.Fired {
 			return
 		}
-		if rest := (Stretch{next.Start, r.Last, total - before}); next.Start-p.Last > max(shortestPause, periods*rest.Period()) {
+		if rest := (Stretch{next.Start, r.Last, total - before}); next.Start-p.Last > max(minPause, minPeriods*rest.Period()) {
 			r.Stretch = rest
 		}
 	}
-}
-
-func (shape *Shape) quiet(run *Run) int64 {
-	quiet := shape.Rule.Quiet.Milliseconds()
-	if shape.Quiet != nil && run.Fired != 0 {
-		return min(quiet, max(shape.Quiet(run.Stretch), ShortestQuiet))
-	}
-	return quiet
 }
 
 // slider follows the shortest window that ends at the newest point and could meet a condition.
@@ -148,4 +171,15 @@ func (s *slider) slide(points []Stretch, c ruleset.Condition) (Window, bool) {
 		}
 	}
 	return w, true
+}
+
+// StoreRun stores a run among the fields of the value that holds it.
+func StoreRun(f *snapshot.Fields, r *Run) {
+	StoreStretch(f, "extent", &r.Stretch)
+	snapshot.Int(f, "fired", &r.Fired)
+	snapshot.Int(f, "expires", &r.Expires)
+	snapshot.Int(f, "condition_count", &r.Condition.Count)
+	snapshot.Int(f, "condition_within", &r.Condition.Within)
+	snapshot.Int(f, "condition_for", &r.Condition.For)
+	snapshot.Int(f, "condition_pause", &r.Condition.Pause)
 }

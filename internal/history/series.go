@@ -1,13 +1,16 @@
-// Package history is what loopwatch remembers about an object: counts in
-// buckets of event time, which come out the same in whatever order they are
-// filled. Times are Unix milliseconds. Fields are exported so that they can be
-// stored, and are part of the checkpoint's format: add fields, but rename none.
+// Package history holds the structures that remember what happened when. They
+// come out the same in whatever order they are filled. Times are Unix milliseconds.
 package history
 
 import (
 	"slices"
 	"sort"
+
+	"github.com/loopwatch/loopwatch/internal/snapshot"
 )
+
+// Horizon is how late a record may be and still be put in its exact place.
+const Horizon = 5 * 60_000
 
 // SlotMillis is the width of a bucket.
 const SlotMillis = 10_000
@@ -49,7 +52,7 @@ type Series struct {
 	Folded Stretch
 }
 
-// Add counts n occurrences at a time.
+// Add counts n occurrences at a time. A negative n takes occurrences back.
 func (s *Series) Add(at, n int64) {
 	if s.Folded.Count > 0 && at >= s.Folded.Start && at <= s.Folded.Last {
 		s.Folded.Count += n
@@ -62,7 +65,14 @@ func (s *Series) Add(at, n int64) {
 	} else if i > 0 && s.Buckets[i-1].Slot > slot {
 		i = sort.Search(i, func(i int) bool { return s.Buckets[i].Slot >= slot })
 	}
-	if i == len(s.Buckets) || s.Buckets[i].Slot != slot {
+	found := i < len(s.Buckets) && s.Buckets[i].Slot == slot
+	if n < 0 {
+		if found {
+			s.takeBack(i, -n)
+		}
+		return
+	}
+	if !found {
 		if len(s.Buckets) == cap(s.Buckets) { // grow by a quarter: doubling would waste most of an object's memory
 			s.Buckets = append(make([]Bucket, 0, len(s.Buckets)*5/4+2), s.Buckets...)
 		}
@@ -71,6 +81,14 @@ func (s *Series) Add(at, n int64) {
 	b := &s.Buckets[i]
 	b.Count = uint32(min(int64(b.Count)+n, 1<<32-1))
 	b.From, b.To, b.Seconds = min(b.From, offset), max(b.To, offset), b.Seconds|1<<(offset/1000)
+}
+
+func (s *Series) takeBack(i int, n int64) {
+	if b := &s.Buckets[i]; int64(b.Count) > n {
+		b.Count -= uint32(n)
+	} else {
+		s.Buckets = slices.Delete(s.Buckets, i, i+1)
+	}
 }
 
 // Between returns the buckets that overlap the time from from to to.
@@ -130,4 +148,29 @@ func (s *Series) Forget(until int64) {
 		s.Folded = Stretch{}
 	}
 	s.Buckets = slices.DeleteFunc(s.Buckets, func(b Bucket) bool { return b.Last() <= until })
+}
+
+// StoreStretch stores a stretch, unless it is empty.
+func StoreStretch(f *snapshot.Fields, name string, s *Stretch) {
+	if f.Reading() || *s != (Stretch{}) {
+		snapshot.Struct(f, name, (*storedStretch)(s))
+	}
+}
+
+type storedStretch Stretch
+
+func (s *storedStretch) Fields(f *snapshot.Fields) {
+	snapshot.Int(f, "start", &s.Start)
+	snapshot.Int(f, "last", &s.Last)
+	snapshot.Int(f, "count", &s.Count)
+}
+
+// StoreSeries stores a series among the fields of the value that holds it.
+func StoreSeries(f *snapshot.Fields, s *Series) {
+	StoreStretch(f, "folded", &s.Folded)
+	snapshot.Table(f, "buckets", &s.Buckets, 5, func(b Bucket) snapshot.Row {
+		return snapshot.Row{int64(b.Slot), int64(b.Count), int64(b.From), int64(b.To), int64(b.Seconds)}
+	}, func(r snapshot.Row) Bucket {
+		return Bucket{Slot: uint32(r[0]), Count: uint32(r[1]), From: uint16(r[2]), To: uint16(r[3]), Seconds: uint16(r[4])}
+	})
 }

@@ -4,115 +4,144 @@ import (
 	"slices"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
 )
 
 // Limits of a trace. Its cost is why only objects that look troubled have one.
 const (
 	linesPerRecording = 96
-	mostSteps         = 24
-	// A recording is made when trouble starts, then after ever longer intervals.
-	firstInterval, longestInterval = 20_000, 30 * 60_000
-	// Trouble after a calm this long is new trouble.
+	maxSteps          = 24
+	// A recording is made when trouble starts, and then after ever longer intervals.
+	firstInterval, maxInterval = 20_000, 30 * 60_000
+	// Trouble that follows a calm of this length is new trouble.
 	calm = 60_000
 )
 
 // Step is one distinct line of what repeats.
 type Step struct {
-	Key uint64
-	// Text is the line's template, and Line one raw instance of it, if kept.
+	// Text is the line's template, and Line one raw instance of it, if one was kept.
 	Text, Line string
-	Count      int
-	// Lead grows with each sign that the step opens a pass.
-	Lead int64
+	Action     model.Action
+	Target     model.Object
+	// Notable is set for a line that fails, writes or changes a value.
+	Notable bool
+	Count   int
 	// At is the time of its latest instance.
-	At     int64
-	Action model.Action
-	Target model.Object
-	// Telling is set for a line that fails, acts or changes a value.
-	Telling bool
+	At int64
+
+	key uint64
+	// opening grows with each sign that the step opens a reconcile.
+	opening int64
 }
 
 // Trace samples a troubled object's lines, so that its alerts can show what repeats.
 type Trace struct {
-	// Steps is the latest recording, and Before the one before it.
-	Steps, Before []Step
-	// Left counts the lines that the recording still takes.
-	Left                    int
-	Stirred, Next, Interval int64
-	// The time and pass of the latest line recorded.
-	At   int64
-	Pass uint32
+	// TroubledAt is when the object last looked troubled.
+	TroubledAt int64
+
+	// steps is the latest recording, and previous the one before it.
+	steps, previous []Step
+	// left counts the lines that the recording still takes.
+	left int
+	// next is the earliest time for another recording.
+	next, interval int64
+	// The time and reconcile of the latest line recorded.
+	at        int64
+	reconcile uint32
 }
 
-// Stir notes that the object looks troubled at a time, and starts a recording if one is due.
-func (o *Object) Stir(at int64) {
-	if o.Trace == nil {
-		o.Trace = &Trace{}
+// Troubled notes that the object looks troubled at a time, and starts a recording if one is due.
+func (t *Trace) Troubled(at int64) {
+	if at-t.TroubledAt > calm {
+		t.interval, t.next = firstInterval, at
 	}
-	t := o.Trace
-	if at-t.Stirred > calm {
-		t.Interval, t.Next = firstInterval, at
-	}
-	if t.Stirred = max(t.Stirred, at); t.Left > 0 || at < t.Next {
+	t.TroubledAt = max(t.TroubledAt, at)
+	if t.left > 0 || at < t.next {
 		return
 	}
-	t.Before, t.Steps, t.Left = t.Steps, nil, linesPerRecording
-	t.Next, t.Interval = at+t.Interval, min(4*t.Interval, longestInterval)
+	t.previous, t.steps, t.left = t.steps, nil, linesPerRecording
+	t.next, t.interval = at+t.interval, min(4*t.interval, maxInterval)
 }
 
-// Recording reports whether the object's lines are wanted.
-func (o *Object) Recording() bool { return o.Trace != nil && o.Trace.Left > 0 }
+// Recording reports whether the object's lines are wanted. t may be nil.
+func (t *Trace) Recording() bool { return t != nil && t.left > 0 }
 
-// Record notes a line. describe is called for a step that is new.
-func (t *Trace) Record(key uint64, at int64, pass uint32, opens bool, describe func() Step) {
-	const surely = 1 << 32 // outweighs any pause
-	t.Left--
-	i := slices.IndexFunc(t.Steps, func(s Step) bool { return s.Key == key })
+// Record notes a line. For a step that is new, describe is called with the number of steps so far.
+func (t *Trace) Record(key uint64, at int64, reconcile uint32, opens bool, describe func(steps int) Step) {
+	const certain = 1 << 32 // outweighs any pause
+	t.left--
+	i := slices.IndexFunc(t.steps, func(s Step) bool { return s.key == key })
 	if i < 0 {
-		if len(t.Steps) == mostSteps {
+		if len(t.steps) == maxSteps {
 			return
 		}
-		i, t.Steps = len(t.Steps), append(t.Steps, describe())
+		i, t.steps = len(t.steps), append(t.steps, describe(len(t.steps)))
 	}
-	step := &t.Steps[i]
-	step.Key, step.Count, step.At = key, step.Count+1, at
-	if opens || pass != 0 && pass != t.Pass && t.Pass != 0 {
-		step.Lead += surely
+	step := &t.steps[i]
+	step.key, step.Count, step.At = key, step.Count+1, at
+	if opens || reconcile != 0 && t.reconcile != 0 && reconcile != t.reconcile {
+		step.opening += certain
 	}
-	if t.At != 0 {
-		step.Lead += min(max(at-t.At, 0), calm)
+	if t.at != 0 {
+		step.opening += min(max(at-t.at, 0), calm)
 	}
-	if t.At = at; pass != 0 {
-		t.Pass = pass
+	t.at = at
+	if reconcile != 0 {
+		t.reconcile = reconcile
 	}
 }
 
-// Cycle returns the steps that have repeated since a time, from the one that
-// opens a pass. If none has repeated, it returns those that were seen.
+// Cycle returns the steps that have repeated since a time, from the one that opens
+// a reconcile. If none has repeated, it returns those that were seen. t may be nil.
 func (t *Trace) Cycle(since int64) []Step {
 	if t == nil {
 		return nil
 	}
-	pick := func(steps []Step, least int) []Step {
-		return slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return s.Count < least || s.At < since })
+	seen := func(steps []Step, times int) []Step {
+		return slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return s.Count < times || s.At < since })
 	}
 	const twice = 2
-	steps := pick(t.Steps, twice)
-	if before := pick(t.Before, twice); t.Left > 0 && len(before) > len(steps) {
-		steps = before
+	steps := seen(t.steps, twice)
+	if previous := seen(t.previous, twice); t.left > 0 && len(previous) > len(steps) {
+		steps = previous
 	}
 	if len(steps) == 0 {
-		return pick(t.Steps, 1)
+		return seen(t.steps, 1)
 	}
 	first := 0
 	for i := range steps {
-		if steps[i].Lead > steps[first].Lead {
+		if steps[i].opening > steps[first].opening {
 			first = i
 		}
 	}
-	// A child that is named in one pass only, however often, is no part of what repeats.
-	passes := steps[first].Count
+	// A child that is named in one reconcile only is no part of what repeats.
+	reconciles := steps[first].Count
 	return slices.DeleteFunc(slices.Concat(steps[first:], steps[:first]), func(s Step) bool {
-		return s.Target.Name != "" && s.Count <= twice && passes > 2*s.Count
+		return s.Target.Name != "" && s.Count <= twice && reconciles > 2*s.Count
 	})
+}
+
+// Fields implements snapshot.Value.
+func (t *Trace) Fields(f *snapshot.Fields) {
+	snapshot.Int(f, "troubled_at", &t.TroubledAt)
+	snapshot.List(f, "steps", &t.steps)
+	snapshot.List(f, "previous", &t.previous)
+	snapshot.Int(f, "left", &t.left)
+	snapshot.Int(f, "next", &t.next)
+	snapshot.Int(f, "interval", &t.interval)
+	snapshot.Int(f, "at", &t.at)
+	snapshot.Int(f, "reconcile", &t.reconcile)
+}
+
+// Fields implements snapshot.Value.
+func (s *Step) Fields(f *snapshot.Fields) {
+	snapshot.Text(f, "text", &s.Text)
+	snapshot.Line(f, "line", &s.Line)
+	snapshot.String(f, "action", &s.Action)
+	snapshot.Object(f, "target", &s.Target)
+	snapshot.Bool(f, "notable", &s.Notable)
+	snapshot.Int(f, "count", &s.Count)
+	snapshot.Int(f, "at", &s.At)
+	snapshot.Int(f, "key", &s.key)
+	snapshot.Int(f, "opening", &s.opening)
 }

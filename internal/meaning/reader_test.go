@@ -30,7 +30,7 @@ func read(r *meaning.Reader, log string) []model.Observation {
 		entries = splitter.Push(entries, line, 0)
 	}
 	events := r.Read(nil, splitter.Flush(entries))
-	new(source.Stream).Resolve(events, logtest.Start(), false)
+	new(source.Stream).Complete(events, source.Delivery{Now: logtest.Start()})
 	return events
 }
 

@@ -30,8 +30,11 @@ const (
 	Settled Resolution = "settled"
 	// Silent means that the log only fell silent, so the fault may go on unseen.
 	Silent Resolution = "silent"
-	// Ignored means that a rule now ignores the object, or the alert's rule is gone.
+	// Ignored means that the rules have changed, and not the fault: one now ignores
+	// the object, or the alert's rule is gone or no longer met.
 	Ignored Resolution = "ignored"
+	// Withdrawn means that records which came late have shown the alert to be wrong. It is no longer listed.
+	Withdrawn Resolution = "withdrawn"
 )
 
 // Alert is one episode of one rule on one object. Its times are event times in
@@ -42,7 +45,7 @@ type Alert struct {
 	// ID is fixed when the alert fires, and is the same when the stream is replayed.
 	ID   string `json:"id"`
 	Rule string `json:"rule"`
-	// Detector is one of the six built-in detectors, or "custom" for a user's own alert.
+	// Detector is a built-in detector's name, or "custom" for a user's own alert.
 	Detector string   `json:"detector"`
 	Severity Severity `json:"severity"`
 	Status   Status   `json:"status"`

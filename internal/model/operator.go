@@ -36,7 +36,9 @@ type Operator struct {
 	Objects   int    `json:"objects"`
 	Firing    int    `json:"firing"`
 	// Ignored counts the episodes that would be firing but for an ignore rule.
-	Ignored     int       `json:"ignored"`
+	Ignored int `json:"ignored"`
+	// HeldBack counts those that would be firing but for the limit on open alerts.
+	HeldBack    int       `json:"held_back,omitempty"`
 	FirstLineAt time.Time `json:"first_line_at,omitzero"`
 	LastLineAt  time.Time `json:"last_line_at,omitzero"`
 	// Busiest are the five objects with the most passes.

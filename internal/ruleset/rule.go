@@ -2,14 +2,17 @@ package ruleset
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// The detectors. A built-in rule has its detector's name.
+// The names of detectors that other code refers to. A built-in rule has its detector's name.
 const (
 	ReconcileLoop    = "reconcile-loop"
 	ConflictStorm    = "conflict-storm"
@@ -26,7 +29,8 @@ type Rule struct {
 	Severity       model.Severity
 	// When lists conditions, any of which fires the rule.
 	When []Condition
-	// Quiet is how long the symptom must be absent for its episode to end.
+	// Quiet is how long the symptom must be absent for its episode to end. One whose
+	// occurrences are far apart is given two and a half times their distance.
 	Quiet time.Duration
 
 	// The rest belongs to a user's own alert.
@@ -34,14 +38,35 @@ type Rule struct {
 	Match             *Match
 	Summary, NextStep string
 	Origin            string
+
+	unit string
 }
 
 // Unit is what the rule counts, in the plural.
-func (r *Rule) Unit() string {
-	return map[string]string{
-		ReconcileLoop: "passes", ConflictStorm: "conflicts", CreateDelete: "pairs", StuckError: "failures",
-		OperatorRestarts: "restarts", ValueFlap: "changes", Custom: "lines",
-	}[r.Detector]
+func (r *Rule) Unit() string { return r.unit }
+
+// NewRule returns a rule of a detector that counts that unit. It has the detector's name.
+func NewRule(detector, unit string) *Rule {
+	return &Rule{Name: detector, Detector: detector, unit: unit}
+}
+
+// Fingerprint is equal for rules that count the same things and fire at the same counts.
+func Fingerprint(r *Rule) uint64 {
+	sum := MatchKey(r.Match)
+	for _, c := range r.When {
+		for _, n := range [...]int64{c.Count, int64(c.Within), int64(c.For), int64(c.Pause)} {
+			sum = sum*1099511628211 + uint64(n)
+		}
+	}
+	return sum
+}
+
+// MatchKey is equal for matches that select the same lines, and 0 for none.
+func MatchKey(m *Match) uint64 {
+	if m == nil {
+		return 0
+	}
+	return xxhash.Sum64String(fmt.Sprintf("%d %q %q %q", m.Level, m.Contains, m.Message, m.Fields))
 }
 
 // With returns a copy of the rule, changed by an override.

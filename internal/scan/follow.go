@@ -9,14 +9,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loopwatch/loopwatch/internal/correlator"
-	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/source"
 )
 
 // Follow reads inputs as they are written, until they end or ctx does. At each
 // tick it reports the alerts that have fired or resolved since the last.
 func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.Time, report func(model.Alert) error) (Result, error) {
-	e, err := engine.New(s.Rules, s.Config)
+	e, err := s.newEngine()
 	if err != nil {
 		return Result{}, err
 	}
@@ -28,10 +28,11 @@ func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.
 	p := s.start(reading, true)
 	for _, input := range inputs {
 		readers.Go(func() error {
-			return merge(reading, []*cursor{p.open(reading, input, mostWorkers)}, func(events []model.Observation) error {
+			return merge(reading, []*cursor{p.open(reading, input, maxWorkers)}, func(observations []model.Observation, d source.Delivery) error {
 				mu.Lock()
 				defer mu.Unlock()
-				return observe(e, events)
+				e.Observe(observations, d)
+				return nil
 			})
 		})
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// mostWorkers bounds the goroutines that read lines. The one engine cannot keep up with more.
-const mostWorkers = 6
+// maxWorkers bounds the goroutines that read lines. The one engine cannot keep up with more.
+const maxWorkers = 6
 
 // Scanner runs the engine over inputs.
 type Scanner struct {
@@ -39,27 +39,29 @@ type Scanner struct {
 
 // chunk is a run of one input's records on its way through the pipeline.
 type chunk struct {
-	// block holds the text that entries and events point into, until the chunk is reused.
-	block   []byte
-	entries []layout.Entry
-	events  []model.Observation
-	// understood is closed once events is filled in.
+	// block holds the text that entries and observations point into, until the chunk is reused.
+	block        []byte
+	entries      []layout.Entry
+	observations []model.Observation
+	// understood is closed once observations is filled in.
 	understood chan struct{}
 }
 
 // pipeline understands the records of its inputs on several cores, and hands each input's back in order.
 type pipeline struct {
 	*Scanner
-	// eager is set where lines must not wait for those that follow them.
-	eager  bool
+	// live is set for logs that are still being written, whose lines must not wait for those that follow them.
+	live bool
+	// inputs numbers the inputs.
+	inputs atomic.Uint32
 	work   chan *chunk
 	chunks sync.Pool
 }
 
 // start returns a pipeline that runs until ctx ends.
-func (s *Scanner) start(ctx context.Context, eager bool) *pipeline {
-	p := &pipeline{Scanner: s, eager: eager, work: make(chan *chunk, mostWorkers), chunks: sync.Pool{New: func() any { return &chunk{} }}}
-	for range min(runtime.GOMAXPROCS(0), mostWorkers) {
+func (s *Scanner) start(ctx context.Context, live bool) *pipeline {
+	p := &pipeline{Scanner: s, live: live, work: make(chan *chunk, maxWorkers), chunks: sync.Pool{New: func() any { return &chunk{} }}}
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
 		go p.understand(ctx)
 	}
 	return p
@@ -72,14 +74,7 @@ func (p *pipeline) understand(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case c := <-p.work:
-			c.events = reader.Read(c.events[:0], c.entries)
-			for i := range c.events {
-				if e := &c.events[i]; e.Layout == layout.Event {
-					if source, ok := engine.EventSource(e.Raw, e.Source.Cluster); ok {
-						e.Source = &source
-					}
-				}
-			}
+			c.observations = source.Read(reader, c.observations[:0], c.entries)
 			close(c.understood)
 		}
 	}
@@ -92,15 +87,15 @@ type cursor struct {
 	queue  chan *chunk
 	failed error // set before queue is closed
 	chunk  *chunk
-	// events are those of chunk that have not been taken.
-	events  []model.Observation
-	streams map[*model.Source]*source.Stream
-	dated   int64
+	// delivery is that of chunk, and read is set once the input has given a record.
+	delivery source.Delivery
+	read     bool
 }
 
 // open starts to read an input, up to ahead chunks ahead of the cursor.
 func (p *pipeline) open(ctx context.Context, input Input, ahead int) *cursor {
-	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, ahead), streams: map[*model.Source]*source.Stream{}}
+	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, ahead)}
+	c.delivery = source.Delivery{Live: p.live, Sender: p.inputs.Add(1)}
 	go func() {
 		defer close(c.queue)
 		c.failed = c.split(ctx)
@@ -129,7 +124,7 @@ func (c *cursor) split(ctx context.Context) error {
 		}
 		if held = held[:0]; err != nil {
 			next.entries = splitter.Flush(next.entries)
-		} else if !c.eager {
+		} else if !c.live {
 			next.entries, held = holdUnfinished(next.entries, held)
 		}
 		for _, queue := range [...]chan *chunk{c.queue, c.work} {
@@ -154,8 +149,8 @@ func (p *pipeline) take() *chunk {
 
 // holdUnfinished moves to held the entries at the end that a stack trace may yet continue.
 func holdUnfinished(entries, held []layout.Entry) (finished, unfinished []layout.Entry) {
-	const longestTrace = 200
-	for at := len(entries) - 1; at >= max(0, len(entries)-longestTrace); at-- {
+	const maxTrace = 200
+	for at := len(entries) - 1; at >= max(0, len(entries)-maxTrace); at-- {
 		if layout.Opens(entries[at].Text) {
 			for _, entry := range entries[at:] {
 				entry.Text = strings.Clone(entry.Text)
@@ -167,9 +162,9 @@ func holdUnfinished(entries, held []layout.Entry) (finished, unfinished []layout
 	return entries, held
 }
 
-// fill makes sure that there are events to take, and reports false at the end of the input.
-func (c *cursor) fill(ctx context.Context) (bool, error) {
-	for len(c.events) == 0 {
+// advance moves on to the next chunk that holds a record, and reports false at the end of the input.
+func (c *cursor) advance(ctx context.Context) (bool, error) {
+	for {
 		if c.chunk != nil {
 			c.chunks.Put(c.chunk)
 		}
@@ -187,10 +182,21 @@ func (c *cursor) fill(ctx context.Context) (bool, error) {
 		case <-ctx.Done():
 			return false, ctx.Err()
 		}
-		c.events = c.chunk.events
-		c.resolve()
+		if observations := c.chunk.observations; len(observations) > 0 {
+			c.read, c.delivery.Now, c.delivery.Dated = true, c.Now(), cmp.Or(source.FirstDated(observations), c.delivery.Dated)
+			return true, nil
+		}
 	}
-	return true, nil
+}
+
+// start is the time at which the current chunk begins, as its lines spell it, or 0.
+func (c *cursor) start() int64 {
+	for i := range c.chunk.observations {
+		if o := &c.chunk.observations[i]; o.Envelope != 0 || o.Stamp.Nanos != 0 {
+			return cmp.Or(o.Envelope, o.Stamp.Nanos)
+		}
+	}
+	return 0
 }
 
 // finish says why an input ended early, if that should end the scan too.
@@ -200,7 +206,7 @@ func (c *cursor) finish() error {
 	case c.failed == nil:
 	case errors.As(c.failed, &unreadable):
 		return c.failed
-	case len(c.streams) > 0:
+	case c.read:
 		c.Warn(fmt.Errorf("%s is damaged or cut short, and was read up to there: %w", c.input.Name, c.failed))
 	case c.input.Found:
 		c.Warn(fmt.Errorf("passed over %s: %w", c.input.Name, c.failed))
@@ -208,34 +214,4 @@ func (c *cursor) finish() error {
 		return fmt.Errorf("%s: %w", c.input.Name, c.failed)
 	}
 	return nil
-}
-
-// resolve gives the chunk's events their times and context.
-func (c *cursor) resolve() {
-	const mostStreams = 4096
-	c.dated = cmp.Or(source.FirstDated(c.events), c.dated)
-	now := c.Now()
-	for events := c.events; len(events) > 0; {
-		run := sameSource(events)
-		stream := c.streams[run[0].Source]
-		if stream == nil {
-			if len(c.streams) >= mostStreams {
-				clear(c.streams)
-			}
-			stream = &source.Stream{}
-			c.streams[run[0].Source] = stream
-		}
-		stream.Dated = cmp.Or(stream.Dated, c.dated)
-		stream.Resolve(run, now, c.eager)
-		events = events[len(run):]
-	}
-}
-
-// sameSource returns the leading events that share the first one's source.
-func sameSource(events []model.Observation) []model.Observation {
-	n := 1
-	for n < len(events) && events[n].Source == events[0].Source {
-		n++
-	}
-	return events[:n]
 }

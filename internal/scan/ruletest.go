@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/source"
 )
 
 // Test runs a rule file's test through the engine, and returns how the alerts differ from those expected.
 func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, err error) {
-	e, err := engine.NewOffline(s.Rules, s.Config)
+	j, err := s.newJudge()
 	if err != nil {
 		return nil, err
 	}
@@ -28,32 +28,36 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 			inputs, err = Inputs([]string{t.File}, nil, t.Operator)
 		}
 		if err == nil {
-			err = p.events(ctx, inputs, func(events []model.Observation) error { return observe(e, shift(events, round, t.Every)) })
+			err = p.read(ctx, inputs, func(observations []model.Observation, d source.Delivery) error {
+				return j.observe(shift(observations, round, t.Every), d)
+			})
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.Origin, err)
 		}
 	}
-	e.Finish()
-	found := result(e)
+	j.Finish()
+	found := result(j.Engine)
 	if !found.Understood() {
 		faults = append(faults, "no line of the log was understood, or none has a time")
 	}
 	return append(faults, differences(t.Expect, found.Alerts)...), nil
 }
 
-// shift makes events what they would be that many rounds later: with later times and new ids.
-func shift(events []model.Observation, round int, every time.Duration) []model.Observation {
-	for i := range events {
-		e := &events[i]
-		if e.Time != 0 {
-			e.Time += int64(round) * int64(every)
+// shift makes observations what they would be that many rounds later: with later times and new ids.
+func shift(observations []model.Observation, round int, every time.Duration) []model.Observation {
+	for i := range observations {
+		o := &observations[i]
+		for _, at := range [...]*int64{&o.Stamp.Nanos, &o.Envelope} {
+			if *at != 0 {
+				*at += int64(round) * int64(every)
+			}
 		}
-		if e.ReconcileID != "" {
-			e.ReconcileID += "/" + strconv.Itoa(round)
+		if o.ReconcileID != "" {
+			o.ReconcileID += "/" + strconv.Itoa(round)
 		}
 	}
-	return events
+	return observations
 }
 
 func differences(expected []ruleset.Expectation, alerts []model.Alert) (faults []string) {

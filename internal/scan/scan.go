@@ -1,9 +1,9 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
-	"math"
 	"slices"
 	"time"
 
@@ -11,10 +11,11 @@ import (
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/source"
 )
 
-// mostMerged bounds the files that are open at once. More are read an operator at a time.
-const mostMerged = 32
+// maxMerged bounds the files that are open at once. More are read an operator at a time.
+const maxMerged = 32
 
 // Result is what a scan found.
 type Result struct {
@@ -49,42 +50,89 @@ func (r *Result) Understood() bool {
 	return slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Visibility != model.VisibilityNone })
 }
 
-// Scan reads inputs to their end, merged by time.
-func (s *Scanner) Scan(ctx context.Context, inputs []Input) (Result, error) {
-	e, err := engine.NewOffline(s.Rules, s.Config)
-	if err != nil {
-		return Result{}, err
-	}
-	if err := s.Events(ctx, inputs, func(events []model.Observation) error { return observe(e, events) }); err != nil {
-		return Result{}, err
-	}
-	e.Finish()
-	return result(e), nil
+// consumer takes the observations of one chunk of an input. They are valid during the call.
+type consumer func([]model.Observation, source.Delivery) error
+
+// judge is an engine for logs that are read afterwards. No ticks prompt it, so it is judged every so many records.
+type judge struct {
+	*engine.Engine
+	judgedAt int64
 }
 
-func observe(e *engine.Engine, events []model.Observation) error {
-	for len(events) > 0 {
-		run := sameSource(events)
-		e.Observe(run[0].Source.Operator(), run)
-		events = events[len(run):]
+func (s *Scanner) newJudge() (*judge, error) {
+	e, err := s.newEngine()
+	return &judge{Engine: e}, err
+}
+
+func (s *Scanner) newEngine() (*engine.Engine, error) {
+	e, err := engine.New(s.Rules, s.Config)
+	if err == nil {
+		e.ReportPanics(func(p *engine.Panic) { s.Warn(p) })
 	}
+	return e, err
+}
+
+func (j *judge) observe(observations []model.Observation, d source.Delivery) error {
+	j.Observe(observations, d)
+	j.judgeIfDue()
 	return nil
 }
 
-// Events passes the events of inputs to emit, merged by time. They are valid during the call.
-func (s *Scanner) Events(ctx context.Context, inputs []Input, emit func([]model.Observation) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	return s.start(ctx, false).events(ctx, inputs, emit)
+// judgeIfDue lets each judging stand for a minute of waiting for late records.
+func (j *judge) judgeIfDue() {
+	const interval = 1 << 14
+	if lines := j.Stats().Lines; lines-j.judgedAt >= interval {
+		j.judgedAt = lines
+		j.Judge(time.Minute)
+	}
 }
 
-func (p *pipeline) events(ctx context.Context, inputs []Input, emit func([]model.Observation) error) error {
+// Scan reads inputs to their end, merged by time.
+func (s *Scanner) Scan(ctx context.Context, inputs []Input) (Result, error) {
+	j, err := s.newJudge()
+	if err != nil {
+		return Result{}, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := s.start(ctx, false).read(ctx, inputs, j.observe); err != nil {
+		return Result{}, err
+	}
+	j.Finish()
+	return result(j.Engine), nil
+}
+
+// Observations passes what the detectors would see of inputs to emit. They are valid during the call.
+func (s *Scanner) Observations(ctx context.Context, inputs []Input, emit func([]model.Observation) error) error {
+	const maxStreams = 4096
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	streams := map[model.Source]*source.Stream{}
+	return s.start(ctx, false).read(ctx, inputs, func(observations []model.Observation, d source.Delivery) error {
+		for rest := observations; len(rest) > 0; {
+			run := source.SameSource(rest)
+			stream := streams[*run[0].Source]
+			if stream == nil {
+				if len(streams) >= maxStreams {
+					clear(streams)
+				}
+				stream = &source.Stream{}
+				streams[run[0].Source.Clone()] = stream
+			}
+			stream.Complete(run, d)
+			rest = rest[len(run):]
+		}
+		return emit(observations)
+	})
+}
+
+func (p *pipeline) read(ctx context.Context, inputs []Input, consume consumer) error {
 	for _, group := range groups(inputs) {
 		cursors := make([]*cursor, len(group))
 		for i, input := range group {
-			cursors[i] = p.open(ctx, input, max(1, mostWorkers/len(group)))
+			cursors[i] = p.open(ctx, input, max(1, maxWorkers/len(group)))
 		}
-		if err := merge(ctx, cursors, emit); err != nil {
+		if err := merge(ctx, cursors, consume); err != nil {
 			return err
 		}
 	}
@@ -92,14 +140,14 @@ func (p *pipeline) events(ctx context.Context, inputs []Input, emit func([]model
 }
 
 func groups(inputs []Input) (all [][]Input) {
-	if len(inputs) <= mostMerged {
+	if len(inputs) <= maxMerged {
 		return [][]Input{inputs}
 	}
 	index := map[string]int{}
 	for _, input := range inputs {
 		operator := input.Source.Operator()
 		at, ok := index[operator]
-		if !ok || len(all[at]) == mostMerged {
+		if !ok || len(all[at]) == maxMerged {
 			at, index[operator], all = len(all), len(all), append(all, nil)
 		}
 		all[at] = append(all[at], input)
@@ -107,56 +155,54 @@ func groups(inputs []Input) (all [][]Input) {
 	return all
 }
 
-// merge takes from the cursor that is furthest behind, up to where the next one stands.
-func merge(ctx context.Context, cursors []*cursor, emit func([]model.Observation) error) error {
-	for {
-		var first *cursor
-		limit := int64(math.MaxInt64)
-		for i := 0; i < len(cursors); i++ {
-			c := cursors[i]
-			switch more, err := c.fill(ctx); {
-			case err != nil:
+// merge takes chunk after chunk from the cursor that is furthest behind.
+func merge(ctx context.Context, cursors []*cursor, consume consumer) error {
+	var open []*cursor
+	for due := cursors; ; {
+		for _, c := range due {
+			more, err := c.advance(ctx)
+			if err != nil {
 				return err
-			case !more:
-				cursors, i = slices.Delete(cursors, i, i+1), i-1
-			case first == nil:
-				first = c
-			case c.events[0].Time < first.events[0].Time:
-				first, limit = c, first.events[0].Time
-			default:
-				limit = min(limit, c.events[0].Time)
+			}
+			if more {
+				open = append(open, c)
 			}
 		}
-		if first == nil {
+		if len(open) == 0 {
 			return nil
 		}
-		n := 1
-		for n < len(first.events) && first.events[n].Time <= limit {
-			n++
-		}
-		if err := emit(first.events[:n]); err != nil {
+		first := slices.MinFunc(open, func(a, b *cursor) int { return cmp.Compare(a.start(), b.start()) })
+		if err := consume(first.chunk.observations, first.delivery); err != nil {
 			return err
 		}
-		first.events = first.events[n:]
+		open, due = slices.DeleteFunc(open, func(c *cursor) bool { return c == first }), []*cursor{first}
 	}
 }
 
 // Loki judges what a query selects between two times. As in serve, and unlike
 // with a file, a workload must show itself to be an operator.
 func (s *Scanner) Loki(ctx context.Context, cfg lokipull.Config, from, to time.Time, log *slog.Logger, progress func(time.Time)) (Result, error) {
-	e, err := engine.NewOffline(s.Rules, s.Config)
+	j, err := s.newJudge()
 	if err != nil {
 		return Result{}, err
 	}
+	door, skipped := source.NewDoor(nil), 0
 	err = lokipull.Read(ctx, cfg, from, to, log, func(b model.Batch) error {
-		for _, routed := range engine.Route(b) {
-			e.Ingest(routed, to)
-		}
-		return nil
+		n, err := door.Pass(ctx, []model.Batch{b}, s.Config.Admission(s.Rules), to, func(passed []model.Batch) error {
+			for _, b := range passed {
+				j.IngestFrom(b, source.Delivery{Now: to})
+			}
+			return nil
+		})
+		skipped += n
+		j.judgeIfDue()
+		return err
 	}, progress)
 	if err != nil {
 		return Result{}, err
 	}
-	e.Finish()
-	return result(e), nil
+	j.Finish()
+	r := result(j.Engine)
+	r.Stats.SkippedLines += int64(skipped)
+	return r, nil
 }

@@ -1,6 +1,10 @@
-package model
+package v1
 
-import "time"
+import (
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
 
 // Claim says how firmly a line is tied to its object.
 type Claim uint8
@@ -35,8 +39,8 @@ const (
 	LifeTrouble Life = "trouble"
 )
 
-// Tally is the running count of a Kubernetes Event.
-type Tally struct {
+// EventTally is the running count of a Kubernetes Event.
+type EventTally struct {
 	// ID is 0 for a line that is no Event.
 	ID    uint64
 	Count int64
@@ -47,17 +51,17 @@ type Tally struct {
 // Event is one record, understood. Its strings share memory with the input, so
 // whoever keeps one must clone it.
 type Event struct {
-	Source *Source
+	Source *model.Source
 	// Line is where the record starts in its file, from 1.
 	Line int
 	Raw  string
 	// Stamp is the line's own time and Envelope the shipper's. Time is the one
 	// that counts, or 0 if there is none. Both are Unix nanoseconds.
-	Stamp          Stamp
+	Stamp          model.Stamp
 	Envelope, Time int64
 
 	Layout  string
-	Level   Level
+	Level   model.Level
 	Message string
 	// Template is Message with what changes from pass to pass masked, and
 	// Signature is equal for lines with the same template and child names.
@@ -65,7 +69,7 @@ type Event struct {
 	Signature uint64
 
 	Controller string
-	Object     Object
+	Object     model.Object
 	Claim      Claim
 	// Firm is set for an owner that is beyond doubt: one that the line of another object would not name.
 	Firm bool
@@ -79,21 +83,21 @@ type Event struct {
 	Operative bool
 
 	PassID string
-	Mark   Mark
+	Mark   model.Mark
 	// Requeue is the pause before the next pass, where the line announces one.
 	Requeue time.Duration
 
-	Failure Failure
+	Failure model.Failure
 	Error   string
 
-	Action Action
+	Action model.Action
 	// Done is set where the wording reports Action as carried out, not merely attempted or ensured.
 	Done   bool
-	Target Object
+	Target model.Object
 
-	Values []Value
+	Values []model.Value
 	Life   Life
-	Tally  Tally
+	Tally  EventTally
 	// Matches names the users' own alerts that count this line.
 	Matches []string
 }

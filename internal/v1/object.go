@@ -1,8 +1,9 @@
-package history
+package v1
 
 import (
 	"slices"
 
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
@@ -24,6 +25,18 @@ type Object struct {
 	Episodes []*Episode
 	Trace    *Trace
 	Tallies  []Tally
+
+	// current is what today's detectors remember when they are called by their deprecated names.
+	current *detect.Object
+}
+
+// Current returns what today's detectors remember about an object.
+func Current(o *Object) *detect.Object {
+	if o.current == nil {
+		o.current = &detect.Object{}
+	}
+	o.current.Object, o.current.ClusterScoped, o.current.Owner, o.current.Lines = o.Object, o.ClusterScoped, o.Owned, o.Lines
+	return o.current
 }
 
 // Episode is one rule's state for one object.
@@ -124,7 +137,7 @@ type Tally struct {
 }
 
 // Recount returns how many occurrences an Event adds, and since when they happened.
-func (o *Object) Recount(tally model.Tally, at int64) (added, since int64) {
+func (o *Object) Recount(tally EventTally, at int64) (added, since int64) {
 	const mostTallies = 32
 	i := slices.IndexFunc(o.Tallies, func(t Tally) bool { return t.ID == tally.ID })
 	if i < 0 {

@@ -1,9 +1,9 @@
-package history
+package v1
 
 import (
-	"math/bits"
 	"slices"
 
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
@@ -57,36 +57,20 @@ func (t *Track) Count(at, n int64) {
 	t.Total, t.Fresh = t.Total+n, true
 }
 
-// Weight is what a bucket counts for. A message that is no marker may be logged
-// many times in one pass, so unless it fills half the slot, each second with it is one pass.
-func (t *Track) Weight(b Bucket) int64 {
-	if seconds := bits.OnesCount16(b.Seconds); t.Kind == PassByMessage && seconds < 5 {
-		return int64(seconds)
-	}
-	return int64(b.Count)
+func (t *Track) counter() *detect.Counter {
+	return &detect.Counter{Series: t.Series, OncePerSecond: t.Kind == PassByMessage}
 }
+
+// Weight is what a bucket counts for.
+func (t *Track) Weight(b Bucket) int64 { return t.counter().Weight(b) }
 
 // Trim keeps the newest buckets. Older ones are folded where they lie within
 // episode, and otherwise dropped. It returns the last time dropped, or 0.
 func (t *Track) Trim(keep int, episode Stretch) (dropped int64) {
-	if len(t.Buckets) <= keep {
-		return 0
-	}
-	old := t.Buckets[:len(t.Buckets)-keep]
-	for _, b := range old {
-		switch {
-		case !episode.Overlaps(Stretch{Start: b.First(), Last: b.Last()}):
-			dropped = b.Last()
-		case t.Folded.Count == 0:
-			t.Folded = Stretch{b.First(), b.Last(), t.Weight(b)}
-		default:
-			t.Folded = Stretch{min(t.Folded.Start, b.First()), max(t.Folded.Last, b.Last()), t.Folded.Count + t.Weight(b)}
-		}
-	}
-	if t.Buckets = slices.Delete(t.Buckets, 0, len(old)); cap(t.Buckets) > 2*keep {
-		t.Buckets = slices.Clone(t.Buckets)
-	}
-	return dropped
+	c := t.counter()
+	c.Trim(keep, episode)
+	t.Series = c.Series
+	return c.Forgotten
 }
 
 // Note holds what a track knows besides counts. Each kind of track uses a few of its fields.
@@ -128,7 +112,7 @@ type Sample struct {
 // Sign is a sign of a process's life.
 type Sign struct {
 	At   int64
-	Life model.Life
+	Life Life
 	// Key is equal for the same message.
 	Key uint64
 	// Cause is what a death or trouble said, and About the object that it named.

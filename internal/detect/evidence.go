@@ -1,0 +1,150 @@
+package detect
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// Limits of an alert's evidence.
+const (
+	maxLines   = 3
+	maxTargets = 20
+	maxSpans   = 60
+)
+
+// Explain fills in what an alert says about a finding: first what all alerts have, and then what its detector adds.
+func Explain(d Detector, c *Case, f *Finding, a *model.Alert) {
+	var controllers []string
+	for _, p := range f.Parts {
+		if p.Counter.Controller != "" {
+			controllers = append(controllers, p.Counter.Controller)
+		}
+	}
+	slices.Sort(controllers)
+	a.Controller = strings.Join(slices.Compact(controllers), ", ")
+	a.Object, a.Targets, a.Count = c.Object.Object, nil, f.Count
+	a.Evidence = measure(c, f)
+	showCycle(c.Cycle(f), &a.Evidence)
+	d.Explain(c, f, a)
+}
+
+// Cycle returns the steps that repeat during a finding.
+func (c *Case) Cycle(f *Finding) []history.Step { return c.Object.Trace.Cycle(f.Start) }
+
+func measure(c *Case, f *Finding) model.Evidence {
+	span := time.Duration(max(f.Span(), 1000)) * time.Millisecond
+	rate, unit := float64(f.Count)/span.Minutes(), cmp.Or(f.Unit, c.Rule.Unit())
+	// The threshold to show is the lowest that the episode has met by now, which is the one that it must fall below.
+	met := f.Condition
+	for _, condition := range c.Rule.When {
+		if condition.PerMinute() < met.PerMinute() && f.Count >= condition.Count && span >= condition.For && rate >= condition.PerMinute() {
+			met = condition
+		}
+	}
+	return model.Evidence{
+		Unit:               unit,
+		RatePerMinute:      rounded(rate),
+		PeriodSeconds:      float64(f.Period()) / 1000,
+		Threshold:          met.Describe(unit),
+		ThresholdPerMinute: rounded(met.PerMinute()),
+		History:            History(f, func(p Part) bool { return p.Counter == f.Parts[0].Counter }),
+	}
+}
+
+// showCycle lists the steps, and quotes a few of their lines, the notable ones first.
+func showCycle(cycle []history.Step, e *model.Evidence) {
+	for _, step := range cycle {
+		if step.Text != "" && !slices.Contains(e.Cycle, step.Text) {
+			e.Cycle = append(e.Cycle, step.Text)
+		}
+	}
+	for _, notable := range [...]bool{true, false} {
+		for _, step := range cycle {
+			if step.Notable == notable && step.Line != "" && len(e.Lines) < maxLines {
+				e.Lines = append(e.Lines, step.Line)
+			}
+		}
+	}
+}
+
+// Quote makes a counter's example the alert's error and raw line.
+func Quote(c *Counter, a *model.Alert) {
+	if c.Example == nil {
+		return
+	}
+	a.Evidence.Error = c.Example.Text
+	if c.Example.Line != "" {
+		a.Evidence.Lines = []string{c.Example.Line}
+	}
+}
+
+// rounded keeps three significant digits.
+func rounded(x float64) float64 {
+	if x <= 0 {
+		return 0
+	}
+	scale := math.Pow(10, max(0, 2-math.Floor(math.Log10(x))))
+	return math.Round(x*scale) / scale
+}
+
+// History spreads the counts of the chosen parts over at most maxSpans equal spans, each a whole number of slots.
+func History(f *Finding, chosen func(Part) bool) []model.Span {
+	first, last := f.Start/history.SlotMillis, f.Last/history.SlotMillis
+	width := (last-first)/maxSpans + 1
+	counts := make([]float64, (last-first)/width+1)
+	spread := func(s history.Stretch) {
+		from, to := max(s.Start/history.SlotMillis, first), min(s.Last/history.SlotMillis, last)
+		for i := (from - first) / width; from <= to && i <= (to-first)/width; i++ {
+			slots := min(to, first+(i+1)*width-1) - max(from, first+i*width) + 1
+			counts[i] += float64(s.Count) * float64(slots) / float64(to-from+1)
+		}
+	}
+	for _, p := range f.Parts {
+		if !chosen(p) {
+			continue
+		}
+		if p.Counter.Folded.Overlaps(p.Stretch) {
+			spread(p.Counter.Folded)
+		}
+		for _, b := range p.Counter.Between(p.Start, p.Last) {
+			spread(history.Stretch{Start: b.First(), Last: b.Last(), Count: p.Counter.Weight(b)})
+		}
+	}
+	all := make([]model.Span, len(counts))
+	for i, count := range counts {
+		all[i] = model.Span{
+			Start:   time.UnixMilli((first + int64(i)*width) * history.SlotMillis).UTC(),
+			Seconds: float64(width * history.SlotMillis / 1000), Count: int64(math.Round(count)),
+		}
+	}
+	return all
+}
+
+// AddChildren adds to an alert's targets the named children that the steps write or handle.
+func AddChildren(a *model.Alert, cycle []history.Step) {
+	for _, step := range cycle {
+		itself := step.Target.Name == a.Object.Name && step.Target.MayShareKind(a.Object)
+		if step.Action != "" && step.Target.Name != "" && !itself {
+			AddTarget(a, step.Target)
+		}
+	}
+}
+
+// AddTarget adds a child to an alert's targets, unless it is there or they are full.
+// It returns the child as they hold it: without its namespace, if that is the object's.
+func AddTarget(a *model.Alert, target model.Object) model.Object {
+	if target.Namespace == a.Object.Namespace {
+		target.Namespace = ""
+	}
+	same := func(t model.Object) bool { return t.Path() == target.Path() && t.MayShareKind(target) }
+	if len(a.Targets) < maxTargets && !slices.ContainsFunc(a.Targets, same) {
+		a.Targets = append(a.Targets, target)
+	}
+	return target
+}

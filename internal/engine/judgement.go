@@ -1,0 +1,277 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/detect"
+	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+const (
+	// maxGrace is how long, in uptime, an episode that looks over waits for late
+	// records before its alert is resolved. It covers a shipper's first four retries.
+	maxGrace = 2 * 60_000
+	// longOver is how far behind the present an episode must have expired to be historic.
+	longOver = 5 * 60_000
+	// maxSilence is how long after its log fell silent an episode can be taken up again under the same id.
+	maxSilence = 24 * 60 * 60_000
+)
+
+// judgement is one rule's look at one object. It keeps the alerts in step with
+// what the detector finds, which late records can change in any way: they can
+// lengthen an episode, join two, or show that there was none.
+type judgement struct {
+	*Engine
+	detect.Case
+	detector detector
+	object   *object
+	// episode is nil until the rule has found something for the object.
+	episode *episode
+	// newRule is set if the episode was last judged by another rule, or by another release.
+	newRule bool
+}
+
+func (j *judgement) run() {
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.detectorPanicked(j.detector.spec.Name, j.object, cause)
+		}
+	}()
+	ruleChanged := j.recall()
+	findings := j.detector.Find(&j.Case)
+	if j.episode == nil {
+		if len(findings) == 0 {
+			return
+		}
+		j.episode = &episode{rule: j.Rule.Name}
+		j.object.episodes = append(j.object.episodes, j.episode)
+	}
+	ep := j.episode
+	fingerprint := ruleset.Fingerprint(j.Rule)
+	j.newRule, ep.fingerprint = ep.fingerprint != fingerprint, fingerprint
+	if ep.ended != nil {
+		findings = j.reviseEnded(findings)
+	}
+	switch {
+	case len(findings) > 0:
+		j.follow(findings)
+	case ep.open() && (ruleChanged || j.isIgnored(ep.current.Last)):
+		j.cutShort(j.object, ep)
+		ep.clearCurrent()
+	case ep.open() && !j.confirmed(ep.current):
+		j.withdraw()
+	default:
+		ep.earlier = 0
+	}
+	if ep.open() && ep.earlier == 0 && j.over() {
+		j.end()
+	}
+	if ep.ended != nil && j.canFinish(ep) {
+		ep.finished, ep.ended = ep.ended.run.Last, nil
+	}
+}
+
+// recall tells the detector which episodes need no new proof, and reports whether the rule has changed since they fired.
+func (j *judgement) recall() (ruleChanged bool) {
+	ep := j.episode
+	if ep == nil {
+		return false
+	}
+	j.After = ep.finished
+	ruleChanged = ep.open() && ep.fingerprint != 0 && ep.fingerprint != ruleset.Fingerprint(j.Rule)
+	if ep.ended != nil && j.confirmed(ep.ended.run) {
+		j.Known = append(j.Known, ep.ended.run)
+	}
+	if ep.open() && !ruleChanged && j.confirmed(ep.current) {
+		j.Known = append(j.Known, ep.current)
+	}
+	return ruleChanged
+}
+
+// confirmed reports whether the log has moved so far past a run's firing that no late record can refute it.
+func (j *judgement) confirmed(run history.Run) bool {
+	return j.episode.migrated || j.object.operator.newest >= run.Fired+2*history.Horizon
+}
+
+func (j *judgement) isIgnored(at int64) bool {
+	return j.rules.Ignored(j.Rule.Name, j.Operator, j.Object.Object, time.UnixMilli(at))
+}
+
+// waited reports whether late records have had that long to come since an uptime.
+func (e *Engine) waited(since, length int64) bool { return e.finished || e.uptime-since >= length }
+
+// reviseEnded applies late records to the episode that has ended, and returns the findings that are not its.
+func (j *judgement) reviseEnded(findings []detect.Finding) []detect.Finding {
+	ep, ended := j.episode, j.episode.ended
+	i := slices.IndexFunc(findings, func(f detect.Finding) bool { return f.Overlaps(ended.run.Stretch) })
+	if i < 0 && j.confirmed(ended.run) {
+		return findings
+	}
+	if i < 0 || ep.open() && findings[i].Overlaps(ep.current.Stretch) {
+		// It is refuted, or it has turned out to be the start of the current one.
+		j.alerts.unlist(ended.alert.ID)
+		ep.ended = nil
+		return findings
+	}
+	f := &findings[i]
+	if goesOn := f.Last > ended.run.Last && j.now(j.object) < f.Expires; goesOn && !ep.open() && i == len(findings)-1 {
+		j.alerts.unlist(ended.alert.ID)
+		again := *ended.alert
+		again.Status, again.ResolvedAt, again.Resolution = model.Firing, time.Time{}, ""
+		ep.current, ep.alert, ep.ended = ended.run, j.explain(again, f), nil
+		j.alerts.noteChange(ep.alert)
+		return findings[i:]
+	}
+	if f.Stretch != ended.run.Stretch {
+		ended.run, ended.alert = f.Run, resolved(*j.explain(*ended.alert, f), f.Expires, j.resolution(f.Run, findings[i+1:]))
+		j.alerts.amend(ended.alert)
+	}
+	return findings[i+1:]
+}
+
+// follow keeps the alert on the newest finding.
+func (j *judgement) follow(findings []detect.Finding) {
+	ep, newest := j.episode, &findings[len(findings)-1]
+	for i := range findings {
+		for _, p := range findings[i].Parts {
+			p.Counter.InEpisode = true
+		}
+	}
+	j.raiseEarlier(findings)
+	grown := ep.current.Stretch != newest.Stretch
+	if grown {
+		ep.changedAt = j.uptime
+	}
+	ep.current, ep.ignored = newest.Run, j.isIgnored(newest.Last)
+	switch was := ep.alert; {
+	case ep.ignored:
+		j.cutShort(j.object, ep)
+	case was == nil && j.hasRoomFor(j.object, j.Rule.Severity):
+		ep.alert = j.explain(j.newAlert(newest, "current"), newest)
+		j.alerts.noteChange(ep.alert)
+	case was == nil:
+	case grown || j.finished || j.newRule || was.Severity != j.Rule.Severity || was.Object != j.Object.Object || was.Historic && !j.longOver(newest):
+		ep.alert = j.explain(*was, newest)
+		if ep.alert.Severity != was.Severity || ep.alert.Historic != was.Historic {
+			j.alerts.noteChange(ep.alert)
+		}
+	}
+}
+
+// raiseEarlier gives the findings before the newest alerts of their own, which are
+// resolved at once. It first waits for late records, which may fill the gaps between them.
+func (j *judgement) raiseEarlier(findings []detect.Finding) {
+	ep, earlier := j.episode, findings[:len(findings)-1]
+	var sum int64
+	for i := range earlier {
+		sum += earlier[i].Count
+	}
+	if sum != ep.earlier {
+		ep.earlier, ep.earlierAt = sum, j.uptime
+	}
+	if sum == 0 || !j.waited(ep.earlierAt, history.Horizon) {
+		return
+	}
+	for i := range earlier {
+		f := &earlier[i]
+		if j.isIgnored(f.Last) {
+			j.object.operator.pastIgnored++
+			continue
+		}
+		j.alerts.list(resolved(*j.explain(j.newAlert(f, "earlier"), f), f.Expires, j.resolution(f.Run, findings[i+1:])), j.uptime)
+	}
+	ep.earlier, ep.finished, ep.ended = 0, earlier[len(earlier)-1].Last, nil
+}
+
+// withdraw takes back an alert that the records which came after it have refuted.
+func (j *judgement) withdraw() {
+	if ep := j.episode; ep.alert != nil {
+		j.alerts.noteChange(resolved(*ep.alert, ep.current.Last, model.Withdrawn))
+	}
+	j.episode.clearCurrent()
+}
+
+// over reports whether the current episode has expired, and late records have had their chance.
+func (j *judgement) over() bool {
+	ep := j.episode
+	backlogEnded := ep.alert != nil && ep.alert.Historic && clockOf(j.object).silence.length >= maxGrace
+	expired := j.now(j.object) >= ep.current.Expires || backlogEnded
+	return expired && j.waited(ep.changedAt, min(j.Rule.Quiet.Milliseconds(), maxGrace))
+}
+
+// end resolves the current episode.
+func (j *judgement) end() {
+	ep := j.episode
+	if ep.ended != nil {
+		ep.finished, ep.ended = ep.ended.run.Last, nil
+	}
+	if ep.alert != nil {
+		ep.ended = &endedEpisode{ep.current, resolved(*ep.alert, ep.current.Expires, j.resolution(ep.current, nil)), j.uptime}
+		j.alerts.list(ep.ended.alert, j.uptime)
+	} else {
+		ep.finished = ep.current.Last
+	}
+	if ep.ignored {
+		j.object.operator.pastIgnored++
+	}
+	ep.clearCurrent()
+}
+
+// canFinish reports whether the episode that has ended need not wait for late records any longer.
+// One whose log only fell silent waits for the shipper to come back, unless another has begun since.
+func (e *Engine) canFinish(ep *episode) bool {
+	if ep.ended.alert.Resolution == model.Silent && !ep.open() {
+		return e.waited(ep.ended.at, maxSilence)
+	}
+	return e.waited(ep.ended.at, history.Horizon)
+}
+
+// resolution says how a run ended. It has settled only if the operator was seen to log on
+// without the symptom: during the run's quiet time, or for some minutes before any later finding.
+func (j *judgement) resolution(run history.Run, later []detect.Finding) model.Resolution {
+	op := j.object.operator
+	from, until := run.Last+(run.Expires-run.Last)/4, clockOf(j.object).newest
+	if len(later) > 0 {
+		until = later[0].Start
+	}
+	if span, logged := op.activity.Next(from); logged && (span.From <= run.Expires || until-span.From >= history.Horizon) {
+		return model.Settled
+	}
+	return model.Silent
+}
+
+// newAlert makes the parts of an alert that are fixed when it fires. which keeps
+// apart the id of an earlier finding from that of an alert which has moved on from it.
+func (j *judgement) newAlert(f *detect.Finding, which string) model.Alert {
+	o, ep := j.Object.Object, j.episode
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %d %d",
+		[]string{j.Rule.Name, j.Operator, o.Group, strings.ToLower(o.Kind), o.Resource, o.Namespace, o.Name, which}, f.Start, ep.finished, ep.cutShort))
+	return model.Alert{
+		ID: hex.EncodeToString(sum[:8]), Rule: j.Rule.Name, Detector: j.Rule.Detector, Advice: j.detector.spec.Advice, Status: model.Firing,
+		Cluster: j.object.operator.cluster, Operator: j.Operator, Historic: true,
+	}
+}
+
+// explain returns a as the finding now has it.
+func (j *judgement) explain(a model.Alert, f *detect.Finding) *model.Alert {
+	a.Severity, a.StartedAt, a.LastSeenAt = j.Rule.Severity, instant(f.Start), instant(f.Last)
+	// Late records can move the start, and a gap can separate the alert from where it first fired.
+	if fired := instant(f.Fired); a.FiredAt.Before(a.StartedAt) || fired.Before(a.FiredAt) {
+		a.FiredAt = fired
+	}
+	a.Historic = a.Historic && j.longOver(f)
+	detect.Explain(j.detector, &j.Case, f, &a)
+	return &a
+}
+
+// longOver reports whether a finding had expired long before its records arrived.
+func (j *judgement) longOver(f *detect.Finding) bool {
+	return j.arrival-clockOf(j.object).behind > f.Expires+longOver
+}

@@ -1,0 +1,24 @@
+package model
+
+import "slices"
+
+// Mask passes the alert's log text through text, and its raw lines through
+// line, which may drop one by returning "". The alert gets slices of its own.
+func (a *Alert) Mask(text, line func(string) string) {
+	e := &a.Evidence
+	a.Summary, a.NextStep, e.Error = text(a.Summary), text(a.NextStep), text(e.Error)
+	e.Cycle, e.Values, e.Lines = mapped(e.Cycle, text), mapped(e.Values, text), mapped(e.Lines, line)
+	e.Fields = slices.Clone(e.Fields)
+	for i := range e.Fields {
+		e.Fields[i].Values = mapped(e.Fields[i].Values, text)
+	}
+}
+
+func mapped(texts []string, change func(string) string) (changed []string) {
+	for _, s := range texts {
+		if s = change(s); s != "" {
+			changed = append(changed, s)
+		}
+	}
+	return changed
+}

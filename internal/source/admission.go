@@ -1,0 +1,89 @@
+package source
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+)
+
+// Why a workload counts as an operator. The API gives these as admitted_by.
+const (
+	ByConfiguration = "configuration"
+	ByName          = "name"
+	ByVocabulary    = "vocabulary"
+	ByEvents        = "events"
+	// ByInput is for a log that the user has named.
+	ByInput = "input"
+)
+
+// Admission tells operators from the other workloads of a cluster.
+type Admission struct {
+	Rules *ruleset.Admission
+	// Include and Exclude are patterns of workloads that are, and are not, operators whatever they log.
+	Include, Exclude []string
+}
+
+// Excludes reports whether the settings rule a workload out.
+func (a Admission) Excludes(operator string) bool { return matchesAny(a.Exclude, operator) }
+
+// ByName says why a workload counts as an operator whatever it logs, or returns "".
+func (a Admission) ByName(operator string) string {
+	if matchesAny(a.Include, operator) {
+		return ByConfiguration
+	}
+	workload := "-" + operator[strings.LastIndexByte(operator, '/')+1:] + "-"
+	if slices.ContainsFunc(a.Rules.Names, func(word string) bool { return strings.Contains(workload, "-"+word+"-") }) {
+		return ByName
+	}
+	return ""
+}
+
+// ByRecords says how records show their workload to be an operator, with the
+// index of the first that does. It returns "" and their number if none does.
+func (a Admission) ByRecords(records []model.Record) (by string, first int) {
+	if len(records) > 0 && layout.MayBeEvent(records[0].Line) {
+		// Route has put the Events of one reporter in a batch of their own. The kubelet's are about any pod.
+		if event, ok := layout.ParseEvent(records[0].Line); ok {
+			if event.FromNode() {
+				return "", len(records)
+			}
+			return ByEvents, 0
+		}
+	}
+	for i := range records {
+		for _, phrase := range a.Rules.Phrases {
+			if containsAll(records[i].Line, phrase) {
+				return ByVocabulary, i
+			}
+		}
+	}
+	return "", len(records)
+}
+
+// Trusted says why the source of an observation in a log that the user has named counts as an
+// operator. Only the kubelet's Events, which are about any pod, must show it.
+func (a Admission) Trusted(operator string, first *model.Observation) string {
+	switch {
+	case first.Witness != model.WitnessEvent:
+		return ByInput
+	case first.Background:
+		return a.ByName(operator)
+	}
+	return ByEvents
+}
+
+func matchesAny(patterns []string, operator string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return pattern != "" && ruleset.MatchOperator(pattern, operator) })
+}
+
+func containsAll(line string, texts []string) bool {
+	for _, text := range texts {
+		if !strings.Contains(line, text) {
+			return false
+		}
+	}
+	return true
+}
