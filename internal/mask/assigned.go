@@ -12,12 +12,12 @@ func (l *labelled) assigned(level sensitivity, word span, sep separator, start i
 		l.enterMap(max(suspect, l.inside.at(start)), word, start)
 		return 0
 	}
-	v := l.valueAt(start, maxLookahead)
+	v := l.valueAt(start)
 	if v.form == bracketed {
 		return l.bracketed(level, word, start)
 	}
 	if scheme := l.nameEnd(v.start); l.at(scheme) == ' ' && isAuthScheme(l.text[v.start:scheme]) && level > suspect {
-		if rest := l.valueAt(scheme+1, maxLookahead); !isErrorWord(l.of(rest.span)) && !l.startsPair(rest.start) {
+		if rest := l.valueAt(scheme + 1); !isErrorWord(l.of(rest.span)) && !l.startsPair(rest.start) {
 			return l.hide(level, rest)
 		}
 		return 0
@@ -38,10 +38,10 @@ func isAuthScheme(word string) bool {
 
 // bracketed hides a list or a dump of bytes whole. A map is left to its keys.
 func (l *labelled) bracketed(level sensitivity, word span, start int) int {
-	if l.inside.at(start) != public && isMap(l.text[l.skipType(start):l.valueAt(start, maxLookahead).next]) {
+	v := l.valueAt(start)
+	if l.inside.at(start) != public && isMap(l.text[v.start-1:v.next]) {
 		return 0
 	}
-	v := l.valueAt(start, len(l.text))
 	contents := strings.Trim(l.of(v.span), "\"' \n")
 	if level >= credential && (equalsAny(l.of(word), "cookie", "set-cookie", "authorization") || strings.HasPrefix(contents, "00000000 ")) {
 		return l.hideIf(true, v.span)
@@ -54,14 +54,14 @@ func (l *labelled) bracketed(level sensitivity, word span, start int) int {
 			return 0
 		}
 	}
-	if only := l.valueAt(v.start, maxLookahead); only.form == quoted && only.next == v.end {
+	if only := l.valueAt(v.start); only.form == quoted && only.next == v.end {
 		return l.hide(level, only)
 	}
 	if level >= credential {
 		return l.hide(level, v)
 	}
 	for i := v.start; i < v.end; {
-		item := l.valueAt(i, min(v.end-i, maxLookahead))
+		item := l.valueAt(i)
 		l.hide(suspect, item)
 		i = l.skip(max(item.next, i+1), ", ")
 	}
@@ -101,7 +101,7 @@ func (l *labelled) phraseEnd(word span, v value, wholeLine bool) int {
 	end := v.end
 	if strings.HasSuffix(strings.ToLower(l.of(word)), "cookie") {
 		for l.at(end) == ';' && l.startsPair(l.skip(end+1, " ")) {
-			end = l.bareEnd(l.skip(end+1, " "), len(l.text))
+			end = l.bareEnd(l.skip(end+1, " "))
 		}
 		return end
 	}
@@ -116,7 +116,7 @@ func (l *labelled) phraseEnd(word span, v value, wholeLine bool) int {
 		if l.at(end) != ' ' {
 			break
 		}
-		next := l.bareEnd(end+1, min(end+maxLookahead, len(l.text)))
+		next := l.bareEnd(end + 1)
 		if l.startsPair(end+1) || isPlaceholder(l.text[end+1:next]) {
 			return end
 		}
@@ -127,10 +127,6 @@ func (l *labelled) phraseEnd(word span, v value, wholeLine bool) int {
 
 // hide hides a value if its level calls for it, and then the value that an arrow says it became.
 func (l *labelled) hide(level sensitivity, v value) (resume int) {
-	if v.form == bare && v.end-v.start >= maxLookahead {
-		v = l.valueAt(v.start, len(l.text))
-		level = max(level, credential)
-	}
 	for {
 		if level.hides(l.of(v.span)) {
 			l.secrets = append(l.secrets, v.span)
@@ -141,7 +137,7 @@ func (l *labelled) hide(level sensitivity, v value) (resume int) {
 		if !equalsAny(arrow, "->", "-->", "=>", "→", "!=", "to", "vs") {
 			return resume
 		}
-		v = l.valueAt(l.skip(from+len(arrow), " "), maxLookahead)
+		v = l.valueAt(l.skip(from+len(arrow), " "))
 		if arrow == "to" && v.form == bare && isWord(l.of(v.span)) {
 			return resume
 		}

@@ -35,7 +35,7 @@ func (s scope) at(i int) sensitivity {
 func findLabelled(u *unescaped) []span {
 	l := labelled{unescaped: u}
 	// Text that nests keys without end would take quadratic time. Past this budget, the rest is hidden unread.
-	budget := 64 * max(len(u.text), maxLookahead)
+	budget := 64 * max(len(u.text), 512)
 	var previous span
 	for i := 0; i < len(u.text); {
 		if u.scanned > budget {
@@ -78,8 +78,10 @@ func (l *labelled) visit(previous, word span) int {
 	switch next := l.at(word.end); {
 	case next == ' ' && isQuote(l.at(word.end+1)) && equalsAny(name, "value", "argument", "string"):
 		l.quotation = word.end + 1
-	case own != public && oneOf(next, "({") && !isMap(l.text[word.end:l.valueAt(word.end, maxLookahead).next]):
-		return l.bracketed(suspect, word, word.end) // BasicAuth{admin x}
+	case own != public && oneOf(next, "({"): // BasicAuth{admin x}
+		if v := l.valueAt(word.end); v.form == bracketed && !isMap(l.text[word.end:v.next]) {
+			return l.bracketed(suspect, word, word.end)
+		}
 	}
 	return l.mentioned(own, word, isChangeVerb(before))
 }
@@ -90,7 +92,7 @@ func (l *labelled) hideEarlierValues(level sensitivity, previous, word span) {
 		l.assigned(level, word, assigns, l.orphan)
 	}
 	if level >= credential && l.quotation > 0 && word.start-l.quotation < maxDistance {
-		l.hide(level, l.valueAt(l.quotation, maxLookahead))
+		l.hide(level, l.valueAt(l.quotation))
 	}
 }
 
@@ -160,7 +162,7 @@ func (l *labelled) enterMap(level sensitivity, word span, start int) {
 	if l.at(start) == '\n' {
 		column, _ := l.indent(word.start)
 		l.inside = scope{level, l.blockEnd(start, column)}
-	} else if v := l.valueAt(start, len(l.text)); v.form == bracketed {
+	} else if v := l.valueAt(start); v.form == bracketed {
 		l.inside = scope{level, v.end}
 	} else if l.inside.at(start) == public {
 		l.inside = scope{suspect, v.end}

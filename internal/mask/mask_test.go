@@ -2,6 +2,7 @@ package mask
 
 import (
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"runtime/debug"
@@ -152,6 +153,15 @@ func TestACutShowsNoSecret(t *testing.T) {
 	}
 }
 
+func TestALongSecretIsHiddenWhole(t *testing.T) {
+	long := strings.Repeat("Zq7c41", 200)
+	for _, shape := range []string{"token=%s", "the token is %s", "token: a1 -> %s", "key=%s"} {
+		if got := newMasker(t).Clean(fmt.Sprintf(shape, long), 2000); strings.Contains(got, "Zq7c") {
+			t.Errorf("%s shows %d bytes", shape, len(got))
+		}
+	}
+}
+
 func TestEndlessNestingIsHiddenUnread(t *testing.T) {
 	if got := newMasker(t).Clean(strings.Repeat("data:{", 10_000), 100_000); !strings.HasSuffix(got, Hidden) {
 		t.Errorf("all %d bytes were searched", len(got))
@@ -203,7 +213,7 @@ func TestNewRefusesABadExpression(t *testing.T) {
 func TestAnyMixOfSyntaxIsSafe(t *testing.T) {
 	pieces := strings.Split(`password,token,secret,key,data,stringData,Secret,value,name,cookie,--token,env[1].value,Bearer,from,to,is,changed,Some,b,`+
 		`x,Zq7c41d09,a-b,=,:,: ,=>, -> , ,  ,",',\",\\\",""",'',\,\n,|,- ,[,],{,},(,),[],(len=1),<,>,</,&,;,/,@,://,%3D,%,&quot;,é,.`, ",")
-	pieces = append(pieces, ",", "\n", "\n  ", strings.Repeat("x", maxLookahead-8))
+	pieces = append(pieces, ",", "\n", "\n  ", strings.Repeat("x", 600))
 	m, random := newMasker(t), rand.New(rand.NewPCG(1, 1))
 	for range 50_000 {
 		var s string

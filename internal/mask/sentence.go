@@ -24,7 +24,7 @@ func (l *labelled) mentioned(level sensitivity, word span, changed bool) (resume
 	i := l.skip(word.end, "\"'`]")
 	m := mention{introduced: i == word.end && !isObject, changed: changed, mayBeName: !strings.EqualFold(name, "auth")}
 	for n := 0; n < maxWords && l.at(i) == ' '; n++ {
-		m.value = l.valueAt(i+1, maxLookahead)
+		m.value = l.valueAt(i + 1)
 		closesSentence := m.form == quoted && l.endsValue(m.start) && !l.endsValue(m.next)
 		isNextField := m.form == bare && l.startsPair(m.start) && l.at(l.nameEnd(m.start)+1) != ' '
 		if colon := l.nameEnd(m.start); isNextField && colon < m.end && l.at(colon) == ':' && m.introduced {

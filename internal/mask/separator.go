@@ -63,7 +63,7 @@ func (l *labelled) isObject(word span, start int) bool {
 	if !strings.Contains(l.text[word.end:start], ":") || isQuote(l.at(start)) || oneOf(l.at(start), "[{") {
 		return false
 	}
-	v := l.of(l.valueAt(start, maxLookahead).span)
+	v := l.of(l.valueAt(start).span)
 	if oneOf(l.at(word.start-1), "/:@") {
 		return isWord(v) || isNumber(v) || !all(v, isNameByte) || isObjectName(v) || strings.Contains(v, ".")
 	}

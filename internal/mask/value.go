@@ -21,9 +21,6 @@ type value struct {
 	next int
 }
 
-// maxLookahead bounds the search for the end of a value that may not be hidden, so that text with no spaces stays cheap.
-const maxLookahead = 512
-
 func (u *unescaped) skip(i int, set string) int {
 	for oneOf(u.at(i), set) {
 		i++
@@ -39,20 +36,17 @@ func (u *unescaped) nameEnd(i int) int {
 }
 
 // valueAt reads the value that begins at i, after any type that a dump puts before it.
-// A value that is not quoted is followed for at most reach bytes.
-func (u *unescaped) valueAt(i, reach int) value {
-	limit := min(i+reach, len(u.text))
+func (u *unescaped) valueAt(i int) value {
 	i = u.skipType(i)
 	switch c := u.at(i); {
 	case isQuote(c):
 		return u.quotedAt(i)
 	case oneOf(c, "[{("):
-		end := u.closingBracket(i, limit)
-		if end == limit || u.endsValue(end+1) {
-			return value{span{i + 1, max(end, i+1)}, bracketed, min(max(end, i)+1, len(u.text))}
+		if end := u.closingBracket(i, len(u.text)); u.endsValue(end + 1) {
+			return value{span{i + 1, end}, bracketed, min(end+1, len(u.text))}
 		}
 	}
-	end := u.bareEnd(i, limit)
+	end := u.bareEnd(i)
 	return value{span{i, end}, bare, end}
 }
 
@@ -167,9 +161,9 @@ func (u *unescaped) closingBracket(open, limit int) int {
 
 // bareEnd returns the end of a value with no quotes. A password can hold any
 // punctuation, so a mark ends it only if what follows looks like the rest of the line.
-func (u *unescaped) bareEnd(start, limit int) int {
+func (u *unescaped) bareEnd(start int) int {
 	depth := 0
-	for i := start; i < limit; i++ {
+	for i := start; i < len(u.text); i++ {
 		u.scanned++
 		switch c := u.text[i]; {
 		case isNameByte(c), u.percentEncoded(i):
@@ -185,7 +179,7 @@ func (u *unescaped) bareEnd(start, limit int) int {
 			return i
 		}
 	}
-	return max(limit, start)
+	return len(u.text)
 }
 
 // endsValue reports whether only closing marks stand between i and a space, the next key or the end.
