@@ -18,7 +18,7 @@ import (
 
 type scanFlags struct {
 	logFlags
-	strict, follow             bool
+	strict, follow, advice     bool
 	loki, query, tenant, since string
 }
 
@@ -41,6 +41,7 @@ It exits 0 if it found nothing, 1 if it raised an alert, and 2 on an error.`,
 	f.add(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.strict, "strict", false, "exit 2 if nothing in the input was understood")
+	flags.BoolVar(&f.advice, "advice", false, "also list advice, and what looks suspicious in a short log, in JSON and with --follow")
 	flags.BoolVarP(&f.follow, "follow", "f", false, "report alerts as they fire, while a pipe is still being written")
 	flags.StringVar(&f.loki, "from-loki", "", "read from the Loki at this `URL`, with the credentials under loki_pull in the settings")
 	flags.StringVar(&f.query, "query", "", "with --from-loki: the LogQL `selector`")
@@ -102,7 +103,10 @@ func (f *scanFlags) fromFiles(cmd *cobra.Command, scanner *scan.Scanner, paths [
 		printer, encoder, ticker := newPrinter(out, out), newEncoder(out), time.NewTicker(time.Second)
 		defer ticker.Stop()
 		return scanner.Follow(cmd.Context(), inputs, ticker.C, func(a model.Alert) error {
-			if f.output == "json" {
+			switch {
+			case a.Advice && !f.advice:
+				return nil
+			case f.output == "json":
 				return encoder.Encode(a)
 			}
 			printer.Alert(&a)
@@ -157,8 +161,8 @@ func (f *scanFlags) print(cmd *cobra.Command, result *scan.Result) error {
 		printer.Report(result)
 	case !f.follow:
 		encoder := newEncoder(out)
-		for i := range result.Alerts {
-			if err := encoder.Encode(&result.Alerts[i]); err != nil {
+		for finding := range result.Findings(f.advice) {
+			if err := encoder.Encode(finding); err != nil {
 				return err
 			}
 		}

@@ -46,10 +46,10 @@ type Counter struct {
 	inherited bool
 }
 
-// Example is one occurrence, masked and cut: its text, such as an error, and its raw line.
+// Example is one occurrence, masked and cut: its text, such as an error, its raw line, and the place of its log statement.
 type Example struct {
-	Text, Line string
-	At         int64
+	Text, Line, Caller string
+	At                 int64
 }
 
 // Count adds n occurrences at a time, or takes them back if n is negative.
@@ -183,5 +183,6 @@ func (c storedCounter) Fields(f *snapshot.Fields) {
 func (e *Example) Fields(f *snapshot.Fields) {
 	snapshot.Text(f, "text", &e.Text)
 	snapshot.Line(f, "line", &e.Line)
+	snapshot.String(f, "caller", &e.Caller)
 	snapshot.Int(f, "at", &e.At)
 }

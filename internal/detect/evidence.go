@@ -14,6 +14,7 @@ import (
 // Limits of an alert's evidence.
 const (
 	maxLines   = 3
+	maxCallers = 4
 	maxTargets = 20
 	maxSpans   = 60
 )
@@ -69,8 +70,19 @@ func showCycle(cycle []history.Step, e *model.Evidence) {
 			if step.Notable == notable && step.Line != "" && len(e.Lines) < maxLines {
 				e.Lines = append(e.Lines, step.Line)
 			}
+			if step.Notable == notable {
+				e.Callers = withCaller(e.Callers, step.Caller)
+			}
 		}
 	}
+}
+
+// withCaller appends a caller, unless it is empty, known or one too many.
+func withCaller(callers []string, caller string) []string {
+	if caller == "" || len(callers) == maxCallers || slices.Contains(callers, caller) {
+		return callers
+	}
+	return append(callers, caller)
 }
 
 // Quote makes a counter's example the alert's error and raw line.
@@ -79,6 +91,11 @@ func Quote(c *Counter, a *model.Alert) {
 		return
 	}
 	a.Evidence.Error = c.Example.Text
+	callers := withCaller(nil, c.Example.Caller)
+	for _, caller := range a.Evidence.Callers {
+		callers = withCaller(callers, caller)
+	}
+	a.Evidence.Callers = callers
 	if c.Example.Line != "" {
 		a.Evidence.Lines = []string{c.Example.Line}
 	}

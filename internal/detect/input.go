@@ -131,7 +131,7 @@ func (in *Input) TraceIfRecurring(c *Counter, within int64) {
 func (in *Input) KeepExample(c *Counter, text string) {
 	const refresh = 60_000
 	if in.Count > 0 && (c.Example == nil || in.At-c.Example.At >= refresh) {
-		c.Example = &Example{Text: in.Clean(text, MaxText), Line: in.RawLine(in.Raw), At: in.At}
+		c.Example = &Example{Text: in.Clean(text, MaxText), Line: in.RawLine(in.Raw), Caller: in.Clean(in.Caller, MaxName), At: in.At}
 	}
 }
 
@@ -154,7 +154,7 @@ func (in *Input) Trace() {
 	}
 	in.Subject.Trace.Record(in.Signature+Hash(in.Target.Name), in.At, in.Reconcile, in.Mark == model.MarkStart, func(steps int) history.Step {
 		step := history.Step{
-			Text: in.Clean(in.Template, maxStepText), Action: in.Action, Target: CleanObject(in, in.Target),
+			Text: in.Clean(in.Template, maxStepText), Caller: in.Clean(in.Caller, MaxName), Action: in.Action, Target: CleanObject(in, in.Target),
 			Notable: in.Failure != "" || in.Action != "" && in.Action != model.ActionEnsure || len(in.Values) > 0,
 		}
 		if step.Target.Name != "" && !strings.Contains(step.Text, step.Target.Name) {

@@ -11,8 +11,14 @@ import (
 // Suspicion is what an object shows in a log too short to raise an alert.
 type Suspicion struct {
 	Object model.Object
-	// Signs each complete the sentence "It …".
-	Signs []string
+	Signs  []Sign
+}
+
+// Sign is what one detector suspects.
+type Sign struct {
+	Detector string
+	// Text completes the sentence "It …".
+	Text string
 }
 
 // Suspicions returns what looks like the start of an episode at the end of an
@@ -34,13 +40,13 @@ func (e *Engine) Suspicions(operator string) (found []Suspicion) {
 }
 
 // signsOf asks the detectors about an object, from the one that says most about a cause.
-func (e *Engine) signsOf(o *object, log detect.Excerpt) (signs []string) {
+func (e *Engine) signsOf(o *object, log detect.Excerpt) (signs []Sign) {
 	for _, d := range slices.SortedStableFunc(slices.Values(e.detectors), func(a, b detector) int { return b.spec.Priority - a.spec.Priority }) {
 		suspecter, ok := d.Detector.(detect.Suspecter)
 		if rule := e.env.Rule(d.spec.Name); ok && rule != nil {
 			c := e.caseOf(o, rule)
 			if sign := suspecter.Suspect(&c, log); sign != "" {
-				signs = append(signs, sign)
+				signs = append(signs, Sign{d.spec.Name, sign})
 			}
 		}
 	}

@@ -21,8 +21,10 @@ const (
 type Step struct {
 	// Text is the line's template, and Line one raw instance of it, if one was kept.
 	Text, Line string
-	Action     model.Action
-	Target     model.Object
+	// Caller is the file and line of its log statement, if the log gives them.
+	Caller string
+	Action model.Action
+	Target model.Object
 	// Notable is set for a line that fails, writes or changes a value.
 	Notable bool
 	Count   int
@@ -137,6 +139,7 @@ func (t *Trace) Fields(f *snapshot.Fields) {
 func (s *Step) Fields(f *snapshot.Fields) {
 	snapshot.Text(f, "text", &s.Text)
 	snapshot.Line(f, "line", &s.Line)
+	snapshot.String(f, "caller", &s.Caller)
 	snapshot.String(f, "action", &s.Action)
 	snapshot.Object(f, "target", &s.Target)
 	snapshot.Bool(f, "notable", &s.Notable)

@@ -130,6 +130,8 @@ type Evidence struct {
 	ErrorKey string `json:"error_key,omitempty"`
 	// Lines are a few raw lines.
 	Lines []string `json:"lines,omitempty"`
+	// Callers are the places of the log statements, as file:line, where the log gives them. The one that says most comes first.
+	Callers []string `json:"callers,omitempty"`
 	// History is the episode's count over time: at most 60 adjacent spans of equal length.
 	History []Span `json:"history,omitempty"`
 }

@@ -31,6 +31,7 @@ func (p *Printer) Report(r *Result) {
 	for i := range incidents {
 		p.incident(&incidents[i])
 	}
+	p.advice(r.Advice)
 	p.suspicions(r)
 	p.Coverage(r)
 }
@@ -184,6 +185,8 @@ func (p *Printer) symptom(a *model.Alert) {
 		style, state = terminal.Green, "resolved: the log fell silent"
 	case a.Status == model.Resolved:
 		style, state = terminal.Green, "resolved"
+	case a.Advice:
+		style, state = terminal.Cyan, "advice"
 	case a.Severity == model.Critical:
 		style = terminal.Red
 	}
@@ -260,13 +263,14 @@ func sparkline(history []model.Span) string {
 func (p *Printer) suspicions(r *Result) {
 	for i := range r.Operators {
 		op := &r.Operators[i]
-		if !short(op) || op.Firing > 0 || len(r.Suspicions[op.Name]) == 0 && len(r.Operators) > 1 {
+		suspicions, tooShort := r.Suspicions[op.Name]
+		if !tooShort || len(suspicions) == 0 && len(r.Operators) > 1 {
 			continue
 		}
-		for _, s := range r.Suspicions[op.Name] {
+		for _, s := range suspicions {
 			p.line("\n%s %s  %s", p.Paint(terminal.Yellow, "?"), p.Paint(terminal.Bold, cmp.Or(s.Object.String(), op.Name)), p.Paint(terminal.Faint, "looks suspicious"))
 			for _, sign := range s.Signs {
-				p.prose(4, "It "+strings.ReplaceAll(strings.TrimSuffix(sign, "."), "`", "'")+".")
+				p.prose(4, sentence("It", sign))
 			}
 		}
 		p.line("")

@@ -120,3 +120,32 @@ func TestAnOperatorsLogAndItsEventsAreOneIncident(t *testing.T) {
 		t.Errorf("the incidents are %q and %q, with the rivals %v and %v", a.Incident, b.Incident, a.Rivals, b.Rivals)
 	}
 }
+
+func TestAdviceIsBriefAndNoIncident(t *testing.T) {
+	var r Result
+	for i := range 40 {
+		r.Advice = append(r.Advice, model.Alert{
+			ID: fmt.Sprint(i), Rule: "needless-writes", Advice: true, Operator: fmt.Sprint("ops/operator-", i%8), Count: int64(i), Summary: fmt.Sprintf("Advice %d.", i),
+		})
+	}
+	var out strings.Builder
+	(&Printer{Out: &out}).Report(&r)
+	for _, want := range []string{"  ops/operator-7  needless-writes, and 4 more findings\n    Advice 39.\n", "and advice for 3 more operators"} {
+		if !strings.Contains(out.String(), want) || strings.Contains(out.String(), "incident") {
+			t.Errorf("want %q and no incident in:\n%s", want, &out)
+		}
+	}
+	if without, with := len(slices.Collect(r.Findings(false))), len(slices.Collect(r.Findings(true))); without != 0 || with != 40 {
+		t.Errorf("the JSON lists %d findings, and %d with advice", without, with)
+	}
+}
+
+func TestAnAlertNamesItsLogStatements(t *testing.T) {
+	log := logtest.Passes("orders", 0, 200*time.Millisecond, 600,
+		logtest.Line{Message: "Reconciling", Fields: []string{"caller", "controller/queue.go:40"}},
+		logtest.Line{Message: "Updated Service web", Fields: []string{"caller", "controller/service.go:88"}})
+	r := scanText(t, log.Text("json"))
+	if want := []string{"controller/service.go:88", "controller/queue.go:40"}; len(r.Alerts) != 1 || !slices.Equal(r.Alerts[0].Evidence.Callers, want) {
+		t.Errorf("got %+v, want the callers %q", r.Alerts, want)
+	}
+}

@@ -41,7 +41,7 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 	if !found.Understood() {
 		faults = append(faults, "no line of the log was understood, or none has a time")
 	}
-	return append(faults, differences(t.Expect, found.Alerts)...), nil
+	return append(faults, differences(t.Expect, slices.Concat(found.Alerts, found.Advice))...), nil
 }
 
 // shift makes observations what they would be that many rounds later: with later times and new ids.
@@ -74,7 +74,9 @@ func differences(expected []ruleset.Expectation, alerts []model.Alert) (faults [
 		faults = append(faults, strings.Join(strings.Fields(fmt.Sprintf("missing: %s %s %s %s", want.Rule, want.Severity, want.Status, object)), " "))
 	}
 	for _, a := range alerts {
-		faults = append(faults, fmt.Sprintf("unexpected: %s %s %s: %s", a.Rule, a.Severity, a.Status, a.Summary))
+		if !a.Advice { // a test may expect advice, but need not
+			faults = append(faults, fmt.Sprintf("unexpected: %s %s %s: %s", a.Rule, a.Severity, a.Status, a.Summary))
+		}
 	}
 	return faults
 }

@@ -20,9 +20,11 @@ const maxMerged = 32
 // Result is what a scan found.
 type Result struct {
 	// Alerts has one alert per episode, in its final state.
-	Alerts    []model.Alert
+	Alerts []model.Alert
+	// Advice has the findings that are true but fail nothing, in the same form.
+	Advice    []model.Alert
 	Operators []model.Operator
-	// Suspicions are by operator, for those whose log is too short to be sure of.
+	// Suspicions are by operator, for those that have no alert and whose log is too short to be sure of.
 	Suspicions map[string][]engine.Suspicion
 	Stats      engine.Stats
 }
@@ -36,9 +38,18 @@ func short(op *model.Operator) bool {
 
 func result(e *engine.Engine) Result {
 	_, alerts := correlator.Correlate(e.Alerts())
-	r := Result{Alerts: alerts, Operators: e.Operators(), Suspicions: map[string][]engine.Suspicion{}, Stats: e.Stats()}
+	r := Result{Operators: e.Operators(), Suspicions: map[string][]engine.Suspicion{}, Stats: e.Stats()}
+	firing := map[string]bool{}
+	for _, a := range alerts {
+		if a.Advice {
+			r.Advice = append(r.Advice, a)
+			continue
+		}
+		r.Alerts = append(r.Alerts, a)
+		firing[a.Operator] = firing[a.Operator] || a.Status == model.Firing
+	}
 	for i := range r.Operators {
-		if op := &r.Operators[i]; short(op) {
+		if op := &r.Operators[i]; short(op) && !firing[op.Name] {
 			r.Suspicions[op.Name] = e.Suspicions(op.Name)
 		}
 	}

@@ -95,6 +95,7 @@ type evidence struct {
 	Error              string        `json:"error,omitempty"`
 	ErrorKey           string        `json:"error_key,omitempty"`
 	Lines              []string      `json:"lines,omitempty"`
+	Callers            []string      `json:"callers,omitempty"`
 	History            []span        `json:"history,omitempty"`
 }
 
@@ -102,7 +103,7 @@ func fromEvidence(e model.Evidence) evidence {
 	return evidence{
 		Unit: e.Unit, RatePerMinute: e.RatePerMinute, PeriodSeconds: e.PeriodSeconds,
 		Threshold: e.Threshold, ThresholdPerMinute: e.ThresholdPerMinute,
-		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines,
+		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines, Callers: e.Callers,
 		Fields:  Each(e.Fields, func(f model.FieldChange) fieldChange { return fieldChange(f) }),
 		History: Each(e.History, func(s model.Span) span { return span(s) }),
 	}
@@ -112,7 +113,7 @@ func (e evidence) model() model.Evidence {
 	return model.Evidence{
 		Unit: e.Unit, RatePerMinute: e.RatePerMinute, PeriodSeconds: e.PeriodSeconds,
 		Threshold: e.Threshold, ThresholdPerMinute: e.ThresholdPerMinute,
-		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines,
+		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines, Callers: e.Callers,
 		Fields:  Each(e.Fields, func(f fieldChange) model.FieldChange { return model.FieldChange(f) }),
 		History: Each(e.History, func(s span) model.Span { return model.Span(s) }),
 	}
