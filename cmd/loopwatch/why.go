@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/objdiff"
-	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 	"github.com/loopwatch/loopwatch/internal/why"
 )
@@ -126,11 +124,14 @@ func (f *whyFlags) watch(cmd *cobra.Command, options why.Options) (*why.Report, 
 	if err != nil {
 		return nil, err
 	}
-	end := time.Now().Add(options.For)
 	defer showProgress(cmd.ErrOrStderr(), func() string {
-		changes, objects := watch.Progress()
+		progress := watch.Progress()
+		if progress.End == nil {
+			return "Starting to watch"
+		}
 		return fmt.Sprintf("%s to %s; %s left, or Ctrl-C to stop now",
-			text.Count(int64(changes), "changes"), text.Count(int64(objects), "objects"), text.Duration(time.Until(end).Round(time.Second)))
+			text.Count(int64(progress.Changes), "changes"), text.Count(int64(progress.Objects), "objects"),
+			text.Duration(time.Until(*progress.End).Round(time.Second)))
 	})()
 	return watch.Run(cmd.Context())
 }
@@ -138,10 +139,7 @@ func (f *whyFlags) watch(cmd *cobra.Command, options why.Options) (*why.Report, 
 func (f *whyFlags) print(cmd *cobra.Command, report *why.Report) error {
 	out := cmd.OutOrStdout()
 	if f.output == "text" {
-		const usualWidth = 100
-		style := terminal.StyleOf(out)
-		style.Width = cmp.Or(style.Width, usualWidth)
-		_, err := io.WriteString(out, report.Text(style, cmd.Root().DisplayName()))
+		_, err := io.WriteString(out, report.Text(newPrinter(out, out).Style, cmd.Root().DisplayName()))
 		return err
 	}
 	for _, spot := range report.BlindSpots {

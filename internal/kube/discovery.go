@@ -112,7 +112,7 @@ func (c *Catalog) Match(name string) ([]*Resource, error) {
 			short = append(short, r)
 		}
 	}
-	if matches := append(full, short...); len(matches) > 0 {
+	if matches := slices.Concat(full, short); len(matches) > 0 {
 		return matches, nil
 	}
 	problem := fmt.Sprintf("the server has no resource type %q that can be watched", name)

@@ -40,7 +40,7 @@ func newShop(t *testing.T, server *kubetest.Server) *shop {
 	return &shop{
 		T: t, server: server, namespace: namespace, viewer: server.Admin,
 		core: "/api/v1/namespaces/" + namespace, apps: "/apis/apps/v1/namespaces/" + namespace, widgets: "/apis/example.com/v1/namespaces/" + namespace + "/widgets",
-		options: Options{For: time.Minute, Redactor: redactor(t)},
+		options: Options{For: time.Hour, Redactor: redactor(t)},
 	}
 }
 
@@ -83,8 +83,8 @@ func (s *shop) watch(object string, enough int, round func(i int)) *Report {
 	s.server.Eventually(s, func() error {
 		round(rounds)
 		rounds++
-		if changes, _ := w.Progress(); changes < enough || !caughtUp(w.tracker) {
-			return fmt.Errorf("%d changes were seen in %d rounds", changes, rounds)
+		if progress := w.Progress(); progress.End == nil || progress.Changes < enough || !caughtUp(w.tracker) {
+			return fmt.Errorf("%d changes were seen in %d rounds", progress.Changes, rounds)
 		}
 		return nil
 	})
@@ -138,7 +138,10 @@ func TestOnARealAPIServer(t *testing.T) {
 		"timestamp": testTimestamp, "fight": testFight, "grandchild": testGrandchild, "reordered": testReordered, "recreated": testRecreated,
 		"garbage collector": testGarbageCollector, "secret": testSecret, "unattended": testUnattended, "namespace": testNamespace, "partial rights": testPartialRights,
 	} {
-		t.Run(name, func(t *testing.T) { test(newShop(t, server)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newShop(t, server))
+		})
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/kube"
@@ -40,6 +41,7 @@ type Watch struct {
 	tracker *tracker
 	// streams are the goroutines that read from the server.
 	streams sync.WaitGroup
+	end     atomic.Pointer[time.Time]
 }
 
 // New learns the server's resources, and finds the object or namespace to watch.
@@ -71,6 +73,7 @@ func (w *Watch) Run(ctx context.Context) (*Report, error) {
 	defer stop()
 	coverages := w.startStreams(watching)
 	// The time counts from when every kind is being watched, which takes a while on a distant cluster with many kinds.
+	w.end.Store(new(time.Now().Add(w.options.For)))
 	defer time.AfterFunc(w.options.For, stop).Stop()
 	w.streams.Wait()
 
@@ -84,8 +87,19 @@ func (w *Watch) Run(ctx context.Context) (*Report, error) {
 	return report, nil
 }
 
-// Progress returns how many changes have been seen so far, and to how many objects. It may be called during Run.
-func (w *Watch) Progress() (changes, objects int) { return w.tracker.progress() }
+// Progress is how far a watch has come.
+type Progress struct {
+	// Changes counts those seen so far, and Objects the objects that they were made to.
+	Changes, Objects int
+	// End is when the watch will end. It is nil until every kind is being watched.
+	End *time.Time
+}
+
+// Progress may be called during Run.
+func (w *Watch) Progress() Progress {
+	changes, objects := w.tracker.progress()
+	return Progress{changes, objects, w.end.Load()}
+}
 
 // appearTimeout is how long an object that is missing may take to appear, as one does that comes and goes.
 const appearTimeout = 5 * time.Second
