@@ -118,7 +118,7 @@ func (m *engineMetrics) Describe(out chan<- *prometheus.Desc) {
 
 // Collect is part of prometheus.Collector.
 func (m *engineMetrics) Collect(out chan<- prometheus.Metric) {
-	all := m.total()
+	all, firing := m.total()
 	out <- sample(m.operators, prometheus.GaugeValue, float64(all.stats.Operators))
 	out <- sample(m.objects, prometheus.GaugeValue, float64(all.stats.Objects))
 	for _, o := range all.operators {
@@ -134,9 +134,9 @@ func (m *engineMetrics) Collect(out chan<- prometheus.Metric) {
 		}
 	}
 
-	slices.SortFunc(all.alerts, func(a, b model.Alert) int { return cmp.Or(a.FiredAt.Compare(b.FiredAt), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(firing, func(a, b *model.Alert) int { return cmp.Or(a.FiredAt.Compare(b.FiredAt), cmp.Compare(a.ID, b.ID)) })
 	counts := map[[2]string]float64{}
-	for i, a := range all.alerts {
+	for i, a := range firing {
 		counts[[2]string{a.Detector, string(a.Severity)}]++
 		if i < maxAlertSeries {
 			out <- sample(m.alert, prometheus.GaugeValue, 1, a.Cluster, a.Operator, a.Rule, a.Detector, string(a.Severity), a.Object.Kind, a.Object.Namespace, a.Object.Name)
@@ -147,22 +147,21 @@ func (m *engineMetrics) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-// total joins the partitions' operators, gauges, and alerts that are firing now.
-func (m *engineMetrics) total() partitionReport {
+// total joins the partitions' operators and gauges, and lists the alerts that are firing now.
+func (m *engineMetrics) total() (all partitionReport, firing []*model.Alert) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var all partitionReport
 	for s := range m.shown {
 		all.operators = append(all.operators, s.operators...)
 		all.stats.Operators += s.stats.Operators
 		all.stats.Objects += s.stats.Objects
-		for _, a := range s.alerts {
-			if a.Status == model.Firing && !a.Historic {
-				all.alerts = append(all.alerts, a)
+		for i := range s.alerts {
+			if a := &s.alerts[i]; a.Status == model.Firing && !a.Historic && !a.Advice {
+				firing = append(firing, a)
 			}
 		}
 	}
-	return all
+	return all, firing
 }
 
 // sample takes labels that come from senders, and may not be valid UTF-8.

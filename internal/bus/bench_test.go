@@ -99,7 +99,7 @@ func BenchmarkSmallSenders(b *testing.B) {
 
 func BenchmarkDecode(b *testing.B) {
 	body, _ := appendBatch(nil, sampleBatch("operator", 2000), formatVersion)
-	data := seal(nil, body)
+	data := seal(body)
 	var d decoder
 	b.SetBytes(int64(len(body)))
 	b.ReportAllocs()

@@ -119,8 +119,8 @@ type update struct {
 	content   []byte
 }
 
-func appendUpdate(body []byte, u update) []byte {
-	body = binary.AppendVarint(append(body, frameUpdate), int64(u.partition))
+func encodeUpdate(u update) []byte {
+	body := binary.AppendVarint([]byte{frameUpdate}, int64(u.partition))
 	body = binary.AppendVarint(appendText(body, u.sender), int64(u.number))
 	return appendText(body, text.Borrow(u.content))
 }

@@ -37,7 +37,7 @@ func TestBatchesSurviveTheCodec(t *testing.T) {
 		for _, batch := range batches {
 			body, _ = appendBatch(body, batch, formatVersion)
 		}
-		got, err := new(decoder).decode(seal(nil, body))
+		got, err := new(decoder).decode(seal(body))
 		if err != nil || !reflect.DeepEqual(got.batches, batches) {
 			t.Fatalf("got %v (%v)", got.batches, err)
 		}
@@ -58,7 +58,7 @@ func TestSourcesOfOtherReleasesAreRead(t *testing.T) {
 		"six texts":         "\x05\x0c" + sixTexts + oneRecord,
 		"20 texts, to come": "\x05\x28" + sixTexts + strings.Repeat("\x00", 13) + "\x02?" + oneRecord,
 	} {
-		if got, err := new(decoder).decode(seal(nil, []byte(body))); err != nil || !reflect.DeepEqual(got.batches, []model.Batch{batch}) {
+		if got, err := new(decoder).decode(seal([]byte(body))); err != nil || !reflect.DeepEqual(got.batches, []model.Batch{batch}) {
 			t.Errorf("%s: got %+v (%v)", name, got.batches, err)
 		}
 	}
@@ -73,7 +73,7 @@ func TestPiecesFitAMessageAndLoseNothing(t *testing.T) {
 	var records, cutLines int
 	for piece := range pieces(batch) {
 		body, cut := appendBatch(nil, piece, formatVersion)
-		if size := len(seal(nil, body)); len(body) > maxBodyBytes || size > maxMessageBytes {
+		if size := len(seal(body)); len(body) > maxBodyBytes || size > maxMessageBytes {
 			t.Errorf("a piece of %d bytes makes a message of %d", len(body), size)
 		}
 		records, cutLines = records+len(piece.Records), cutLines+cut
@@ -84,7 +84,7 @@ func TestPiecesFitAMessageAndLoseNothing(t *testing.T) {
 }
 
 func TestANewerFormatIsNotTakenForDamage(t *testing.T) {
-	data := seal(nil, appendTick(nil, time.Second))
+	data := seal(appendTick(nil, time.Second))
 	data[0]++
 	if _, err := new(decoder).decode(data); !errors.Is(err, model.ErrNewerFormat) || errors.Is(err, errDamaged) {
 		t.Errorf("got %v", err)
@@ -96,9 +96,9 @@ func FuzzDecode(f *testing.F) {
 	f.Add(body)
 	f.Add(body[:len(body)-1])
 	f.Add(appendTick(nil, time.Second))
-	f.Add(appendUpdate(nil, update{partition: 1, sender: "a", number: 2, content: []byte("{}")}))
+	f.Add(encodeUpdate(update{partition: 1, sender: "a", number: 2, content: []byte("{}")}))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if _, err := new(decoder).decode(seal(nil, body)); err != nil && !errors.Is(err, errDamaged) {
+		if _, err := new(decoder).decode(seal(body)); err != nil && !errors.Is(err, errDamaged) {
 			t.Errorf("got %v, want damage", err)
 		}
 	})

@@ -39,7 +39,7 @@ func TestDamage(t *testing.T) {
 			return r.js.DeleteStream(ctx, checkpointStream)
 		}, "a part of it is missing", 0},
 		"the head is garbled": {func(ctx context.Context, r *replica) error {
-			return publish(ctx, r, position, seal(nil, []byte("{")))
+			return publish(ctx, r, position, seal([]byte("{")))
 		}, "the checkpoint", 0},
 		"the head is not sealed": {func(ctx context.Context, r *replica) error {
 			return publish(ctx, r, position, []byte{formatVersion, 9, 9})
@@ -65,7 +65,7 @@ func TestDamage(t *testing.T) {
 			return r.partitions[number].stream.Purge(ctx)
 		}, "are missing", 2},
 		"a message is garbled": {func(ctx context.Context, r *replica) error {
-			return publish(ctx, r, r.partitions[number].subject, seal(nil, []byte{frameBatch, 99}))
+			return publish(ctx, r, r.partitions[number].subject, seal([]byte{frameBatch, 99}))
 		}, "malformed frame", 2},
 		"a line makes the detectors panic": {func(_ context.Context, r *replica) error {
 			r.send("old", "panic")

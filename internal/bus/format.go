@@ -49,10 +49,10 @@ func withRemedy(err error) error {
 	return fmt.Errorf("%w; restore a backup, or start once with LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true to drop what cannot be read", err)
 }
 
-// seal compresses body behind the format's version, in buf if that is large enough.
-func seal(buf, body []byte) []byte { return sealAs(formatVersion, buf, body) }
+// seal compresses body behind the format's version.
+func seal(body []byte) []byte { return sealAs(formatVersion, nil, body) }
 
-// sealAs is seal for what an older release may have to read, during an upgrade.
+// sealAs is seal for what an older release may have to read, during an upgrade. It uses buf if that is large enough.
 func sealAs(version byte, buf, body []byte) []byte {
 	if need := 1 + s2.MaxEncodedLen(len(body)); cap(buf) < need {
 		buf = make([]byte, need)
@@ -94,7 +94,7 @@ func pack(value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return seal(nil, body), nil
+	return seal(body), nil
 }
 
 func unpack(data []byte, value any) error {

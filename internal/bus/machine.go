@@ -101,8 +101,8 @@ func (p *partitionProcessor) tick(at time.Time, elapsed time.Duration) ([]outgoi
 			p.head.Sender = newID()
 		}
 		p.head.Sent++
-		body := appendUpdate(nil, update{partition: p.number, sender: p.head.Sender, number: p.head.Sent, content: content})
-		messages = append(messages, outgoing{Subject: updatesSubject, Data: seal(nil, body)})
+		body := encodeUpdate(update{partition: p.number, sender: p.head.Sender, number: p.head.Sent, content: content})
+		messages = append(messages, outgoing{Subject: updatesSubject, Data: seal(body)})
 	}
 	return messages, err
 }

@@ -45,7 +45,7 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 
 // Put sets a key's value durably.
 func (s *Store) Put(ctx context.Context, key string, value []byte) error {
-	_, err := s.bus.js.Publish(ctx, s.subject(key), seal(nil, value))
+	_, err := s.bus.js.Publish(ctx, s.subject(key), seal(value))
 	return explain(err)
 }
 

@@ -12,13 +12,12 @@ import (
 )
 
 // runOnly runs some jobs as Run would, and leaves the others without an owner.
-func (r *replica) runOnly(jobs ...Job) *replica {
+func (r *replica) runOnly(jobs ...Job) {
 	var ctx context.Context
 	ctx, r.cancel = context.WithCancel(context.Background())
 	for _, job := range jobs {
 		r.runs.Go(func() { r.supervise(ctx, job) })
 	}
-	return r
 }
 
 func (r *replica) firstPartition(machines Machines) Job {
@@ -84,8 +83,8 @@ func TestTheCorrelatorDropsRepeatsAcrossItsRestarts(t *testing.T) {
 	t.Parallel()
 	dir, in := t.TempDir(), make(inbox)
 	publish := func(r *replica, sender string, number uint64, id string) {
-		body := appendUpdate(nil, update{sender: sender, number: number, content: fmt.Appendf(nil, `{"id":%q}`, id)})
-		must(t, r.publish(t.Context(), outgoing{Subject: updatesSubject, Data: seal(nil, body)}, time.Now()))
+		body := encodeUpdate(update{sender: sender, number: number, content: fmt.Appendf(nil, `{"id":%q}`, id)})
+		must(t, r.publish(t.Context(), outgoing{Subject: updatesSubject, Data: seal(body)}, time.Now()))
 	}
 	r := open(t, smallConfig(1), dir)
 	q := r.queue("hook")
@@ -151,8 +150,8 @@ func TestAMachineThatPanickedIsNeverCheckpointed(t *testing.T) {
 func TestAnUpdateThatCannotBeReadStopsOnlyTheCorrelator(t *testing.T) {
 	t.Parallel()
 	r := open(t, smallConfig(1), t.TempDir()).run(tallies("v1"))
-	body := appendUpdate(nil, update{sender: "a", number: 1, content: []byte("{")})
-	must(t, r.publish(t.Context(), outgoing{Subject: updatesSubject, Data: seal(nil, body)}, time.Now()))
+	body := encodeUpdate(update{sender: "a", number: 1, content: []byte("{")})
+	must(t, r.publish(t.Context(), outgoing{Subject: updatesSubject, Data: seal(body)}, time.Now()))
 	r.output.await(t, "a job has stopped")
 	mustContain(t, errors.Join(r.Ready(t.Context())).Error(), "correlator has stopped", updatesSubject)
 	r.send("operator", "fire a")

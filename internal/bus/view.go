@@ -96,7 +96,13 @@ func (b *Bus) fetchReports(ctx context.Context, jobs []*streamJob) (reports []*r
 }
 
 func merge(reports []*report) View {
-	view := View{Alerts: []model.Alert{}, Operators: []model.Operator{}}
+	alerts := 0
+	for _, r := range reports {
+		if r != nil {
+			alerts += len(r.Alerts)
+		}
+	}
+	view := View{Alerts: make([]model.Alert, 0, alerts), Operators: []model.Operator{}}
 	for _, r := range reports {
 		if r != nil {
 			view.Alerts = append(view.Alerts, r.Alerts...)

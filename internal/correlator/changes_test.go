@@ -110,6 +110,20 @@ func TestAnAlertToldAsAlreadyOverCanTurnOutToGoOn(t *testing.T) {
 	w.hear("past: "+title, "opened: "+title, "resolved: "+title)
 }
 
+func TestAWithdrawalIsToldOnlyIfTheAlertWas(t *testing.T) {
+	w := newWorld(t)
+	w.fire(alert("reconcile-loop", "told"))
+	w.pass(wait)
+	w.fire(alert("value-flap", "waiting"))
+	w.pass(time.Second)
+	w.fire(alert("conflict-storm", "never sent"))
+	for i := range w.alerts {
+		w.alerts[i] = endedAs(w.alerts[i], model.Withdrawn, w.now)
+	}
+	w.pass(time.Hour)
+	w.hear("opened: Reconcile loop on Widget shop/told", "resolved: Reconcile loop on Widget shop/told")
+}
+
 func TestAdviceIsNeverSent(t *testing.T) {
 	w := newWorld(t)
 	w.fire(alike("needless-writes", 0, 2)...)

@@ -99,6 +99,11 @@ func (c *Correlator) apply(a model.Alert, from origin, now time.Time) {
 		// Advice is never sent. A historic alert is sent once it is known to be over, or to go on.
 	case a.Status == model.Firing:
 		c.fire(a, from, now)
+	case a.Resolution == model.Withdrawn && c.members[a.ID] == nil:
+		// Nobody has been told of it, so nobody need hear that it was wrong.
+		delete(c.firing, a.ID)
+		delete(c.arrived, a.ID)
+		delete(c.ended, a.ID)
 	case wasFiring || c.ended[a.ID] != nil:
 		c.end(a, now)
 	case !wasResolved:

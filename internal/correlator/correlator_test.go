@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/notify"
 )
 
 const wait = 5 * time.Second
@@ -256,16 +255,5 @@ func TestAnyIncidentFitsInNotificationsAndIsOneMessage(t *testing.T) {
 	}
 	if first := w.sent[0]; first.Omitted != 2000-len(first.Alerts) || first.Omitted == 0 || len(first.Headcounts) != 2000 {
 		t.Errorf("the first has %d alerts and omits %d", len(first.Alerts), first.Omitted)
-	}
-}
-
-func BenchmarkOneArrivalAmong10000(b *testing.B) {
-	c := New(notify.Config{FollowUpInterval: time.Hour})
-	c.Apply(epoch(), alike("stuck-error:x", 0, 10000)...)
-	c.Tick(epoch(), NoLookup)
-	b.ReportAllocs()
-	for i := 10000; b.Loop(); i++ {
-		c.Apply(epoch(), alike("stuck-error:x", i, i+1)...)
-		c.Tick(epoch(), NoLookup)
 	}
 }

@@ -48,5 +48,8 @@ func byPriority(a, b *model.Alert) int {
 }
 
 func byFiring(a, b *model.Alert) int {
-	return cmp.Or(a.FiredAt.Compare(b.FiredAt), strings.Compare(a.ID, b.ID))
+	if order := a.FiredAt.Compare(b.FiredAt); order != 0 {
+		return order
+	}
+	return strings.Compare(a.ID, b.ID)
 }

@@ -32,7 +32,8 @@ func NewFollower() *Follower {
 func (f *Follower) Update(now time.Time, changes []model.Alert) []model.Alert {
 	var news []model.Alert
 	for _, a := range changes {
-		if f.reported[a.ID].status != a.Status {
+		last, known := f.reported[a.ID]
+		if last.status != a.Status && (known || a.Resolution != model.Withdrawn) {
 			news = append(news, a)
 		}
 		f.reported[a.ID] = reported{a.Status, now}

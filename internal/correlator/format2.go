@@ -76,22 +76,30 @@ type sentAlertV2 struct {
 	Links    uint64 `json:"links"`
 }
 
-// correlatorV2 is a Correlator's snapshot. Its maps are by alert id, and Operators by name.
+// correlatorV2 is the first line of a Correlator's snapshot. Its maps are by alert id,
+// and Operators by name. The bulk follows in so many Records, one to a line.
 type correlatorV2 struct {
 	Version   int                   `json:"version"`
-	Incidents []incidentV2          `json:"incidents"`
-	Arrived   map[string]changeV2   `json:"arrived"`
-	Ended     map[string]changeV2   `json:"ended"`
 	Firing    map[string]originV2   `json:"firing"`
 	Resolved  map[string]resolvedV2 `json:"resolved"`
 	Operators map[string]heardV2    `json:"operators"`
+	Records   int                   `json:"records"`
 }
 
+// recordV2 has one field set.
+type recordV2 struct {
+	Incident *incidentV2 `json:"incident,omitempty"`
+	Member   *memberV2   `json:"member,omitempty"`
+	Arrived  *changeV2   `json:"arrived,omitempty"`
+	Ended    *changeV2   `json:"ended,omitempty"`
+}
+
+// incidentV2 has its Members only in a handover. In a snapshot they are the records that follow it.
 type incidentV2 struct {
 	ID       string       `json:"id"`
 	Past     bool         `json:"past,omitempty"`
 	Since    time.Time    `json:"since"`
-	Members  []memberV2   `json:"members"`
+	Members  []memberV2   `json:"members,omitempty"`
 	Outgrown []outgrownV2 `json:"outgrown,omitempty"`
 	Summary  summaryV2    `json:"summary"`
 	Peak     summaryV2    `json:"peak"`

@@ -36,7 +36,7 @@ func alike(rule string, from, to int) (alerts []model.Alert) {
 // world stands in for one partition's engine, and ticks its Tracker and the Correlator as their owners do.
 type world struct {
 	*Correlator
-	t         *testing.T
+	t         testing.TB
 	now       time.Time
 	alerts    []model.Alert
 	operators []model.Operator

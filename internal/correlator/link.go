@@ -101,12 +101,12 @@ func linkFaults(nodes []*node, heard iter.Seq[string]) {
 func (n *node) linkSameObject(index *objectIndex[*node]) {
 	subject := subjectOf(n.Alert, n.operator)
 	for other := range index.named(n.Cluster, subject) {
-		theirs := subjectOf(other.Alert, other.operator)
-		// An alert that knows less makes the link, and to one object only, so that it cannot tie two kinds together.
-		if !n.concurrent(other) || !subject.MayBe(theirs) || knownParts(theirs) < knownParts(n.Object) {
+		related := n.sharesActor(other) || fromAPI(n.Alert) || fromAPI(other.Alert)
+		if !related || !n.concurrent(other) {
 			continue
 		}
-		if n.sharesActor(other) || fromAPI(n.Alert) || fromAPI(other.Alert) {
+		// An alert that knows less makes the link, and to one object only, so that it cannot tie two kinds together.
+		if theirs := subjectOf(other.Alert, other.operator); subject.MayBe(theirs) && knownParts(theirs) >= knownParts(n.Object) {
 			n.link(other)
 			subject = merged(subject, theirs)
 		}

@@ -77,6 +77,7 @@ func (c *Correlator) adopt(piece incidentV2, from origin) {
 	c.cachedPlan = nil
 	in := c.restoreIncident(piece)
 	for _, m := range piece.Members {
+		c.restoreMember(in, m)
 		if in.past {
 			c.resolved[m.Alert.ID] = resolvedAlert{in.id, from.at}
 		} else {

@@ -168,7 +168,7 @@ func TestWhatCannotBeTrustedIsRefused(t *testing.T) {
 			}
 		}
 	}
-	for _, state := range []string{`{"version":2,"incidents":[{"id":"empty"}]}`, `{"version":2,"firing":{"unknown":{}}}`} {
+	for _, state := range []string{`{"version":2,"records":1}`, `{"version":2,"records":1} {"incident":{"id":"empty"}}`, `{"version":2,"firing":{"unknown":{}}}`} {
 		if New(notify.DefaultConfig()).Restore(strings.NewReader(state)) == nil {
 			t.Errorf("%s was restored", state)
 		}

@@ -75,8 +75,8 @@ func classOf(a *model.Alert) class {
 
 // Incidents gathers annotated alerts by their incident. Firing incidents come first, and then the latest.
 func Incidents(alerts []model.Alert) []Incident {
-	byIncident := map[string][]model.Alert{}
-	for _, a := range alerts {
+	byIncident := map[string][]*model.Alert{}
+	for _, a := range pointers(alerts) {
 		byIncident[a.Incident] = append(byIncident[a.Incident], a)
 	}
 	incidents := make([]Incident, 0, len(byIncident))
@@ -90,12 +90,11 @@ func Incidents(alerts []model.Alert) []Incident {
 	return incidents
 }
 
-func describe(id string, unsorted []model.Alert) Incident {
-	sorted := pointers(unsorted)
-	slices.SortFunc(sorted, func(a, b *model.Alert) int { return cmp.Or(cmp.Compare(a.Status, b.Status), byPriority(a, b)) })
-	in := Incident{ID: id, Status: sorted[0].Status, Historic: true, StartedAt: sorted[0].StartedAt}
+func describe(id string, alerts []*model.Alert) Incident {
+	slices.SortFunc(alerts, func(a, b *model.Alert) int { return cmp.Or(cmp.Compare(a.Status, b.Status), byPriority(a, b)) })
+	in := Incident{ID: id, Status: alerts[0].Status, Historic: true, StartedAt: alerts[0].StartedAt, Alerts: make([]model.Alert, 0, len(alerts))}
 	current := 0
-	for _, a := range sorted {
+	for _, a := range alerts {
 		in.Alerts = append(in.Alerts, *a)
 		if a.Status == in.Status {
 			current++
@@ -106,6 +105,6 @@ func describe(id string, unsorted []model.Alert) Incident {
 		in.StartedAt, in.LastSeenAt = earliest(in.StartedAt, a.StartedAt), latest(in.LastSeenAt, a.LastSeenAt)
 		in.Historic = in.Historic && a.Historic
 	}
-	in.Summary, in.Severity = summarize(sorted[:current], Scope{}), model.WorstSeverity(in.Alerts[:current])
+	in.Summary, in.Severity = summarize(alerts[:current], Scope{}), model.WorstSeverity(in.Alerts[:current])
 	return in
 }

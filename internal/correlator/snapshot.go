@@ -12,21 +12,40 @@ import (
 	"github.com/loopwatch/loopwatch/internal/stored"
 )
 
-// Snapshot writes the Correlator's state as JSON.
-func (c *Correlator) Snapshot(w io.Writer) error {
-	state := correlatorV2{
-		Version: formatVersion,
-		Arrived: mapValues(c.arrived, storeChange), Ended: mapValues(c.ended, storeChange),
+// Snapshot writes the Correlator's state as lines of JSON, so that it is never all in memory twice.
+func (c *Correlator) Snapshot(w io.Writer) (err error) {
+	encoder := json.NewEncoder(w)
+	write := func(value any) {
+		if err == nil {
+			err = encoder.Encode(value)
+		}
+	}
+	records := len(c.arrived) + len(c.ended)
+	for _, in := range c.incidents {
+		records += 1 + len(in.members)
+	}
+	write(correlatorV2{
+		Version: formatVersion, Records: records,
 		Firing:   mapValues(c.firing, storeOrigin),
 		Resolved: mapValues(c.resolved, func(r resolvedAlert) resolvedV2 { return resolvedV2{Incident: r.incident, At: r.at} }),
 		Operators: mapValues(c.operators, func(h heardOperator) heardV2 {
 			return heardV2{Origin: storeOrigin(h.origin), Lines: h.lines, HeardAt: h.heardAt}
 		}),
-	}
+	})
 	for _, id := range sortedKeys(c.incidents) {
-		state.Incidents = append(state.Incidents, storeIncident(c.incidents[id]))
+		in := c.incidents[id]
+		write(recordV2{Incident: new(storeIncident(in))})
+		for _, id := range sortedKeys(in.members) {
+			write(recordV2{Member: &memberV2{Alert: stored.FromAlert(in.members[id].Alert), Cause: in.members[id].cause}})
+		}
 	}
-	if err := json.NewEncoder(w).Encode(state); err != nil {
+	for _, id := range sortedKeys(c.arrived) {
+		write(recordV2{Arrived: storeChange(c.arrived[id])})
+	}
+	for _, id := range sortedKeys(c.ended) {
+		write(recordV2{Ended: storeChange(c.ended[id])})
+	}
+	if err != nil {
 		return fmt.Errorf("write the correlator's state: %w", err)
 	}
 	return nil
@@ -35,29 +54,53 @@ func (c *Correlator) Snapshot(w io.Writer) error {
 // Restore reads a snapshot into a new Correlator, which must be dropped after an error.
 func (c *Correlator) Restore(r io.Reader) error {
 	const what = "the correlator's state"
-	data, err := io.ReadAll(r)
-	if err != nil {
+	decoder := json.NewDecoder(r)
+	var first json.RawMessage
+	if err := decoder.Decode(&first); err != nil {
 		return fmt.Errorf("read %s: %w", what, err)
 	}
 	var state correlatorV2
-	if err := decode(what, data, &state); err != nil {
+	if err := decode(what, first, &state); err != nil {
 		return err
 	}
-	for _, in := range state.Incidents {
-		if len(c.restoreIncident(in).members) == 0 {
-			return fmt.Errorf("%s has an incident with no alerts", what)
-		}
-	}
 	c.cachedPlan = nil
-	c.arrived, c.ended = mapValues(state.Arrived, changeV2.restore), mapValues(state.Ended, changeV2.restore)
 	c.firing = mapValues(state.Firing, originV2.restore)
 	c.resolved = mapValues(state.Resolved, func(r resolvedV2) resolvedAlert { return resolvedAlert{incident: r.Incident, at: r.At} })
 	c.operators = mapValues(state.Operators, func(h heardV2) heardOperator {
 		return heardOperator{origin: h.Origin.restore(), lines: h.Lines, heardAt: h.HeardAt}
 	})
+	var in *incident
+	for range state.Records {
+		var record recordV2
+		switch err := decoder.Decode(&record); {
+		case err != nil:
+			return fmt.Errorf("read %s: %w", what, err)
+		case record.Incident != nil:
+			in = c.restoreIncident(*record.Incident)
+		case record.Member != nil && in != nil:
+			c.restoreMember(in, *record.Member)
+		case record.Arrived != nil:
+			c.arrived[record.Arrived.Alert.ID] = record.Arrived.restore()
+		case record.Ended != nil:
+			c.ended[record.Ended.Alert.ID] = record.Ended.restore()
+		}
+	}
+	if err := c.checkWhole(); err != nil {
+		return fmt.Errorf("%s is damaged: %w", what, err)
+	}
+	return nil
+}
+
+// checkWhole reports a restored state that lacks a part which another refers to.
+func (c *Correlator) checkWhole() error {
+	for id, in := range c.incidents {
+		if len(in.members) == 0 {
+			return fmt.Errorf("incident %s has no alerts", id)
+		}
+	}
 	for _, id := range slices.Concat(sortedKeys(c.firing), sortedKeys(c.ended)) {
 		if c.members[id] == nil && c.arrived[id] == nil {
-			return fmt.Errorf("%s lacks the alert %s", what, id)
+			return fmt.Errorf("alert %s is missing", id)
 		}
 	}
 	return nil
@@ -72,9 +115,6 @@ func storeIncident(in *incident) incidentV2 {
 			Joined: k.joined, JoinedAt: k.joinedAt, Surged: k.surged, Interval: k.interval,
 		},
 	}
-	for _, id := range sortedKeys(in.members) {
-		s.Members = append(s.Members, memberV2{Alert: stored.FromAlert(in.members[id].Alert), Cause: in.members[id].cause})
-	}
 	for symptom, at := range in.outgrown {
 		s.Outgrown = append(s.Outgrown, outgrownV2{Cluster: symptom.cluster, Operator: symptom.operator, Symptom: symptom.symptom, At: at})
 	}
@@ -84,7 +124,7 @@ func storeIncident(in *incident) incidentV2 {
 	return s
 }
 
-// restoreIncident opens an incident, or adds members to the one that has its id.
+// restoreIncident opens an incident, or adds to the one that has its id.
 func (c *Correlator) restoreIncident(s incidentV2) *incident {
 	in := c.incidents[s.ID]
 	if in == nil {
@@ -100,11 +140,12 @@ func (c *Correlator) restoreIncident(s incidentV2) *incident {
 	for _, o := range s.Outgrown {
 		in.outgrown[operatorSymptom{o.Cluster, o.Operator, o.Symptom}] = o.At
 	}
-	for _, m := range s.Members {
-		restored := &member{Alert: m.Alert.Model(), cause: m.Cause, incident: in}
-		in.members[restored.ID], c.members[restored.ID] = restored, restored
-	}
 	return in
+}
+
+func (c *Correlator) restoreMember(in *incident, s memberV2) {
+	m := &member{Alert: s.Alert.Model(), cause: s.Cause, incident: in}
+	in.members[m.ID], c.members[m.ID] = m, m
 }
 
 func storeSummary(s Summary) summaryV2 {
@@ -115,8 +156,8 @@ func (s summaryV2) restore() Summary {
 	return Summary{Scope: Scope(s.Scope), Title: s.Title, Operator: s.Operator}
 }
 
-func storeChange(c *change) changeV2 {
-	return changeV2{Alert: stored.FromAlert(c.alert), Since: c.since}
+func storeChange(c *change) *changeV2 {
+	return &changeV2{Alert: stored.FromAlert(c.alert), Since: c.since}
 }
 
 func (c changeV2) restore() *change { return &change{alert: c.Alert.Model(), since: c.Since} }

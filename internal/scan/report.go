@@ -183,6 +183,8 @@ func (p *Printer) symptom(a *model.Alert) {
 		style, state = terminal.Green, "resolved: it settled"
 	case a.Resolution == model.Silent:
 		style, state = terminal.Green, "resolved: the log fell silent"
+	case a.Resolution == model.Withdrawn:
+		style, state = terminal.Green, "withdrawn: later lines showed it to be wrong"
 	case a.Status == model.Resolved:
 		style, state = terminal.Green, "resolved"
 	case a.Advice:

@@ -1,11 +1,13 @@
 package web
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 
@@ -17,22 +19,45 @@ type badRequest struct{ error }
 
 var errNoSuchAlert = errors.New("no alert has this id; a resolved one is listed for a day")
 
-// respond answers with what read returns as JSON, or with the cause of its failure.
+// respond answers with what read returns, or with the cause of its failure.
 // An array has no room to say that it is incomplete, so a header does.
-func respond[T any](read func(*http.Request) (T, error), gap func() string) http.HandlerFunc {
+func respond[T any](read func(*http.Request) (T, error), write func(io.Writer, T) error, gap func() string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var body any
 		body, err := read(r)
 		w.Header().Set("Content-Type", "application/json")
 		if gap := gap(); gap != "" {
 			w.Header().Set("Loopwatch-Incomplete", gap)
 		}
+		// Writing fails only when the client has gone.
 		if err != nil {
 			w.WriteHeader(statusOf(err))
-			body = map[string]string{"error": err.Error()}
+			_ = writeValue(w, map[string]string{"error": err.Error()})
+			return
 		}
-		_ = json.NewEncoder(w).Encode(body) // Fails only when the client has gone.
+		_ = write(w, body)
 	}
+}
+
+func writeValue[T any](w io.Writer, value T) error { return json.NewEncoder(w).Encode(value) }
+
+// writeArray encodes one item at a time, so that a long list is never held in memory as JSON.
+func writeArray[T any](w io.Writer, items []T) error {
+	out := bufio.NewWriter(w)
+	out.WriteByte('[')
+	for i, item := range items {
+		encoded, err := json.Marshal(item)
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			out.WriteByte(',')
+		}
+		if _, err := out.Write(encoded); err != nil {
+			return err
+		}
+	}
+	out.WriteString("]\n")
+	return out.Flush()
 }
 
 func statusOf(err error) int {
@@ -47,21 +72,11 @@ func statusOf(err error) int {
 
 // list answers with what read returns as a JSON array.
 func list[T any](read func(context.Context) ([]T, error), gap func() string) http.HandlerFunc {
-	return respond(func(r *http.Request) ([]T, error) {
-		items, err := read(r.Context())
-		return nonNil(items), err
-	}, gap)
-}
-
-func nonNil[T any](items []T) []T {
-	if items == nil {
-		return []T{}
-	}
-	return items
+	return respond(func(r *http.Request) ([]T, error) { return read(r.Context()) }, writeArray, gap)
 }
 
 // listAlerts returns the alerts that pass the query's filters: the firing ones first, then the newest.
-func (s *server) listAlerts(r *http.Request) ([]model.Alert, error) {
+func (s *server) listAlerts(r *http.Request) ([]*model.Alert, error) {
 	query := r.URL.Query()
 	for _, status := range query["status"] {
 		if !slices.Contains([]model.Status{"", model.Firing, model.Resolved}, model.Status(status)) {
@@ -73,11 +88,16 @@ func (s *server) listAlerts(r *http.Request) ([]model.Alert, error) {
 		return query.Get(filter) == "" || slices.Contains(query[filter], value)
 	}
 	all, err := s.source.Alerts(r.Context())
-	alerts := filter(all, func(a model.Alert) bool { return passes("cluster", a.Cluster) && passes("status", string(a.Status)) })
-	slices.SortFunc(alerts, func(a, b model.Alert) int {
-		return cmp.Or(trueFirst(firing(a), firing(b)), b.FiredAt.Compare(a.FiredAt), cmp.Compare(a.ID, b.ID))
+	var alerts []*model.Alert
+	for i := range all {
+		if a := &all[i]; passes("cluster", a.Cluster) && passes("status", string(a.Status)) {
+			alerts = append(alerts, a)
+		}
+	}
+	slices.SortFunc(alerts, func(a, b *model.Alert) int {
+		return cmp.Or(trueFirst(a.Status == model.Firing, b.Status == model.Firing), b.FiredAt.Compare(a.FiredAt), cmp.Compare(a.ID, b.ID))
 	})
-	return nonNil(alerts), err
+	return alerts, err
 }
 
 func (s *server) getAlert(r *http.Request) (model.Alert, error) {

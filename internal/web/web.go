@@ -66,8 +66,8 @@ func New(source Source, opts Options) http.Handler {
 		templates: template.Must(template.New("").Funcs(wording(opts.Now)).ParseFS(files, "templates/*.html")),
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /api/v1/alerts", respond(s.listAlerts, source.Gap))
-	mux.Handle("GET /api/v1/alerts/{id}", respond(s.getAlert, source.Gap))
+	mux.Handle("GET /api/v1/alerts", respond(s.listAlerts, writeArray, source.Gap))
+	mux.Handle("GET /api/v1/alerts/{id}", respond(s.getAlert, writeValue, source.Gap))
 	mux.Handle("GET /api/v1/operators", list(source.Operators, source.Gap))
 	mux.Handle("GET /api/v1/sinks", list(source.Sinks, func() string { return "" }))
 	mux.Handle("GET /{$}", s.show(overviewPage))

@@ -83,6 +83,8 @@ type page struct {
 func (p *page) headline(n model.Notification) {
 	state, colour, headline := "RESOLVED", terminal.Green, strings.TrimPrefix(wording.Headline(n), "Resolved: ")
 	switch {
+	case wording.Withdrawn(n):
+		state, colour, headline = "WITHDRAWN", terminal.Faint, n.Title
 	case wording.Ignored(n):
 		state, colour, headline = "IGNORED", terminal.Faint, n.Title
 	case n.Status() == model.Firing:

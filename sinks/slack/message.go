@@ -98,7 +98,7 @@ func join(pieces []string, separator string) string {
 
 func icon(n model.Notification) string {
 	switch {
-	case n.Reason == model.ReasonPast || wording.FellSilent(n) || wording.Ignored(n):
+	case n.Reason == model.ReasonPast || wording.FellSilent(n) || wording.Ignored(n) || wording.Withdrawn(n):
 		return ":white_circle:"
 	case n.Reason == model.ReasonResolved:
 		return ":white_check_mark:"

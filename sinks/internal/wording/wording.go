@@ -21,6 +21,8 @@ func Headline(n model.Notification) string {
 	switch {
 	case n.Reopened:
 		prefix = "Firing again: "
+	case Withdrawn(n):
+		prefix = "Withdrawn: "
 	case Ignored(n):
 		prefix = "Ignored: "
 	case FellSilent(n):
@@ -35,6 +37,11 @@ func Ignored(n model.Notification) bool {
 }
 
 func ignored(a model.Alert) bool { return a.Resolution == model.Ignored }
+
+// Withdrawn reports whether an incident has ended because late lines have shown its alerts to be wrong.
+func Withdrawn(n model.Notification) bool {
+	return n.Status() == model.Resolved && !slices.ContainsFunc(n.Alerts, func(a model.Alert) bool { return a.Resolution != model.Withdrawn })
+}
 
 // FellSilent reports whether an incident has ended only because the log has, ignored alerts aside.
 func FellSilent(n model.Notification) bool {
@@ -121,6 +128,8 @@ func Lasted(n model.Notification) time.Duration {
 func Ending(n model.Notification) string {
 	lasted := "It lasted " + text.Duration(Lasted(n))
 	switch {
+	case Withdrawn(n):
+		return "Lines that arrived late have shown that this alert was wrong."
 	case Ignored(n):
 		return "After " + text.Duration(Lasted(n)) + ", the rules no longer ask for this alert. The fault may go on."
 	case n.Reason == model.ReasonPast:

@@ -58,3 +58,10 @@ func TestAFleetIsCountedAndAFewAreNamed(t *testing.T) {
 		t.Errorf("the one operator is %q and %q", names, more)
 	}
 }
+
+func TestAWithdrawnIncidentIsNotSaidToHaveSettled(t *testing.T) {
+	n := model.Notification{Reason: model.ReasonResolved, Title: "Loop", Changed: 1, Alerts: []model.Alert{{Resolution: model.Withdrawn}}}
+	if headline, ending := Headline(n), Ending(n); headline != "Withdrawn: Loop" || ending != "Lines that arrived late have shown that this alert was wrong." {
+		t.Errorf("got %q and %q", headline, ending)
+	}
+}
