@@ -53,7 +53,8 @@ func objectBefore(err, phrase string) model.Object {
 }
 
 // adviseOn says what to look at for an error of an object, which ref refers to.
-func adviseOn(err string, object model.Object, ref kubectl.Ref) string {
+// outlook is what to say first of an error that is in nobody's known words.
+func adviseOn(err, outlook string, object model.Object, ref kubectl.Ref) string {
 	err = unescaped(err)
 	has := func(phrases ...string) bool {
 		for _, phrase := range phrases {
@@ -87,7 +88,7 @@ func adviseOn(err string, object model.Object, ref kubectl.Ref) string {
 	if look == "" {
 		look = kubectl.Sentences("Start from the error's text.", ref.Events().Offer("See the object's Events with %s."))
 	}
-	return "Retrying has not helped, so something must change. " + look
+	return outlook + " " + look
 }
 
 func adviseOnForbidden(match []string) string {

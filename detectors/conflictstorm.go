@@ -28,6 +28,9 @@ func (conflictStorm) Spec() detect.Spec {
 	}
 }
 
+// byPod labels the counters that show which pods meet the conflicts. Their example's text is the pod's name.
+const byPod = "pod"
+
 func (conflictStorm) Observe(in *detect.Input) {
 	if in.Failure != model.FailureConflict || in.Background {
 		return
@@ -46,7 +49,38 @@ func (conflictStorm) Observe(in *detect.Input) {
 	const lately = 3 * 60_000
 	if in.TraceIfRecurring(c, lately); in.Subject.Trace != nil {
 		in.KeepExample(c, in.Error)
+		countPod(in)
 	}
+}
+
+func countPod(in *detect.Input) {
+	if in.Source.Pod == "" || in.Witness != model.WitnessLog {
+		return
+	}
+	if c := in.Counter(detect.Key{Label: byPod, Hash: detect.Hash(in.Source.Pod), Controller: in.Controller}); c != nil {
+		if c.Count(in.At, in.Count); c.Example == nil {
+			c.Example = &detect.Example{Text: in.Clean(in.Source.Pod, detect.MaxName)}
+		}
+	}
+}
+
+// rivalPods returns two pods whose controllers of one name both meet conflicts throughout the same minute, or nil.
+func rivalPods(c *detect.Case, f *detect.Finding) []string {
+	const minOverlap = 60_000
+	var pods []*detect.Counter
+	for pod := range c.Counters() {
+		if pod.Label != byPod || pod.Sum(f.Start, f.Last) == 0 {
+			continue
+		}
+		for _, other := range pods {
+			a, b := other.All(), pod.All()
+			if other.Controller == pod.Controller && min(a.Last, b.Last)-max(a.Start, b.Start) >= min(minOverlap, f.Span()/2) {
+				return slices.Sorted(slices.Values([]string{other.Example.Text, pod.Example.Text}))
+			}
+		}
+		pods = append(pods, pod)
+	}
+	return nil
 }
 
 func (conflictStorm) Find(c *detect.Case) []detect.Finding {
@@ -54,13 +88,18 @@ func (conflictStorm) Find(c *detect.Case) []detect.Finding {
 	const fastPeriod, fastOneIn, slowOneIn = 6000, 10, 2
 	var parts []detect.Part
 	for counter := range c.Counters() {
+		if counter.Label == byPod {
+			continue
+		}
 		parts = append(parts, c.Runs(counter, detect.Criteria{
 			After: reconcilesForgotten(c.Object, counter),
 			Accept: func(w history.Window) bool {
 				if w.Period() <= fastPeriod {
 					return failsOften(c.Object, counter, w, fastOneIn)
 				}
-				return failsOften(c.Object, counter, w, slowOneIn)
+				// Where only failures are logged, the share is unknown, and a cluster that is coming up has many.
+				shareKnown := reconcilesIn(c.Object, counter, w.Stretch) > w.Count || hasSureSign(c.Object)
+				return failsOften(c.Object, counter, w, slowOneIn) && (shareKnown || !duringStartUp(c, counter, w))
 			},
 		})...)
 	}
@@ -70,28 +109,35 @@ func (conflictStorm) Find(c *detect.Case) []detect.Finding {
 func (conflictStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	detect.AddChildren(a, c.Cycle(f))
 	detect.Quote(f.Parts[0].Counter, a)
-	a.Summary = fmt.Sprintf("%s hit %s in %s, one every %s.",
-		detect.Subject(a), text.Count(f.Count, "update conflicts"), detect.Duration(f.Span()), detect.Duration(f.Period()))
+	a.Summary = fmt.Sprintf("%s hit %s%s, one every %s.", detect.Subject(a), text.Count(f.Count, "update conflicts"), detect.Over(f.Stretch), detect.Duration(f.Period()))
 
-	contested := objectBefore(a.Evidence.Error, ": the object has been modified")
-	if contested.Name == "" || contested.MayBe(a.Object) {
-		object := self(c)
-		if a.Object.Kind == "" && contested.Name != "" {
-			object = kubectl.Child(contested, a.Object)
+	contested, ref := "The object", self(c)
+	switch named := objectBefore(a.Evidence.Error, ": the object has been modified"); {
+	case named.Name == "":
+	case !named.MayBe(a.Object):
+		if at := slices.IndexFunc(a.Targets, named.MayBe); at >= 0 && a.Targets[at].Kind != "" {
+			named = a.Targets[at]
 		}
-		a.NextStep = kubectl.Sentences("The object changes between the operator's read and its write.", watchWriters(object))
-		return
+		contested, ref = named.String(), kubectl.Child(detect.AddTarget(a, named), a.Object)
+	case a.Object.Kind == "":
+		ref = kubectl.Child(named, a.Object)
 	}
-	if at := slices.IndexFunc(a.Targets, contested.MayBe); at >= 0 && a.Targets[at].Kind != "" {
-		contested = a.Targets[at]
+	cause := kubectl.Prose(contested) + " changes between the operator's read and its write."
+	pods := rivalPods(c, f)
+	a.SideEffect = pods == nil && isSideEffect(c, f)
+	switch {
+	case pods != nil:
+		cause = kubectl.Prose(fmt.Sprintf("Two replicas, %s and %s, both reconcile it, so each one's write spoils the other's. "+
+			"Turn leader election on, or run one replica.", pods[0], pods[1]))
+	case a.SideEffect:
+		cause = "Most passes get through, so these conflicts are a side effect of how fast it is rewritten. Mend the object's other symptom first."
 	}
-	detect.AddTarget(a, contested)
-	a.NextStep = kubectl.Sentences(named(contested)+" changes between the operator's read and its write.", watchWriters(kubectl.Child(contested, a.Object)))
+	a.NextStep = kubectl.Sentences(cause, watchWriters(ref))
 }
 
 func (conflictStorm) Suspect(c *detect.Case, log detect.Excerpt) string {
 	for counter := range c.Counters() {
-		if log.Ongoing(counter) {
+		if counter.Label != byPod && (log.Ongoing(counter) || counter.Total > 1) {
 			return "hit " + text.Count(counter.Total, "update conflicts")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
@@ -17,13 +18,18 @@ import (
 
 // createDelete finds a child that is created and deleted again and again. A
 // counter is for one wording of one child, and has the action as its label.
+// freshnames.go adds the children that have a new name each time.
 type createDelete struct{}
 
 func (createDelete) Spec() detect.Spec {
 	return detect.Spec{
 		Name: ruleset.CreateDelete, Title: "create-delete churn", Unit: "pairs", Priority: 50,
 		Severity: model.Warning, Quiet: 30 * time.Minute,
-		When:        []ruleset.Condition{{Count: 6, Within: 10 * time.Minute}, {Count: 8, Within: 3 * time.Hour}},
+		When: []ruleset.Condition{
+			{Count: 6, Within: 10 * time.Minute},
+			{Count: 8, Within: 3 * time.Hour},
+			{Count: 8, Within: 9 * time.Hour, Pause: 75 * time.Minute},
+		},
 		MaxCounters: 48, NewState: func() snapshot.Value { return &childState{} },
 	}
 }
@@ -33,11 +39,16 @@ type childState struct {
 	target model.Object
 	// done is set where the action is reported as carried out.
 	done bool
+	// signature is that of the first line. varies is set if the lines show that the child may be another each time.
+	signature uint64
+	varies    bool
 }
 
 func (s *childState) Fields(f *snapshot.Fields) {
 	snapshot.Object(f, "target", &s.target)
 	snapshot.Bool(f, "done", &s.done)
+	snapshot.Int(f, "signature", &s.signature)
+	snapshot.Bool(f, "varies", &s.varies)
 }
 
 func childOf(c *detect.Counter) *childState { return c.State.(*childState) }
@@ -46,35 +57,58 @@ const (
 	// minOneSided is how long one side alone must go on, since a reconcile that
 	// waits for a child to go may report it deleted each time.
 	minOneSided = 2 * time.Minute
-	// maxUnnamedPeriod is the longest period of a child known only by its kind.
-	// At a slower pace it is more likely a different child each time.
+	// maxUnnamedPeriod is the longest period at which a child known only by its kind is
+	// taken to be the same one. At a slower pace, its lines must be alike in every word.
 	maxUnnamedPeriod = 15_000
 )
 
 func (createDelete) Observe(in *detect.Input) {
+	countSigns(in)
 	for write := range in.Writes() {
-		target := write.Target
-		if write.Action != model.ActionCreate && write.Action != model.ActionDelete || target.Name == "" && (target.Kind == "" || in.Subject.Name == "") {
-			continue
-		}
-		// One action is often logged twice, or also as an Event, so each wording is counted apart.
-		key := detect.Key{Label: string(write.Action), Hash: detect.Hash(in.Template, target.Kind, target.Namespace, target.Name), Controller: in.Controller}
-		if in.IsEvent {
-			key.Hash++
-		}
-		c := in.CounterOf(in.Subject, key, func(inherited *detect.Counter) bool {
-			return childOf(inherited).target.MayBe(target) && childOf(inherited).done == write.Done
-		})
-		if c == nil {
-			continue
-		}
-		if c.Total == 0 {
-			*childOf(c) = childState{detect.CleanObject(in, target), write.Done}
-		}
-		if in.Add(c); c.Example == nil && (c.Total > 1 || in.Subject.Trace.Recording()) {
-			in.KeepExample(c, "")
+		if write.Action == model.ActionCreate || write.Action == model.ActionDelete {
+			countChild(in, write)
+			countFreshName(in, write)
 		}
 	}
+}
+
+func countChild(in *detect.Input, write *model.Write) {
+	target := write.Target
+	if target.Name == "" && !in.Combined {
+		target.Name = handleIn(in.Template)
+	}
+	if target.Name == "" && (target.Kind == "" || in.Subject.Name == "") {
+		return
+	}
+	// One action is often logged twice, or also as an Event, so each wording is counted apart.
+	key := detect.Key{Label: string(write.Action), Hash: detect.Hash(in.Template, target.Kind, target.Namespace, target.Name), Controller: in.Controller}
+	if in.IsEvent {
+		key.Hash++
+	}
+	c := in.CounterOf(in.Subject, key, func(inherited *detect.Counter) bool {
+		return childOf(inherited).target.MayBe(target) && childOf(inherited).done == write.Done
+	})
+	if c == nil {
+		return
+	}
+	s := childOf(c)
+	if c.Total == 0 {
+		*s = childState{target: detect.CleanObject(in, target), done: write.Done, signature: in.Signature}
+	}
+	s.varies = s.varies || in.Combined || in.Signature != s.signature || target.Name == "" && (in.Template != in.Message || namesAFreshChild(in))
+	if in.Add(c); c.Example == nil && (c.Total > 1 || in.Subject.Trace.Recording()) {
+		in.KeepExample(c, "")
+	}
+}
+
+// handleIn returns the last word of a message if it is a path or has an underscore, or else "". That
+// names something outside Kubernetes, such as a load balancer's pool, which can be churned as well.
+func handleIn(template string) string {
+	word := strings.Trim(template[strings.LastIndexByte(template, ' ')+1:], `"'.`)
+	if word == template || !strings.ContainsAny(word, "/_") || strings.ContainsAny(word, "#=:") {
+		return ""
+	}
+	return word
 }
 
 // child is the two sides of one child, each by the wording that says most.
@@ -89,14 +123,14 @@ func children(c *detect.Case, minTotal int64) (all []child) {
 	for _, hasName := range [...]bool{true, false} {
 		for counter := range c.Counters() {
 			target := childOf(counter).target
-			if counter.Total < minTotal || (target.Name != "") != hasName {
+			if !isAction(counter.Label) || counter.Total < minTotal || (target.Name != "") != hasName {
 				continue
 			}
 			at := slices.IndexFunc(all, func(known child) bool {
 				if !hasName && known.Kind != "" {
 					known.Name = ""
 				}
-				return known.MayBe(target)
+				return known.MayBe(target) || hasName && known.Name == target.Name && !kubectl.IsName(target.Name)
 			})
 			if at < 0 {
 				at, all = len(all), append(all, child{Object: target})
@@ -105,6 +139,10 @@ func children(c *detect.Case, minTotal int64) (all []child) {
 		}
 	}
 	return all
+}
+
+func isAction(label string) bool {
+	return label == string(model.ActionCreate) || label == string(model.ActionDelete)
 }
 
 func (ch *child) add(counter *detect.Counter) {
@@ -139,6 +177,11 @@ func (createDelete) Find(c *detect.Case) []detect.Finding {
 		}
 		parts = append(parts, found...)
 	}
+	// Under a name that only looks generated, one child is counted both ways.
+	named := parts
+	parts = append(parts, slices.DeleteFunc(freshNames(c), func(fresh detect.Part) bool {
+		return slices.ContainsFunc(named, func(p detect.Part) bool { return p.Overlaps(fresh.Stretch) })
+	})...)
 	findings := detect.Join(parts)
 	for i := range findings {
 		f := &findings[i]
@@ -147,7 +190,7 @@ func (createDelete) Find(c *detect.Case) []detect.Finding {
 			f.Count += p.Count
 		}
 		if main := f.Parts[0]; main.Partner == nil {
-			f.Unit = main.Counter.Label + "s"
+			f.Unit = strings.TrimPrefix(main.Counter.Label, freshPrefix) + "s"
 		}
 	}
 	return findings
@@ -155,6 +198,13 @@ func (createDelete) Find(c *detect.Case) []detect.Finding {
 
 // tenPeriods is a quiet time that ends a fast episode sooner than a slow one.
 func tenPeriods(run history.Stretch) int64 { return 10 * run.Period() }
+
+// isChurn reports whether a window's rounds are a fault. Work that is said to complete
+// is not, and rounds that are hours long must come steadily to be more than chance.
+func isChurn(c *detect.Case, child model.Object, w history.Window) bool {
+	const hours = 3 * 60 * 60_000
+	return !completes(c, child, w) && (w.Span() <= hours || history.Steady(w))
+}
 
 // pairs finds the runs in which both sides keep step.
 func pairs(c *detect.Case, ch child) []detect.Part {
@@ -167,7 +217,8 @@ func pairs(c *detect.Case, ch child) []detect.Part {
 	}
 	matching := func(s history.Stretch) int64 { return more.Sum(s.Start-s.Period()-1000, s.Last+s.Period()+1000) }
 	parts := c.Runs(fewer, detect.Criteria{Quiet: tenPeriods, Accept: func(w history.Window) bool {
-		return matching(w.Stretch) >= w.Count-1 && (childOf(fewer).target.Name != "" || w.Period() <= maxUnnamedPeriod)
+		sameChild := childOf(fewer).target.Name != "" || w.Period() <= maxUnnamedPeriod
+		return matching(w.Stretch) >= w.Count-1 && sameChild && isChurn(c, ch.Object, w)
 	}})
 	for i := range parts {
 		parts[i].Partner, parts[i].Count = more, max(1, min(parts[i].Count, matching(parts[i].Stretch)))
@@ -180,30 +231,30 @@ func pairs(c *detect.Case, ch child) []detect.Part {
 func oneSided(c *detect.Case, ch child, side *detect.Counter) []detect.Part {
 	// "Secret created", of the very Secret that a handler watches, reports what it saw and not what it did.
 	itself := c.Object.Owner && ch.MayBe(c.Object.Object)
-	if state := childOf(side); !state.done || state.target.Name == "" || ch.Kind == "" || itself {
+	state := childOf(side)
+	isObject := ch.Kind != "" || ch.Namespace != ""
+	sameChild := state.target.Name != "" || !state.varies && c.Object.Owner && ch.Kind != "Job"
+	if !state.done || !isObject || !sameChild || itself {
 		return nil
 	}
-	rule := *c.Rule
-	rule.When = slices.Clone(rule.When)
-	for i := range rule.When {
-		rule.When[i].For = min(max(rule.When[i].For, minOneSided), rule.When[i].Within)
-	}
-	slower := *c
-	slower.Rule = &rule
-	return slower.Runs(side, detect.Criteria{Quiet: tenPeriods, Accept: func(w history.Window) bool {
+	return lastingAtLeast(c, minOneSided, 0).Runs(side, detect.Criteria{Quiet: tenPeriods, Accept: func(w history.Window) bool {
 		// Where as many reconciles fail, these are attempts.
-		return 2*failuresIn(c.Object, w.Start, w.Last+history.SlotMillis) < w.Count
+		succeeds := 2*failuresIn(c.Object, w.Start, w.Last+history.SlotMillis) < w.Count
+		// With no name to go by, only a steady beat tells one child from a burst of several.
+		return succeeds && isChurn(c, ch.Object, w) && (state.target.Name != "" || w.Count >= minRounds && history.Steady(w))
 	}})
 }
 
-func (createDelete) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert) {
+func (createDelete) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0]
 	a.Evidence.PeriodSeconds, a.Evidence.Lines = float64(main.Period())/1000, nil
 	a.Evidence.History = detect.History(f, func(detect.Part) bool { return true })
-	for _, side := range [...]*detect.Counter{main.Counter, main.Partner} {
-		if side != nil && side.Example != nil && side.Example.Line != "" {
-			a.Evidence.Lines = append(a.Evidence.Lines, side.Example.Line)
-		}
+	sides := slices.DeleteFunc([]*detect.Counter{main.Counter, main.Partner}, func(side *detect.Counter) bool {
+		return side == nil || side.Example == nil || side.Example.Line == ""
+	})
+	slices.SortStableFunc(sides, func(a, b *detect.Counter) int { return cmp.Compare(a.Example.At, b.Example.At) })
+	for _, side := range sides {
+		a.Evidence.Lines = append(a.Evidence.Lines, side.Example.Line)
 	}
 	for _, p := range f.Parts {
 		target := childOf(p.Counter).target
@@ -215,34 +266,50 @@ func (createDelete) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert) {
 	}
 	slices.SortFunc(a.Targets, func(a, b model.Object) int { return cmp.Compare(a.String(), b.String()) })
 
-	first, doing := kubectl.Child(a.Targets[0], a.Object), ""
-	switch a.Evidence.Unit {
-	case "creates":
-		doing = "creating"
-		a.NextStep = kubectl.Sentences("Something removes it in between, which this log does not show; its Events may give the reason.",
-			first.WatchLifetime().Offer("See how long it lives with %s."))
-	case "deletes":
-		doing = "deleting"
-		a.NextStep = kubectl.Sentences("Something creates it in between, which this log does not show; the operator itself may, at debug level.",
-			first.WatchLifetime().Offer("Watch for it with %s."), "If it never appears, the operator reports deleting what is not there.")
+	doing := map[string]string{"creates": "creating", "deletes": "deleting", "pairs": "creating and deleting"}[a.Evidence.Unit]
+	children, first := listTargets(a.Targets), a.Targets[0]
+	watch := kubectl.Child(first, a.Object).WatchLifetime().Offer("Watch it come and go with %s.")
+	var cause string
+	switch {
+	case !isAction(main.Counter.Label):
+		children += " under a new name each time"
+		cause = "Each one is unwell, or is removed, soon after it is made, so its replacement fares no better. Find what they all have in common."
+		first.Name = ""
+		watch = kubectl.Child(first, a.Object).WatchLifetime().Offer("Watch them come and go with %s.")
+	case main.Partner != nil:
+		cause = "The operator logs both sides, so one of its steps wants this child and another does not. Look for the setting that " +
+			"turns it on or off, and for labels or owner references that make it look unwanted."
+	case doing == "creating":
+		cause = "Something removes it in between, which this log does not show: another controller, the garbage collector, or a Job's time to live."
 	default:
-		doing = "creating and deleting"
-		a.NextStep = kubectl.Sentences("The operator logs both sides, so one of its steps wants this child and another does not. Look for the setting that "+
-			"turns it on or off, and for labels or owner references that make it look unwanted.", first.WatchLifetime().Offer("Watch it with %s."))
+		cause = "Something creates it in between, which this log does not show; the operator itself may, at debug level. " +
+			"If it never appears, the operator reports deleting what is not there."
 	}
-	a.Summary = fmt.Sprintf("%s keeps %s %s: %s in %s, a round every %s.", detect.Subject(a), doing, listTargets(a.Targets),
-		text.Count(f.Count, a.Evidence.Unit), detect.Duration(f.Span()), detect.Duration(main.Period()))
+	a.NextStep = kubectl.Sentences(cause, statedCause(c.Cycle(f)), watch)
+	pace := text.Count(f.Count, a.Evidence.Unit)
+	if f.Span() > 0 {
+		pace += detect.Over(f.Stretch) + ", a round every " + detect.Duration(main.Period())
+	}
+	a.Summary = fmt.Sprintf("%s keeps %s %s: %s.", detect.Subject(a), doing, children, pace)
 }
 
-func (createDelete) Suspect(c *detect.Case, log detect.Excerpt) string {
-	churned := model.Alert{Object: c.Object.Object}
+func (createDelete) Suspect(c *detect.Case, _ detect.Excerpt) string {
+	both, again := model.Alert{Object: c.Object.Object}, ""
 	for _, ch := range children(c, 1) {
-		if log.Ongoing(ch.creates) && log.Ongoing(ch.deletes) && ch.Name != "" {
-			detect.AddTarget(&churned, ch.Object)
+		switch side := cmp.Or(ch.creates, ch.deletes); {
+		case ch.creates != nil && ch.deletes != nil:
+			detect.AddTarget(&both, ch.Object)
+		case side.Total > 1 && (ch.Name != "" || childOf(side).done):
+			again = fmt.Sprintf("%sd %s %s", side.Label, listTargets([]model.Object{ch.Object}), text.Count(side.Total, "times"))
 		}
 	}
-	if len(churned.Targets) == 0 {
-		return ""
+	if len(both.Targets) > 0 {
+		return "both created and deleted " + listTargets(both.Targets)
 	}
-	return "both created and deleted " + listTargets(churned.Targets)
+	for counter := range c.Counters() {
+		if action, fresh := strings.CutPrefix(counter.Label, freshPrefix); fresh && again == "" && counter.Total > 2 {
+			again = fmt.Sprintf("%sd %s under %s", action, childOf(counter).target, text.Count(counter.Total, "names"))
+		}
+	}
+	return again
 }

@@ -221,7 +221,7 @@ func (e sightingEnv) RawLine(string) string {
 	return e.sighting.Excerpt(e.sighting.Event)
 }
 
-func (sightingEnv) Lookup(model.Object) *detect.Object { return nil }
+func (sightingEnv) Lookup(model.Object) *detect.Object { return &detect.Object{} }
 
 func (sightingEnv) Rule(name string) *ruleset.Rule {
 	return &ruleset.Rule{Name: name, Match: &ruleset.Match{}}

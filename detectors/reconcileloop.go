@@ -33,12 +33,13 @@ func (reconcileLoop) Spec() detect.Spec {
 	}
 }
 
-// The labels of its counters. The first four count reconciles, from the surest sign to the least sure.
+// The labels of its counters. The first five count reconciles, from the surest sign to the least sure.
 const (
 	byID      = "id"
 	byStart   = "start"
 	byEnd     = "end"
 	byMessage = "message"
+	byEvent   = "event"
 	// requeues counts the reconciles that announce their next. Its hash is the announced pause, in whole seconds.
 	requeues = "requeue"
 )
@@ -52,10 +53,10 @@ const (
 )
 
 func (reconcileLoop) Observe(in *detect.Input) {
-	if in.IsEvent || in.Background {
+	if in.Background {
 		return
 	}
-	if in.RequeueAfter >= minPoll && in.Failure == "" {
+	if in.RequeueAfter >= minPoll && in.Failure == "" && !in.IsEvent {
 		countRequeue(in)
 	}
 	key, ok := signOfReconcile(in)
@@ -67,12 +68,15 @@ func (reconcileLoop) Observe(in *detect.Input) {
 		return
 	}
 	if key.Label != byID {
-		c.OncePerSecond = key.Label == byMessage
+		c.OncePerSecond = key.Label == byMessage || key.Label == byEvent && in.Witness == model.WitnessLog
 		c.Count(in.At, in.Count)
 	} else if !in.AddOncePerReconcile(c) {
 		return
 	}
-	if key.Label != byMessage || !hasSureSign(in.Subject) {
+	if in.ObjectFrom == model.NoObject && c.Total == 1 {
+		keepNames(in, c)
+	}
+	if key.Label != byEvent && (key.Label != byMessage || !hasSureSign(in.Subject)) {
 		in.Subject.Reconciles = max(in.Subject.Reconciles, c.Total)
 	}
 	if staysBusy(c, in.At) {
@@ -97,6 +101,10 @@ func signOfReconcile(in *detect.Input) (key detect.Key, ok bool) {
 	switch {
 	case in.ObjectFrom == model.FromContext:
 		return key, false
+	case in.IsEvent:
+		// An Event of a create or a delete is of another child each time, or else is churn.
+		key.Label, key.Hash = byEvent, key.Hash+detect.Hash(in.Target.Name)
+		return key, in.Failure == "" && !in.Combined && in.ObjectFrom != model.NoObject && in.Action != model.ActionCreate && in.Action != model.ActionDelete
 	case in.ObjectFrom == model.NoObject:
 		return key, in.Failure == "" && (in.AboutReconcile || in.Action == model.ActionUpdate || in.Action == model.ActionStatus)
 	case in.Reconcile != 0:
@@ -146,24 +154,23 @@ func countsReconciles(c *detect.Case, counter *detect.Counter) bool {
 	switch counter.Label {
 	case requeues:
 		return false
-	case byMessage:
-		return counter.InEpisode || !hasSureSign(c.Object) && (c.Object.Name != "" || c.NamesNoObjects)
+	case byMessage, byEvent:
+		return counter.InEpisode || !hasSureSign(c.Object) && (c.Object.Name != "" || c.NamesNoObjects || namesIn(counter) != nil)
 	}
 	return true
 }
 
 func (reconcileLoop) Find(c *detect.Case) []detect.Finding {
-	criteria := detect.Criteria{
-		Floor:  fasterThanAPoll(c.Rule),
-		Accept: func(w history.Window) bool { return !deliberate(c.Object, w) },
-	}
 	// Each stretch of time is counted by the surest sign that shows a loop in it.
 	var parts []detect.Part
-	for _, label := range [...]string{byID, byStart, byEnd, byMessage} {
+	for _, label := range [...]string{byID, byStart, byEnd, byMessage, byEvent} {
 		var found []detect.Part
 		for counter := range c.Counters() {
 			if counter.Label == label && countsReconciles(c, counter) {
-				found = append(found, c.Runs(counter, criteria)...)
+				found = append(found, c.Runs(counter, detect.Criteria{Floor: fasterThanAPoll(c.Rule), Accept: func(w history.Window) bool {
+					ofManyObjects := c.Object.Name == "" && namesIn(counter) == nil && w.Period() > maxNamelessPeriod
+					return !ofManyObjects && !deliberate(c.Object, w)
+				}})...)
 			}
 		}
 		if label == byMessage {
@@ -171,12 +178,19 @@ func (reconcileLoop) Find(c *detect.Case) []detect.Finding {
 		}
 		found = slices.DeleteFunc(found, func(p detect.Part) bool {
 			return slices.ContainsFunc(parts, func(surer detect.Part) bool {
-				return surer.Overlaps(p.Stretch) && (label == byMessage || surer.Counter.Controller == p.Counter.Controller)
+				return surer.Overlaps(p.Stretch) && (label == byMessage || label == byEvent || surer.Counter.Controller == p.Counter.Controller)
 			})
 		})
 		parts = append(parts, found...)
 	}
-	return detect.Join(parts)
+	findings := detect.Join(parts)
+	for i := range findings {
+		f := &findings[i]
+		if f.Subject = recurringName(f); f.Parts[0].Counter.Label == byEvent {
+			f.Unit = "Events"
+		}
+	}
+	return findings
 }
 
 // loggedOncePerReconcile drops the messages that recur much more often than most, since one reconcile logs them several times.
@@ -200,12 +214,8 @@ func fasterThanAPoll(rule *ruleset.Rule) int64 {
 	return int64(math.Ceil(share * slowest * minutesInThreeSlots))
 }
 
-// deliberate reports whether a window's reconciles can be explained without a loop:
-// a third of them announce a pause that they keep to, or they may be of many objects.
+// deliberate reports whether a third of a window's reconciles announce a pause that they keep to.
 func deliberate(o *detect.Object, w history.Window) bool {
-	if o.Name == "" && w.Period() > maxNamelessPeriod {
-		return true
-	}
 	var announced int64
 	pause := int64(math.MaxInt32)
 	for c := range o.CountersOf(ruleset.ReconcileLoop) {
@@ -222,44 +232,95 @@ func deliberate(o *detect.Object, w history.Window) bool {
 func (reconcileLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	cycle := c.Cycle(f)
 	detect.AddChildren(a, cycle)
-	times, span, period := text.Count(f.Count, "times"), detect.Duration(f.Span()), detect.Duration(f.Period())
-	if a.Object.Name == "" {
-		a.Summary = fmt.Sprintf("The same pass ran %s in %s, once every %s. The log does not name its object.", times, span, period)
-		a.NextStep = "If this operator serves only a few objects, one of them is in a loop: watch its kind to see which keeps changing. " +
-			"If it serves hundreds, these may be their polls."
-		return
-	}
-	a.Summary = fmt.Sprintf("%s was reconciled %s in %s, once every %s.", a.Object, times, span, period)
-	written := slices.IndexFunc(cycle, func(s history.Step) bool {
-		return s.Action != "" && s.Action != model.ActionEnsure && s.Action != model.ActionStatus && slices.ContainsFunc(a.Targets, s.Target.MayBe)
-	})
-	switch failures := busiestFailure(c.Object, f.Stretch); {
-	case failures != nil && 2*failures.Sum(f.Start, f.Last) >= f.Count:
-		detect.Quote(failures, a)
-		a.NextStep = kubectl.Sentences("Most of these passes fail and are tried again at once, so start with the error.", watchWriters(self(c)))
-	case written >= 0:
-		step := cycle[written]
-		child := detect.AddTarget(a, step.Target)
-		a.NextStep = kubectl.Sentences(
-			fmt.Sprintf("The log shows %s being %sd again and again, and each write can start the next pass.", named(child), step.Action),
-			watchWriters(kubectl.Child(child, a.Object)))
+	pace := text.Count(f.Count, "times") + detect.Over(f.Stretch) + ", once every " + detect.Duration(f.Period())
+	switch {
+	case a.Object.Name == "":
+		a.Summary = "The same pass ran " + pace + ". The log does not name its object."
+	case f.Unit != "":
+		a.Summary = fmt.Sprintf("%s had the same Event %s.", a.Object, pace)
 	default:
-		a.NextStep = kubectl.Sentences("The log does not show what starts each pass. A field that changes every time, such as a timestamp in "+
-			"its status, is the usual trigger; if none does, look at the objects that it owns.", watchWriters(self(c)))
+		a.Summary = fmt.Sprintf("%s was reconciled %s.", a.Object, pace)
 	}
+	a.NextStep = adviseOnLoop(c, f, a, cycle)
+}
+
+// adviseOnLoop says what the cycle shows of a loop's cause: a failure, a difference, a write or a stated reason.
+func adviseOnLoop(c *detect.Case, f *detect.Finding, a *model.Alert, cycle []history.Step) string {
+	object := kubectl.Object(a.Object, c.Object.ClusterScoped)
+	if failures := busiestFailure(c.Object, f.Stretch); failures != nil && failures.Example != nil && 2*failures.Sum(f.Start, f.Last) >= f.Count {
+		detect.Quote(failures, a)
+		return kubectl.Sentences("Most of these passes fail and are tried again at once, so start with the error.",
+			"Back-off would slow them down, so something also changes the object or requeues it each time.", watchWriters(object))
+	}
+	step, found := tellingStep(cycle)
+	if !found && a.Object.Name == "" {
+		return kubectl.Sentences("If this operator serves hundreds of objects, these may be their polls. If it serves a few, one of them is in a loop.",
+			object.Why().Offer("See which keeps changing with %s."))
+	}
+	if !found {
+		return kubectl.Sentences("The log does not show what starts each pass. The usual trigger is a field that changes every time, "+
+			"such as a timestamp in its status or in an object that it owns.", watchWriters(object))
+	}
+	var write string
+	switch itself := step.Target.Name == "" && step.Target.Kind == "" || step.Target.Name == a.Object.Name && step.Target.MayShareKind(a.Object); {
+	case step.Action == "" || step.Action == model.ActionEnsure:
+	case step.Action == model.ActionStatus:
+		write = "Each pass writes its status, and that write can start the next pass."
+	case itself:
+		write = fmt.Sprintf(`Each pass logs "%s", and that write can start the next pass.`, kubectl.Prose(step.Text))
+	default:
+		write = fmt.Sprintf("The log shows %s being %sd again and again, and each write can start the next pass.", named(step.Target), step.Action)
+		if step.Target.Name != "" && step.Target.Kind != "" {
+			object = kubectl.Child(detect.AddTarget(a, step.Target), a.Object)
+		}
+	}
+	return kubectl.Sentences(write, statedCause(cycle), watchWriters(object))
+}
+
+// tellingStep returns the step that says most about why a cycle repeats.
+func tellingStep(cycle []history.Step) (telling history.Step, found bool) {
+	weight := func(s history.Step) (weight int) {
+		switch {
+		case s.Action == model.ActionStatus:
+			weight = 2
+		case s.Action != "" && s.Action != model.ActionEnsure && s.Target.Name != "":
+			weight = 4
+		case s.Action != "" && s.Action != model.ActionEnsure:
+			weight = 3
+		}
+		if s.Diff != "" || s.Reason != "" {
+			weight += 1 + weight
+		}
+		return weight
+	}
+	for _, step := range cycle {
+		if weight(step) > weight(telling) {
+			telling, found = step, true
+		}
+	}
+	return telling, found
 }
 
 func (reconcileLoop) Suspect(c *detect.Case, log detect.Excerpt) string {
 	const maxPeriod, glimpse, manyLines = 4000, 2000, 10
 	for counter := range c.Counters() {
-		switch all := counter.All(); {
-		case !log.Ongoing(counter) || !countsReconciles(c, counter):
-		case all.Count >= 3 && all.Period() <= maxPeriod:
-			return fmt.Sprintf("was reconciled %s in %s", text.Count(all.Count, "times"), detect.Duration(all.Span()))
-		case log.End-log.Start <= glimpse && c.Object.Lines >= manyLines:
-			return fmt.Sprintf("logged %s in %s; if that repeats without a pause, it is a loop",
-				text.Count(c.Object.Lines, "lines"), detect.Duration(max(log.End-log.Start, 1)))
+		all := counter.All()
+		if log.Ongoing(counter) && countsReconciles(c, counter) && (all.Count >= 3 || all.Count == 2 && log.Pasted()) && all.Period() <= maxPeriod {
+			return "was reconciled " + text.Count(all.Count, "times") + detect.Over(all)
 		}
+	}
+	// Whatever the pace, a cycle that writes and then comes round again is worth seeing.
+	cycle := c.Object.Trace.Cycle(0)
+	switch step, found := tellingStep(cycle); {
+	case !found:
+	case step.Count > 1 && step.Action != model.ActionCreate && step.Action != model.ActionDelete:
+		return kubectl.Sentences(fmt.Sprintf(`logged "%s" %s.`, step.Text, text.Count(int64(step.Count), "times")), statedCause(cycle))
+	case step.Count == 1 && log.Pasted():
+		return kubectl.Sentences(fmt.Sprintf(`logged "%s". If it does that on every pass, the write can start the next.`, step.Text), statedCause(cycle))
+	}
+	if log.End-log.Start <= glimpse && c.Object.Lines >= manyLines && c.Object.Reconciles > 0 {
+		return fmt.Sprintf("logged %s in %s; if that repeats without a pause, it is a loop",
+			text.Count(c.Object.Lines, "lines"), detect.Duration(max(log.End-log.Start, 1)))
 	}
 	return ""
 }

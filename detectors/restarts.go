@@ -58,6 +58,8 @@ type processEvent struct {
 	containerID uint64
 	// cause is what a crash or a warning said, and object what it named.
 	cause, object string
+	// lastError is, for a restart, the error that was logged shortly before it. It is worked out, and not stored.
+	lastError string
 }
 
 func (s *containerState) Fields(f *snapshot.Fields) {
@@ -80,16 +82,17 @@ func (e *processEvent) Fields(f *snapshot.Fields) {
 func containerOf(c *detect.Counter) *containerState { return c.State.(*containerState) }
 
 func (operatorRestarts) Observe(in *detect.Input) {
+	if in.Count > 0 && in.Process == "" && in.Failure == model.FailureError && in.Witness == model.WitnessLog {
+		noteError(in)
+	}
 	if in.Process == "" || in.Count < 0 {
 		return
 	}
-	source := in.Source
-	// The key does not depend on the reader, so no other container's counter is ever taken over.
-	c := in.CounterOf(in.Subject, detect.Key{Hash: detect.Hash(source.Pod) + 3*detect.Hash(source.Container)}, func(*detect.Counter) bool { return false })
+	c := containerCounter(in, in.Subject)
 	if c == nil {
 		return
 	}
-	s := containerOf(c)
+	source, s := in.Source, containerOf(c)
 	if s.container == "" {
 		s.namespace, s.pod, s.container = in.Clean(source.Namespace, detect.MaxName), in.Clean(source.Pod, detect.MaxName), in.Clean(source.Container, detect.MaxName)
 	}
@@ -116,6 +119,49 @@ func (operatorRestarts) Observe(in *detect.Input) {
 	if len(s.events) > maxProcessEvents {
 		s.foldOldest(c)
 	}
+}
+
+func containerCounter(in *detect.Input, process *detect.Object) *detect.Counter {
+	key := detect.Key{Hash: detect.Hash(in.Source.Pod) + 3*detect.Hash(in.Source.Container)}
+	return in.CounterOf(process, key, neverInherited)
+}
+
+// loggedError is the event of the last error in a run. It is evidence only, and decides nothing.
+const loggedError model.ProcessEvent = "error"
+
+// noteError keeps a container's latest error, in case it is the last before a restart. Masking is costly, so it keeps one a second.
+func noteError(in *detect.Input) {
+	c := containerCounter(in, in.Lookup(model.Object{}))
+	if c == nil {
+		return
+	}
+	s := containerOf(c)
+	if last := len(s.events) - 1; last >= 0 {
+		if in.At < s.events[last].at || s.events[last].what == loggedError && in.At-s.events[last].at < 1000 {
+			return
+		}
+		if s.events[last].what == loggedError {
+			s.events = s.events[:last]
+		}
+	}
+	s.events = append(s.events, processEvent{at: in.At, what: loggedError, cause: in.Clean(in.Error, detect.MaxText/2)})
+	c.Touch(in.At)
+}
+
+// lastStart is the time of the latest start-up line of any of the operator's containers up to a time, or 0. process may be nil.
+func lastStart(process *detect.Object, until int64) (latest int64) {
+	if process == nil {
+		return 0
+	}
+	for c := range process.CountersOf(ruleset.OperatorRestarts) {
+		for _, event := range containerOf(c).events {
+			// A container that is merely new to loopwatch may have run for weeks.
+			if event.what == model.ProcessStarted && event.containerID == 0 && event.at <= until+minLifetime {
+				latest = max(latest, event.at)
+			}
+		}
+	}
+	return min(latest, until)
 }
 
 // insert puts an event in its place, and reports whether it says anything new.
@@ -161,7 +207,7 @@ type process struct {
 	startedAt, crashedAt, stoppedAt int64
 	crashed, stopped, inherited     bool
 	backOff                         int64
-	warning                         processEvent
+	warning, lastError              processEvent
 }
 
 // restartsAmong returns an event for each run that ended by itself, with its cause where one was logged.
@@ -174,7 +220,10 @@ func restartsAmong(events []processEvent) (restarts []processEvent) {
 		if event.at-p.warning.at < 2*lastBackOff {
 			event.cause, event.object = cmp.Or(event.cause, p.warning.cause), cmp.Or(event.object, p.warning.object)
 		}
-		restarts, p.warning = append(restarts, event), processEvent{}
+		if event.at-p.lastError.at < lastBackOff+maxShutdown {
+			event.lastError = p.lastError.cause
+		}
+		restarts, p.warning, p.lastError = append(restarts, event), processEvent{}, processEvent{}
 	}
 	return restarts
 }
@@ -189,6 +238,8 @@ func (p *process) endsWith(event processEvent) (ended bool) {
 		p.stopped, p.stoppedAt = true, event.at
 	case model.ProcessWarning:
 		p.warning = event
+	case loggedError:
+		p.lastError = event
 	case model.CrashLoopBackOff:
 		// The kubelet repeats this Event while it waits. Where no start is ever
 		// seen, the restarts are estimated from its back-off.
@@ -266,12 +317,12 @@ func (operatorRestarts) Explain(c *detect.Case, f *detect.Finding, a *model.Aler
 	// The kubelet's back-off says less than any cause that the process logged.
 	var latest processEvent
 	for _, restart := range restartsAmong(s.events) {
-		if restart.at <= f.Last && restart.cause != "" && (restart.what != model.CrashLoopBackOff || latest.cause == "") {
+		if restart.at <= f.Last && (latest.cause == "" || restart.cause != "" && restart.what != model.CrashLoopBackOff) {
 			latest = restart
 		}
 	}
-	a.Evidence.Error = latest.cause
-	a.Summary = fmt.Sprintf("%s restarted %s in %s, about every %s.", c.Operator, text.Count(f.Count, "times"), detect.Duration(f.Span()), detect.Duration(f.Period()))
+	a.Evidence.Error = cmp.Or(latest.cause, latest.lastError)
+	a.Summary = fmt.Sprintf("%s restarted %s%s, about every %s.", c.Operator, text.Count(f.Count, "times"), detect.Over(f.Stretch), detect.Duration(f.Period()))
 	a.NextStep = adviseOnRestart(latest, s)
 }
 
@@ -282,6 +333,9 @@ func adviseOnRestart(restart processEvent, s *containerState) string {
 	}
 	previousLog := kubectl.PreviousLog(s.namespace, s.pod, s.container).Offer("Read it with %s.")
 	switch cause := strings.ToLower(restart.cause); {
+	case cause == "" && restart.lastError != "":
+		return kubectl.Sentences("The log does not say why it ends. The error shown is the last that it logged before the latest restart, and may be the reason; "+
+			"if it is not, look for OOMKilled or a failed probe in the pod's status.", previousLog, lastState)
 	case cause == "":
 		return kubectl.Sentences("The log shows no cause, as when a process is killed from outside. Look for OOMKilled or a failed probe in the pod's status.", lastState)
 	case strings.HasPrefix(cause, "panic") || strings.HasPrefix(cause, "fatal error"):
@@ -303,7 +357,16 @@ func adviseOnRestart(restart processEvent, s *containerState) string {
 func (operatorRestarts) Suspect(c *detect.Case, _ detect.Excerpt) string {
 	for counter := range c.Counters() {
 		if restarts := restartsAmong(containerOf(counter).events); len(restarts) > 0 {
+			last := restarts[len(restarts)-1]
+			if cause := cmp.Or(last.cause, last.lastError); cause != "" {
+				return "ended " + text.Count(int64(len(restarts)), "times") + ", after: " + cause
+			}
 			return "restarted " + text.Count(int64(len(restarts)), "times")
+		}
+		for _, event := range containerOf(counter).events {
+			if event.what == model.ProcessWarning && strings.Contains(event.cause, "panic") {
+				return "logged a panic: " + event.cause
+			}
 		}
 	}
 	return ""

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
@@ -12,6 +13,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/meaning"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -26,8 +28,16 @@ func (stuckError) Spec() detect.Spec {
 			{Count: 100, Within: 10 * time.Minute, For: 2 * time.Minute},
 			{Count: 5, Within: 3 * time.Hour, For: 5 * time.Minute},
 		},
+		NewState: func() snapshot.Value { return &errorState{} },
 	}
 }
+
+type errorState struct {
+	// waits is set for an error which says that something is not there yet.
+	waits bool
+}
+
+func (s *errorState) Fields(f *snapshot.Fields) { snapshot.Bool(f, "waits", &s.waits) }
 
 // unattributed labels the errors of reconciles that name no object. They are
 // judged only in a log that never names any: elsewhere their object has them too.
@@ -59,8 +69,18 @@ func (stuckError) Observe(in *detect.Input) {
 	}
 	const lately = 3 * 60 * 60_000
 	in.TraceIfRecurring(c, lately)
-	in.KeepExample(c, in.Error)
+	in.KeepExample(c, withCause(in.Error, in.Cause))
+	c.State.(*errorState).waits = in.ErrorClass == model.ErrorWait
 	in.Subject.Errors = max(in.Subject.Errors, c.Total)
+}
+
+// withCause makes sure that an error's innermost cause is in the part of its text that is kept.
+func withCause(err, cause string) string {
+	const half = detect.MaxText / 2
+	if strings.Contains(err[:min(len(err), detect.MaxText-len("…"))], cause) {
+		return err
+	}
+	return text.Cut(err, half) + ": " + cause
 }
 
 func isJudged(c *detect.Case, errors *detect.Counter) bool {
@@ -72,13 +92,34 @@ func (stuckError) Find(c *detect.Case) []detect.Finding {
 	for counter := range c.Counters() {
 		if isJudged(c, counter) {
 			parts = append(parts, c.Runs(counter, detect.Criteria{
-				After:  reconcilesForgotten(c.Object, counter),
-				Accept: func(w history.Window) bool { return neverCleared(c.Object, counter, w) },
-				Quiet:  func(run history.Stretch) int64 { return untilSettled(c.Object, counter, run) },
+				After: reconcilesForgotten(c.Object, counter),
+				Accept: func(w history.Window) bool {
+					return neverCleared(c.Object, counter, w) && (!counter.State.(*errorState).waits || !duringStartUp(c, counter, w))
+				},
+				Quiet: func(run history.Stretch) int64 { return untilSettled(c.Object, counter, run) },
 			})...)
 		}
 	}
-	return detect.Join(parts)
+	return joinAcrossPauses(c, detect.Join(parts))
+}
+
+// joinAcrossPauses makes one finding of those between which the whole log paused, for
+// up to a day. An error stands until it is seen to clear, and a pause shows nothing.
+func joinAcrossPauses(c *detect.Case, findings []detect.Finding) (joined []detect.Finding) {
+	const maxPause = 24 * 60 * 60_000
+	for _, f := range findings {
+		if len(joined) > 0 {
+			before := &joined[len(joined)-1]
+			between := history.Stretch{Start: before.Last, Last: f.Start}
+			paused := between.Span() <= maxPause && c.Activity.LongestGap(between.Start, between.Last) > c.Rule.Quiet.Milliseconds()
+			if counter := f.Parts[0].Counter; paused && counter == before.Parts[0].Counter && !succeededIn(c.Object, counter, between) {
+				before.Last, before.Expires, before.Count, before.Parts = f.Last, f.Expires, before.Count+f.Count, append(before.Parts, f.Parts...)
+				continue
+			}
+		}
+		joined = append(joined, f)
+	}
+	return joined
 }
 
 // neverCleared reports whether a window's failures are one error that stands, and not several that each cleared.
@@ -135,15 +176,26 @@ func (stuckError) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	})
 	detect.Quote(shown.Counter, a)
 	a.Evidence.ErrorKey = fmt.Sprintf("%016x", meaning.ErrorKey(a.Evidence.Error, a.Object))
-	a.Summary = fmt.Sprintf("%s failed %s in %s with the same error.", detect.Subject(a), text.Count(f.Count, "times"), detect.Duration(f.Span()))
-	a.NextStep = adviseOn(a.Evidence.Error, a.Object, self(c))
+	a.Summary = fmt.Sprintf("%s failed %s%s with the same error.", detect.Subject(a), text.Count(f.Count, "times"), detect.Over(f.Stretch))
+	outlook := "Retrying has not helped, so something must change."
+	if reconciles := reconcilesIn(c.Object, shown.Counter, f.Stretch); 3*f.Count < 2*reconciles {
+		outlook = fmt.Sprintf("It comes back though other passes succeed: %s of %s had it.", text.Number(f.Count), text.Number(reconciles))
+	}
+	if a.SideEffect = isSideEffect(c, f); a.SideEffect {
+		outlook += " Mend the object's other symptom first, which probably brings it about."
+	}
+	a.NextStep = adviseOn(a.Evidence.Error, outlook, a.Object, self(c))
 }
 
 func (stuckError) Suspect(c *detect.Case, log detect.Excerpt) string {
+	var shown *detect.Counter
 	for counter := range c.Counters() {
-		if log.Ongoing(counter) && isJudged(c, counter) {
-			return fmt.Sprintf("failed %s: %s", text.Count(counter.Total, "times"), counter.Example.Text)
+		if counter.Example != nil && (log.Ongoing(counter) || counter.Total > 1) && (shown == nil || counter.Total > shown.Total) {
+			shown = counter
 		}
 	}
-	return ""
+	if shown == nil {
+		return ""
+	}
+	return fmt.Sprintf("failed %s: %s", text.Count(shown.Total, "times"), shown.Example.Text)
 }

@@ -18,6 +18,7 @@ import (
 
 // valueFlap finds a logged field that keeps cycling through the same values. A
 // counter is for one field, and counts its returns to a value that it recently had.
+// samechange.go adds the changes that are seen from one side only.
 type valueFlap struct{}
 
 func (valueFlap) Spec() detect.Spec {
@@ -27,9 +28,16 @@ func (valueFlap) Spec() detect.Spec {
 		When: []ruleset.Condition{
 			{Count: 30, Within: time.Minute, For: 45 * time.Second},
 			{Count: 24, Within: 5 * time.Minute, For: 2 * time.Minute},
+			slowFlap(),
 		},
-		NewState: func() snapshot.Value { return &fieldState{} },
+		MaxCounters: 16, NewState: func() snapshot.Value { return &fieldState{} },
 	}
+}
+
+// slowFlap is the condition that only the same change, made again and again, can meet.
+// Values that merely return this slowly are most often a list that each poll walks.
+func slowFlap() ruleset.Condition {
+	return ruleset.Condition{Count: 6, Within: 150 * time.Minute, For: 10 * time.Minute, Pause: 25 * time.Minute}
 }
 
 // fieldState is what is known of one field.
@@ -40,6 +48,10 @@ type fieldState struct {
 	// reportsChanges is set where each line gives the old value too.
 	reportsChanges bool
 	values         history.Values
+
+	// A counter of one change has the values before and after, and the key of its field's counter.
+	from, to string
+	field    uint64
 }
 
 func (s *fieldState) Fields(f *snapshot.Fields) {
@@ -48,12 +60,15 @@ func (s *fieldState) Fields(f *snapshot.Fields) {
 	snapshot.String(f, "controller", &s.controller)
 	snapshot.Bool(f, "reports_changes", &s.reportsChanges)
 	snapshot.Struct(f, "values", &s.values)
+	snapshot.Text(f, "from", &s.from)
+	snapshot.Text(f, "to", &s.to)
+	snapshot.Int(f, "field", &s.field)
 }
 
 func fieldOf(c *detect.Counter) *fieldState { return c.State.(*fieldState) }
 
 func (valueFlap) Observe(in *detect.Input) {
-	if in.ObjectFrom < model.FromMention {
+	if countSameChanges(in); in.ObjectFrom < model.FromMention {
 		return
 	}
 	for _, value := range in.Values {
@@ -98,19 +113,31 @@ func (valueFlap) Find(c *detect.Case) []detect.Finding {
 	const maxPhasePeriod = 3000
 	var parts []detect.Part
 	for counter := range c.Counters() {
+		if counter.Label != "" {
+			parts = append(parts, sameChanges(c, counter)...)
+			continue
+		}
 		if !counter.InEpisode && !cycles(counter) {
 			continue
 		}
 		mayBePhases := fewChanges*fieldOf(counter).values.Brief > counter.Total
 		parts = append(parts, c.Runs(counter, detect.Criteria{
-			Accept: func(w history.Window) bool { return !mayBePhases || w.Period() <= maxPhasePeriod },
+			Accept: func(w history.Window) bool {
+				return w.Condition != slowFlap() && (!mayBePhases || w.Period() <= maxPhasePeriod)
+			},
 		})...)
 	}
 	return detect.Join(parts)
 }
 
 func (valueFlap) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
-	s := fieldOf(f.Parts[0].Counter)
+	// A cycle of values says more than one of its changes.
+	shown := f.Parts[max(slices.IndexFunc(f.Parts, func(p detect.Part) bool { return p.Counter.Label == "" }), 0)].Counter
+	if shown.Label != "" {
+		explainSameChange(c, f, a)
+		return
+	}
+	s := fieldOf(shown)
 	values := s.values.Round()
 	detect.AddChildren(a, c.Cycle(f))
 	a.Controller, a.Evidence.Field, a.Evidence.Values = s.controller, s.name, values
@@ -118,15 +145,20 @@ func (valueFlap) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	if s.target.Name != "" {
 		holder = kubectl.Child(detect.AddTarget(a, s.target), a.Object)
 	}
-	a.Summary = fmt.Sprintf("%s keeps flipping %s (%s): %s in %s.", detect.Subject(a), cmp.Or(s.name, "a value"),
-		strings.Join(slices.Concat(values, values[:min(len(values), 1)]), " → "), text.Count(f.Count, "changes"), detect.Duration(f.Span()))
+	a.Summary = fmt.Sprintf("%s keeps flipping %s (%s): %s%s.", detect.Subject(a), cmp.Or(s.name, "a value"),
+		strings.Join(slices.Concat(values, values[:min(len(values), 1)]), " → "), text.Count(f.Count, "changes"), detect.Over(f.Stretch))
 	a.NextStep = kubectl.Sentences("Either two writers disagree about this value, or one keeps changing its mind.", watchWriters(holder))
 }
 
-func (valueFlap) Suspect(c *detect.Case, log detect.Excerpt) string {
+func (valueFlap) Suspect(c *detect.Case, _ detect.Excerpt) string {
 	for counter := range c.Counters() {
-		if s := fieldOf(counter); cycles(counter) && log.Ongoing(counter) {
+		if s := fieldOf(counter); counter.Label == "" && cycles(counter) {
 			return fmt.Sprintf("keeps changing %s (%s)", s.name, strings.Join(s.values.Round(), " → "))
+		}
+	}
+	for counter := range c.Counters() {
+		if s := fieldOf(counter); counter.Label == sameChange && counter.Total > 1 {
+			return fmt.Sprintf("changed %s from %s to %s %s", s.name, s.from, s.to, text.Count(counter.Total, "times"))
 		}
 	}
 	return ""

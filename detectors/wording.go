@@ -3,9 +3,11 @@ package detectors
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
+	"github.com/loopwatch/loopwatch/internal/history"
 	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
@@ -17,14 +19,14 @@ func self(c *detect.Case) kubectl.Ref { return kubectl.Object(c.Object.Object, c
 func named(o model.Object) string { return kubectl.Prose(o.String()) }
 
 func watchWriters(object kubectl.Ref) string {
-	return object.WatchWriters().Offer("See who writes which field with %s.")
+	return object.Why().Offer("See which field changes, and who writes it, with %s.")
 }
 
 func listTargets(targets []model.Object) string {
 	const maxNamed = 4
 	if len(targets) == 1 {
 		if targets[0].Name == "" {
-			return "a " + targets[0].Kind
+			return "a " + cmp.Or(targets[0].Kind, "child")
 		}
 		return targets[0].String()
 	}
@@ -39,4 +41,15 @@ func listTargets(targets []model.Object) string {
 		names = append(names[:maxNamed], "…")
 	}
 	return fmt.Sprintf("%d %s (%s)", len(targets), kind, strings.Join(names, ", "))
+}
+
+// statedCause quotes the difference, or else the reason, that a cycle's lines give. It is empty if they give none.
+func statedCause(cycle []history.Step) string {
+	if i := slices.IndexFunc(cycle, func(s history.Step) bool { return s.Diff != "" }); i >= 0 {
+		return "The log gives the difference: " + strings.TrimSuffix(kubectl.Prose(cycle[i].Diff), ".") + "."
+	}
+	if i := slices.IndexFunc(cycle, func(s history.Step) bool { return s.Reason != "" }); i >= 0 {
+		return "The log gives the reason: " + strings.TrimSuffix(kubectl.Prose(cycle[i].Reason), ".") + "."
+	}
+	return ""
 }

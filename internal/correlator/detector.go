@@ -22,9 +22,14 @@ func titleOf(a *model.Alert) string {
 	return cmp.Or(title, a.Rule)
 }
 
-// byRule puts first the rules whose alerts say most about a cause.
+// byRule puts first the rules whose alerts say most about a cause, and side effects last.
 func byRule(a, b *model.Alert) int {
-	if a.Detector == b.Detector {
+	switch {
+	case a.SideEffect && !b.SideEffect:
+		return 1
+	case b.SideEffect && !a.SideEffect:
+		return -1
+	case a.Detector == b.Detector:
 		return cmp.Compare(a.Rule, b.Rule)
 	}
 	_, first := describeDetector(a.Detector)

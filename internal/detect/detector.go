@@ -37,8 +37,14 @@ type Suspecter interface {
 	Suspect(c *Case, log Excerpt) string
 }
 
-// Excerpt is the first and the last time in a short log.
-type Excerpt struct{ Start, End int64 }
+// Excerpt is the first and the last time in a short log, and the number of its lines.
+type Excerpt struct{ Start, End, Lines int64 }
+
+// Pasted reports whether the log is so short that someone has picked its lines out, because they looked wrong.
+func (e Excerpt) Pasted() bool {
+	const maxLines = 30
+	return e.Lines > 0 && e.Lines <= maxLines
+}
 
 // Ongoing reports whether a counter, which may be nil, was still counting as the log ended.
 func (e Excerpt) Ongoing(c *Counter) bool {

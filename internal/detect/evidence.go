@@ -29,7 +29,7 @@ func Explain(d Detector, c *Case, f *Finding, a *model.Alert) {
 	}
 	slices.Sort(controllers)
 	a.Controller = strings.Join(slices.Compact(controllers), ", ")
-	a.Object, a.Targets, a.Count = c.Object.Object, nil, f.Count
+	a.Object, a.Targets, a.Count, a.SideEffect = cmp.Or(f.Subject, c.Object.Object), nil, f.Count, false
 	a.Evidence = measure(c, f)
 	showCycle(c.Cycle(f), &a.Evidence)
 	d.Explain(c, f, a)
@@ -48,6 +48,9 @@ func measure(c *Case, f *Finding) model.Evidence {
 			met = condition
 		}
 	}
+	if f.Span() == 0 { // as for an Event that gives a count and only one time
+		rate = 0
+	}
 	return model.Evidence{
 		Unit:               unit,
 		RatePerMinute:      rounded(rate),
@@ -58,22 +61,27 @@ func measure(c *Case, f *Finding) model.Evidence {
 	}
 }
 
-// showCycle lists the steps, and quotes a few of their lines, the notable ones first.
+// showCycle lists the steps, and quotes a few of their lines in order of time. It prefers the notable ones.
 func showCycle(cycle []history.Step, e *model.Evidence) {
 	for _, step := range cycle {
 		if step.Text != "" && !slices.Contains(e.Cycle, step.Text) {
 			e.Cycle = append(e.Cycle, step.Text)
 		}
 	}
+	var quoted []history.Step
 	for _, notable := range [...]bool{true, false} {
 		for _, step := range cycle {
-			if step.Notable == notable && step.Line != "" && len(e.Lines) < maxLines {
-				e.Lines = append(e.Lines, step.Line)
+			if step.Notable == notable && step.Line != "" && len(quoted) < maxLines {
+				quoted = append(quoted, step)
 			}
 			if step.Notable == notable {
 				e.Callers = withCaller(e.Callers, step.Caller)
 			}
 		}
+	}
+	slices.SortStableFunc(quoted, func(a, b history.Step) int { return cmp.Compare(a.LineAt, b.LineAt) })
+	for _, step := range quoted {
+		e.Lines = append(e.Lines, step.Line)
 	}
 }
 

@@ -20,6 +20,10 @@ type Case struct {
 	Rule *ruleset.Rule
 	// NamesNoObjects is set for an operator whose log names next to no objects.
 	NamesNoObjects bool
+	// Process is the operator's object with no name, which knows of its starts. It may be nil.
+	Process *Object
+	// Activity is when the operator was logging.
+	Activity history.Spans
 	// After is the end of the latest episode that is finished with. What happened up to then is not judged again.
 	After int64
 	// Known are the episodes after that which have fired, and need no new proof.
@@ -49,6 +53,8 @@ type Finding struct {
 	Parts []Part
 	// Unit replaces the rule's, if it is set.
 	Unit string
+	// Subject is what the finding is about, where the lines were tied to no object but its name recurs in them.
+	Subject model.Object
 }
 
 // Part is one counter's run.
@@ -125,6 +131,14 @@ func Join(parts []Part) (findings []Finding) {
 
 // Duration words a number of milliseconds, such as a finding's Span or Period.
 func Duration(millis int64) string { return text.Duration(time.Duration(millis) * time.Millisecond) }
+
+// Over words how long occurrences went on, as " in 5m". It is empty where they have one time, as an Event's may.
+func Over(s history.Stretch) string {
+	if s.Span() == 0 {
+		return ""
+	}
+	return " in " + Duration(s.Span())
+}
 
 // Subject names an alert's object at the start of a sentence.
 func Subject(a *model.Alert) string { return cmp.Or(a.Object.String(), "The operator") }

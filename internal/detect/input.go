@@ -98,19 +98,24 @@ func (in *Input) Add(c *Counter) {
 // AddOncePerReconcile counts the observation, unless another line of its reconcile
 // has been counted. It reports whether the total has changed, and traces nothing.
 func (in *Input) AddOncePerReconcile(c *Counter) bool {
+	return in.AddOnce(c, in.Reconcile)
+}
+
+// AddOnce is AddOncePerReconcile for any id, such as a hash of a name. An id of 0 is none.
+func (in *Input) AddOnce(c *Counter, id uint32) bool {
 	switch {
-	case in.Reconcile == 0:
+	case id == 0:
 		c.Count(in.At, in.Count)
 		return true
 	case in.Count < 0:
-		if !c.reconciles.Remove(&c.Series, in.At, in.Reconcile) {
+		if !c.reconciles.Remove(&c.Series, in.At, id) {
 			return false
 		}
 		c.Total--
 		return true
 	}
 	c.Touch(in.At)
-	if !c.reconciles.Add(&c.Series, in.At, in.Reconcile, in.Batch) {
+	if !c.reconciles.Add(&c.Series, in.At, id, in.Batch) {
 		return false
 	}
 	c.Total++
@@ -148,14 +153,18 @@ func CleanObject(env Env, o model.Object) model.Object {
 // Trace records the observation if its subject is being traced.
 func (in *Input) Trace() {
 	const maxStepText = 200
-	repeatsEvent := in.IsEvent && in.Witness == model.WitnessLog
-	if !in.Subject.Trace.Recording() || in.Background || repeatsEvent || in.Count < 0 {
+	if !in.Subject.Trace.Recording() || in.Background || in.Count < 0 {
 		return
 	}
-	in.Subject.Trace.Record(in.Signature+Hash(in.Target.Name), in.At, in.Reconcile, in.Mark == model.MarkStart, func(steps int) history.Step {
+	notable := in.Failure != "" || in.Action != "" && in.Action != model.ActionEnsure || len(in.Values) > 0 || in.Reason != "" || in.Diff != ""
+	// A logged Event mostly repeats a line, unless it is all that the operator logs about the object.
+	if in.IsEvent && in.Witness == model.WitnessLog && in.Subject.Reconciles > 0 {
+		return
+	}
+	in.Subject.Trace.Record(in.Signature+Hash(in.Target.Name), in.At, in.Reconcile, in.Mark == model.MarkStart, notable, func(steps int) history.Step {
 		step := history.Step{
-			Text: in.Clean(in.Template, maxStepText), Caller: in.Clean(in.Caller, MaxName), Action: in.Action, Target: CleanObject(in, in.Target),
-			Notable: in.Failure != "" || in.Action != "" && in.Action != model.ActionEnsure || len(in.Values) > 0,
+			Text: in.Clean(in.Template, maxStepText), Action: in.Action, Target: CleanObject(in, in.Target), Notable: notable,
+			Caller: in.Clean(in.Caller, MaxName), Reason: in.Clean(in.Reason, maxStepText), Diff: in.Clean(in.Diff, 2*maxStepText),
 		}
 		if step.Target.Name != "" && !strings.Contains(step.Text, step.Target.Name) {
 			child := model.Object{Kind: step.Target.Kind, Name: step.Target.Name}.String()
@@ -165,7 +174,7 @@ func (in *Input) Trace() {
 			step.Text += " [" + child + "]"
 		}
 		if step.Notable || steps < maxLines {
-			step.Line = in.RawLine(in.Raw)
+			step.Line, step.LineAt = in.RawLine(in.Raw), in.At
 		}
 		return step
 	})

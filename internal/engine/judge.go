@@ -74,7 +74,7 @@ func (e *Engine) caseOf(o *object, rule *ruleset.Rule) detect.Case {
 	op := o.operator
 	return detect.Case{
 		Operator: op.name, Object: &o.Object, Rule: e.rules.RuleFor(rule, op.name, o.Object.Object),
-		NamesNoObjects: op.coverage.namesNoObjects(),
+		NamesNoObjects: op.coverage.namesNoObjects(), Activity: op.activity, Process: op.process(),
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -36,6 +37,8 @@ type judgement struct {
 	episode *episode
 	// newRule is set if the episode was last judged by another rule, or by another release.
 	newRule bool
+	// subject is that of the newest finding, if it has one of its own.
+	subject model.Object
 }
 
 func (j *judgement) run() {
@@ -46,6 +49,9 @@ func (j *judgement) run() {
 	}()
 	ruleChanged := j.recall()
 	findings := j.detector.Find(&j.Case)
+	if len(findings) > 0 {
+		j.subject = findings[len(findings)-1].Subject
+	}
 	if j.episode == nil {
 		if len(findings) == 0 {
 			return
@@ -81,10 +87,10 @@ func (j *judgement) run() {
 // recall tells the detector which episodes need no new proof, and reports whether the rule has changed since they fired.
 func (j *judgement) recall() (ruleChanged bool) {
 	ep := j.episode
-	if ep == nil {
+	if j.After = untimed; ep == nil {
 		return false
 	}
-	j.After = ep.finished
+	j.After = max(ep.finished, untimed)
 	ruleChanged = ep.open() && ep.fingerprint != 0 && ep.fingerprint != ruleset.Fingerprint(j.Rule)
 	if ep.ended != nil && j.confirmed(ep.ended.run) {
 		j.Known = append(j.Known, ep.ended.run)
@@ -101,7 +107,7 @@ func (j *judgement) confirmed(run history.Run) bool {
 }
 
 func (j *judgement) isIgnored(at int64) bool {
-	return j.rules.Ignored(j.Rule.Name, j.Operator, j.Object.Object, time.UnixMilli(at))
+	return j.rules.Ignored(j.Rule.Name, j.Operator, cmp.Or(j.subject, j.Object.Object), time.UnixMilli(at))
 }
 
 // waited reports whether late records have had that long to come since an uptime.
@@ -157,7 +163,7 @@ func (j *judgement) follow(findings []detect.Finding) {
 		ep.alert = j.explain(j.newAlert(newest, "current"), newest)
 		j.alerts.noteChange(ep.alert)
 	case was == nil:
-	case grown || j.finished || j.newRule || was.Severity != j.Rule.Severity || was.Object != j.Object.Object || was.Historic && !j.longOver(newest):
+	case grown || j.finished || j.newRule || was.Severity != j.Rule.Severity || was.Object != cmp.Or(j.subject, j.Object.Object) || was.Historic && !j.longOver(newest):
 		ep.alert = j.explain(*was, newest)
 		if ep.alert.Severity != was.Severity || ep.alert.Historic != was.Historic {
 			j.alerts.noteChange(ep.alert)

@@ -35,7 +35,7 @@ func (j *judgement) trim() {
 	var folded history.Stretch
 	if ep := j.episode; ep != nil {
 		for c := range j.Counters() {
-			if c.InEpisode = c.InEpisode && ep.active(); ep.finished != j.After {
+			if c.InEpisode = c.InEpisode && ep.active(); ep.finished > j.After {
 				c.Finish(ep.finished)
 			}
 		}

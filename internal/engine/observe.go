@@ -14,6 +14,10 @@ const (
 	maxUnjudged = 1 << 17
 	// tracedAtOnce is how many objects are traced from their first line, so that even a short excerpt can be described.
 	tracedAtOnce = 32
+	// untimed is the time at which the lines of a log with no times are counted. That serves to describe them, and is never judged.
+	untimed = 1
+	// minEventCount is the running count from which an Event that tells of nothing else is counted for its pace.
+	minEventCount = 10
 )
 
 // Observe takes what source.Read has made of a log that the user has named. It may change the observations.
@@ -53,6 +57,10 @@ func (e *Engine) observe(op *operator, s *stream, observations []model.Observati
 			e.notePanic("the reader", op, line.Panic.Cause, line.Panic.Stack)
 		}
 		if line.Time <= 0 {
+			if op.coverage.timed == 0 {
+				line.Time = untimed * 1e6
+				e.count(line, 1)
+			}
 			continue
 		}
 		op.advance(s, line, e.arrival)
@@ -95,8 +103,8 @@ func (e *Engine) count(line *model.Observation, n int64) {
 		return
 	case line.Process != "", line.ObjectFrom == model.NoObject:
 		named = model.Object{}
-	case line.IsEvent && line.Failure == "" && line.Action == "" && len(line.Values)+len(line.Matches) == 0:
-		return // most Events tell of nothing that a detector counts
+	case line.Witness == model.WitnessEvent && !isTelling(line):
+		return
 	}
 	o := e.object(e.env.operator, identity{
 		Object: named, clusterScoped: line.ClusterScoped, controller: line.Controller,
@@ -127,6 +135,12 @@ func (e *Engine) count(line *model.Observation, n int64) {
 		in.At, in.Count = end-(end-since)*(points-1-i)/max(points-1, 1), added*(i+1)/points-added*i/points
 		e.show(o)
 	}
+}
+
+// isTelling reports whether an Event is worth an object. Most of a cluster's tell of nothing that a detector counts.
+func isTelling(event *model.Observation) bool {
+	return event.Failure != "" || event.Action != "" || event.Completion || len(event.Values)+len(event.Matches) > 0 ||
+		event.Series.Count >= minEventCount && !event.Background
 }
 
 // use notes that the current observation concerns an object.

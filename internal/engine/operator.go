@@ -122,6 +122,14 @@ func (op *operator) tick(elapsed int64) {
 	}
 }
 
+// process returns the object with no name and no kind, or nil.
+func (op *operator) process() *detect.Object {
+	if o := op.objects.at("", &identity{}); o != nil {
+		return &o.Object
+	}
+	return nil
+}
+
 // lastLine is the time of the operator's newest line, even if no other has confirmed it.
 func (op *operator) lastLine() int64 {
 	last := op.newest

@@ -189,3 +189,21 @@ func TestHealthyOperatorsNeverFire(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAutoscalerThatFollowsALoadNeverFires(t *testing.T) {
+	set := loadRules(t)
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		var l log
+		for at, size := time.Duration(0), 4; at < 6*hour; at += 30*second + time.Duration(random.ExpFloat64()*float64(minute)) {
+			next := size + []int{-1, 1}[random.IntN(2)]
+			if next >= 2 && next <= 9 {
+				l = append(l, logtest.Passes("orders", at, 0, 1, line{Message: fmt.Sprintf("Scaled Deployment web from %d to %d", size, next)})...)
+				size = next
+			}
+		}
+		if alerts := judged(t, set, chunks(l, "json", 100)); len(alerts) > 0 {
+			t.Fatal(alerts[0].Summary)
+		}
+	})
+}

@@ -58,6 +58,23 @@ func blamed() (l log) {
 	return l
 }
 
+// pods is rounds in which each message is logged once. Its first argument is a pod with a new name, and its second one from before the log began.
+func pods(period time.Duration, rounds int, messages ...string) (l log) {
+	name := func(n int) string {
+		const letters = "bcdfghjklmnpqrstvwxz"
+		return "worker-q7" + string([]byte{letters[n/400%20], letters[n/20%20], letters[n%20]})
+	}
+	for i := range rounds {
+		for j, message := range messages {
+			message = strings.NewReplacer("%[1]s", name(i), "%[2]s", name(1000+i)).Replace(message)
+			l = append(l, logtest.Passes("orders", time.Duration(i)*period+time.Duration(j)*4*second, 0, 1, line{Message: message})...)
+		}
+	}
+	return l
+}
+
+// sick and healthy are the stories that every detector is tested on. A story's want
+// lists its alerts as "rule name count", sorted and separated by "; ".
 func sick() []story {
 	passes, conflict := logtest.Passes, failure(logtest.Conflict)
 	twice := line{Message: "Failed to update status", Error: logtest.Conflict}
@@ -91,6 +108,19 @@ func sick() []story {
 		{"churn on lines that name no owner", withNeighbour(passes("orders", 0, 20*second, 12), line{Message: "Created Service web"}, line{Message: "Deleted Service web"}), "create-delete orders 12"},
 		{"an error on a line that names no owner", withNeighbour(passes("orders", 0, 50*second, 12), line{Message: "could not resize", Error: "no disk"}), "stuck-error orders 12"},
 		{"an error that is logged under a child first", blamed(), "stuck-error orders 12"},
+		{"a child that is made anew every hour", passes("orders", 0, hour, 10, child("Created Service", "web")), "create-delete orders 10"},
+		{"an unnamed child that is made anew every hour", passes("orders", 0, hour, 10, line{Message: "Created broker pod"}), "create-delete orders 10"},
+		{"something outside Kubernetes that is torn down and rebuilt", passes("orders", 0, 30*second, 12,
+			line{Message: "Deleting RemotePool: /lb/shop_web"}, line{At: second, Message: "Creating LocalPool: /lb/shop_web"}), "create-delete orders 12"},
+		{"fresh names that are outdated at once", pods(20*second, 40, "Created pod %[1]s", "Deleted outdated pod %[1]s"), "create-delete orders 40"},
+		{"each replacement evicted", pods(minute, 15, "Evicted pod %[1]s"), "create-delete orders 15"},
+		{"the same change every two minutes", passes("orders", 0, 2*minute, 10, line{Message: "Scaled Deployment web from 5 to 2"}), "value-flap orders 10"},
+		{"a child that every sync changes", passes("orders", 0, minute, 15, line{Message: "Deployment/shop/web configured"}), "value-flap orders 15"},
+		{"a loop whose object is named only in prose", passes("", 0, 2*second, 200,
+			line{Message: "looked at broker-7 while reconciling"}, line{At: ms, Message: "updated the routes of broker-7 via edge-1"}).WithoutIDs(), "reconcile-loop broker-7 200"},
+		{"a wait that outlasts a start-up", slices.Concat(logtest.Starts(0), passes("orders", minute, minute, 35, failure(`secrets "db" not found`))), "stuck-error orders 35"},
+		{"a refusal during start-up", slices.Concat(logtest.Starts(0), passes("orders", minute, minute, 8, failure("spec.size: field is immutable"))), "stuck-error orders 8"},
+		{"one error on both sides of a pause in the log", slices.Concat(passes("orders", 0, 2*minute, 6, failure("no disk")), passes("orders", 5*hour, 2*minute, 6, failure("no disk"))), "stuck-error orders 12"},
 		{"a flapping value", each(6*second, 60, func(i int) line { return replicas(2 + i%2) }), "value-flap orders 58"},
 	}
 }
@@ -121,6 +151,14 @@ func healthy() []story {
 		{name: "deployments", log: slices.Concat(logtest.Starts(0, hour, 2*hour, 3*hour, 4*hour), stop(hour-minute), stop(2*hour-minute), stop(3*hour-minute), stop(4*hour-minute))},
 		{name: "members checked in turn", log: passes("orders", 0, 10*second, 100, member(0), member(1), member(2), member(3), member(4)).WithoutIDs()},
 		{name: "a phase that each poll goes through", log: passes("orders", 0, 10*second, 100, line{Message: "Phase changed from Ready to Busy"}, line{At: 200 * ms, Message: "Phase changed from Busy to Ready"}).WithoutIDs()},
+		{name: "a pod with a fresh name on a schedule", log: pods(5*minute, 20, "Created pod %[1]s", "Deleted pod %[1]s")},
+		{name: "a rollout of outdated pods", log: pods(20*second, 60, "Created pod %[1]s", "Deleted outdated pod %[2]s")},
+		{name: "a Job of one name that completes", log: passes("orders", 0, 15*minute, 12,
+			line{Message: "Created job nightly-run"}, line{At: 20 * second, Message: "Job nightly-run completed"}, line{At: 21 * second, Message: "Deleted job nightly-run"})},
+		{name: "a child that each new revision changes", log: each(minute, 30, func(i int) line {
+			return line{Message: "Deployment/shop/web configured", Fields: []string{"revision", fmt.Sprint("main-", i)}}
+		})},
+		{name: "a wait during start-up", log: slices.Concat(logtest.Starts(0), passes("orders", minute, 20*second, 60, failure(`secrets "db" not found`)))},
 		{name: "a counter", log: each(5*second, 100, replicas)},
 		{name: "a list walked on each pass", log: passes("orders", 0, 10*second, 100, replicas(1), replicas(2), replicas(3))},
 		{name: "phases of each poll", log: passes("orders", 0, 10*second, 100, line{Message: "Updating status", Fields: []string{"phase", "Busy"}}, line{Message: "Updating status", Fields: []string{"phase", "Ready"}}).WithoutIDs()},
@@ -144,11 +182,17 @@ func TestDiagnosis(t *testing.T) {
 		log  log
 		want []string
 	}{
-		{loop, []string{"once every 200ms", "[Reconciling Updated Service [update Service web] read # keys in #]", "kubectl get service web -n shop -o yaml --show-managed-fields"}},
-		{logtest.Passes("orders", 0, 200*ms, 600), []string{"does not show what starts each pass", "orders -n shop -o yaml"}},
+		{loop, []string{"once every 200ms", "[Reconciling Updated Service [update Service web] read # keys in #]", "`loopwatch why service/web -n shop`"}},
+		{logtest.Passes("orders", 0, 200*ms, 600), []string{"does not show what starts each pass", "`loopwatch why queue.example.com/orders -n shop`"}},
 		{logtest.BackOff("orders", 0, 20, immutable), []string{"changing spec.serviceName of StatefulSet db", immutable}},
 		{logtest.BackOff("orders", 0, 20, forbidden), []string{"kubectl auth can-i list pods --as system:serviceaccount:ops:queues -n shop"}},
 		{logtest.BackOff("orders", 0, 20, `secrets "db" not found`), []string{"It needs Secret db", "kubectl get secret -n shop"}},
+		{logtest.Passes("orders", 0, 200*ms, 600, line{Message: "Updating Service web because its ports differ"}), []string{"The log gives the reason: its ports differ."}},
+		{logtest.Passes("orders", 0, 200*ms, 600, line{Message: "Patching Service web", Fields: []string{"patch", `{"spec":{"type":"NodePort"}}`}}), []string{`difference: {"spec":{"type":"NodePort"}}`}},
+		{logtest.Passes("orders", 0, 200*ms, 600, line{Message: "Updating status"}), []string{"Each pass writes its status"}},
+		{logtest.BackOff("orders", 0, 20, `failed calling webhook "v.example.com": Post "https://hooks.guard.svc:443/v": no way`), []string{"kubectl describe service hooks -n guard"}},
+		{logtest.BackOff("orders", 0, 20, `nodes is forbidden: User "me" cannot list resource "nodes" in API group "" at the cluster scope`), []string{"can-i list nodes --as me --all-namespaces"}},
+		{slices.Concat(logtest.Starts(0, hour, 2*hour, 3*hour), logtest.Passes("orders", 3*hour-minute, 0, 1, failure("cannot allocate"))), []string{"the last that it logged", "cannot allocate"}},
 		{each(6*second, 60, func(i int) line { return replicas(2 + i%2) }), []string{"replicas (3 → 2 → 3)", "[Deployment web]"}},
 	} {
 		a := judged(t, loadRules(t), chunks(c.log, "json", 500))[0]
@@ -225,4 +269,33 @@ func TestRestartsAreCountedPerContainer(t *testing.T) {
 		times = append(times, time.Duration(i)*5*minute)
 	}
 	expect(t, "more restarts than signs are kept", verdicts(judged(t, loadRules(t), chunks(logtest.Starts(times...), "json", 50)), true), "operator-restarts 399")
+}
+
+func TestConflictsInsideALoopAreASideEffect(t *testing.T) {
+	l := slices.Concat(logtest.Passes("orders", 0, 200*ms, 900), logtest.Passes("orders", 100*ms, second, 180, failure(logtest.Conflict)))
+	for _, a := range judged(t, loadRules(t), chunks(l, "json", 500)) {
+		expect(t, a.Rule+" is a side effect", a.SideEffect, a.Rule == "conflict-storm")
+	}
+}
+
+func TestASecondReplicaIsNamedAsTheCauseOfConflicts(t *testing.T) {
+	conflicts := func(at time.Duration) []model.Batch {
+		return chunks(logtest.Passes("orders", at, 12*second, 20, failure(logtest.Conflict)), "json", 1)
+	}
+	var batches []model.Batch
+	for i, b := range from(siblingPod(), conflicts(6*second)) {
+		batches = append(batches, conflicts(0)[i], b)
+	}
+	if advice := judged(t, loadRules(t), batches)[0].NextStep; !strings.Contains(advice, "Two replicas, queue-operator-7c9d5b8f64-bbbbb and queue-operator-7c9d5b8f64-x2lqp") {
+		t.Error(advice)
+	}
+}
+
+func TestASuccessfulEventThatNeverStopsIsALoop(t *testing.T) {
+	var lines []string
+	for i := 1; i <= 5; i++ {
+		event := kubeEvent("queues", "Queue", "orders", "Synced", "Queue is in sync", 600*i, 0, time.Duration(i)*5*minute)
+		lines = append(lines, strings.Replace(event, "Warning", "Normal", 1))
+	}
+	expect(t, "alerts", verdicts(judged(t, loadRules(t), []model.Batch{batchOf(model.Source{Pod: "exporter-0"}, lines...)}), true), "reconcile-loop orders 3000")
 }

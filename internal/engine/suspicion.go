@@ -25,7 +25,7 @@ type Sign struct {
 // operator's log, for its busiest objects that have no alert.
 func (e *Engine) Suspicions(operator string) (found []Suspicion) {
 	op := e.operators[operator]
-	log := detect.Excerpt{Start: op.coverage.first, End: op.lastLine()}
+	log := detect.Excerpt{Start: op.coverage.first, End: op.lastLine(), Lines: op.coverage.lines}
 	for _, o := range slices.SortedFunc(op.objects.all(), func(a, b *object) int {
 		return cmp.Or(cmp.Compare(b.Lines, a.Lines), cmp.Compare(a.seen, b.seen))
 	}) {

@@ -20,8 +20,12 @@ type Run struct {
 // Window is the shortest stretch that meets a condition, with the longest gap in it.
 type Window struct {
 	Stretch
-	Gap Stretch
+	Gap       Stretch
+	Condition ruleset.Condition
 }
+
+// Steady reports whether no pause in the window stands out, as one between two bursts would.
+func Steady(w Window) bool { return 7*w.Gap.Span() <= 2*w.Span() }
 
 // MinQuiet is the least to which a Search can shorten a rule's quiet time.
 const MinQuiet = 3 * 60_000
@@ -160,7 +164,7 @@ func (s *slider) slide(points []Stretch, c ruleset.Condition) (Window, bool) {
 		s.sum -= points[s.first].Count
 		s.first++
 	}
-	w := Window{Stretch: Stretch{points[s.first].Start, newest.Last, s.sum}}
+	w := Window{Stretch: Stretch{points[s.first].Start, newest.Last, s.sum}, Condition: c}
 	// A window is made of whole buckets, so it may be up to a slot longer than the occurrences in it need.
 	if span := w.Span(); w.Count < c.Count || span < c.For.Milliseconds() || span > c.Within.Milliseconds()+SlotMillis {
 		return w, false

@@ -68,3 +68,15 @@ func (s Spans) Length(after int64) (length int64) {
 	}
 	return length
 }
+
+// LongestGap is the longest stretch between two times that is not covered.
+func (s Spans) LongestGap(from, to int64) (longest int64) {
+	for from < to {
+		span, ok := s.Next(from + 1)
+		if !ok {
+			return max(longest, to-from)
+		}
+		longest, from = max(longest, min(span.From, to)-from), span.To
+	}
+	return longest
+}

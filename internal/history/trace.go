@@ -9,12 +9,14 @@ import (
 
 // Limits of a trace. Its cost is why only objects that look troubled have one.
 const (
-	linesPerRecording = 96
+	linesPerRecording = 160
 	maxSteps          = 24
 	// A recording is made when trouble starts, and then after ever longer intervals.
 	firstInterval, maxInterval = 20_000, 30 * 60_000
 	// Trouble that follows a calm of this length is new trouble.
 	calm = 60_000
+	// certain is the weight of a sure sign that a step opens a reconcile. It outweighs any pause.
+	certain = 1 << 32
 )
 
 // Step is one distinct line of what repeats.
@@ -23,8 +25,12 @@ type Step struct {
 	Text, Line string
 	// Caller is the file and line of its log statement, if the log gives them.
 	Caller string
-	Action model.Action
-	Target model.Object
+	// LineAt is the time of Line.
+	LineAt int64
+	// Reason is why the line says that it writes or reconciles, and Diff the difference that it shows.
+	Reason, Diff string
+	Action       model.Action
+	Target       model.Object
 	// Notable is set for a line that fails, writes or changes a value.
 	Notable bool
 	Count   int
@@ -69,12 +75,11 @@ func (t *Trace) Troubled(at int64) {
 func (t *Trace) Recording() bool { return t != nil && t.left > 0 }
 
 // Record notes a line. For a step that is new, describe is called with the number of steps so far.
-func (t *Trace) Record(key uint64, at int64, reconcile uint32, opens bool, describe func(steps int) Step) {
-	const certain = 1 << 32 // outweighs any pause
+func (t *Trace) Record(key uint64, at int64, reconcile uint32, opens, notable bool, describe func(steps int) Step) {
 	t.left--
 	i := slices.IndexFunc(t.steps, func(s Step) bool { return s.key == key })
 	if i < 0 {
-		if len(t.steps) == maxSteps {
+		if len(t.steps) >= maxSteps && (!notable || !t.dropPlainStep()) {
 			return
 		}
 		i, t.steps = len(t.steps), append(t.steps, describe(len(t.steps)))
@@ -91,6 +96,17 @@ func (t *Trace) Record(key uint64, at int64, reconcile uint32, opens bool, descr
 	if reconcile != 0 {
 		t.reconcile = reconcile
 	}
+}
+
+// dropPlainStep makes room for a notable step at the cost of the last one that is not, and that opens no reconcile.
+func (t *Trace) dropPlainStep() bool {
+	for i := len(t.steps) - 1; i > 0; i-- {
+		if !t.steps[i].Notable && t.steps[i].opening < certain {
+			t.steps = slices.Delete(t.steps, i, i+1)
+			return true
+		}
+	}
+	return false
 }
 
 // Cycle returns the steps that have repeated since a time, from the one that opens
@@ -140,6 +156,9 @@ func (s *Step) Fields(f *snapshot.Fields) {
 	snapshot.Text(f, "text", &s.Text)
 	snapshot.Line(f, "line", &s.Line)
 	snapshot.String(f, "caller", &s.Caller)
+	snapshot.Int(f, "line_at", &s.LineAt)
+	snapshot.Text(f, "reason", &s.Reason)
+	snapshot.Text(f, "diff", &s.Diff)
 	snapshot.String(f, "action", &s.Action)
 	snapshot.Object(f, "target", &s.Target)
 	snapshot.Bool(f, "notable", &s.Notable)

@@ -5,6 +5,7 @@
 package kubectl
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -125,8 +126,14 @@ func (r Ref) List() Command {
 	return Command("kubectl get " + r.typ + r.scope)
 }
 
-// WatchWriters prints the object, with the manager of each field, whenever it changes.
-func (r Ref) WatchWriters() Command { return r.get(" -o yaml --show-managed-fields --watch") }
+// Why watches the object and all that it owns, and names the fields that keep changing with
+// their managers. Where too little is known for that, it watches all in the same place.
+func (r Ref) Why() Command {
+	if r.typ == "" || r.name == "" || !r.placed {
+		return Command("loopwatch why" + cmp.Or(r.scope, " --all-namespaces"))
+	}
+	return Command("loopwatch why " + r.typ + "/" + r.name + r.scope)
+}
 
 // WatchLifetime prints a line whenever the object, or with no name any of its kind, is created or deleted.
 func (r Ref) WatchLifetime() Command {

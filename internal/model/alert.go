@@ -74,6 +74,8 @@ type Alert struct {
 	// NextStep is prose, with any command between backticks.
 	NextStep string   `json:"next_step"`
 	Evidence Evidence `json:"evidence"`
+	// SideEffect marks a symptom that comes with another alert on the same object, and is not its cause.
+	SideEffect bool `json:"side_effect,omitempty"`
 	// Advice marks a finding that is true, but not worth a message.
 	Advice bool `json:"advice,omitempty"`
 	// Actors are those who write the object, the busiest first, where a witness shows them.

@@ -49,7 +49,9 @@ func result(e *engine.Engine) Result {
 		firing[a.Operator] = firing[a.Operator] || a.Status == model.Firing
 	}
 	for i := range r.Operators {
-		if op := &r.Operators[i]; short(op) && !firing[op.Name] {
+		// A few pasted lines are worth describing, however far apart they are and even if they have no times.
+		const pastedLines = 50
+		if op := &r.Operators[i]; !firing[op.Name] && (short(op) || op.Lines <= pastedLines && len(e.Suspicions(op.Name)) > 0) {
 			r.Suspicions[op.Name] = e.Suspicions(op.Name)
 		}
 	}

@@ -28,6 +28,7 @@ type Alert struct {
 	Summary    string    `json:"summary,omitempty"`
 	NextStep   string    `json:"next_step,omitempty"`
 	Evidence   evidence  `json:"evidence,omitzero"`
+	SideEffect bool      `json:"side_effect,omitempty"`
 	Advice     bool      `json:"advice,omitempty"`
 	Actors     []actor   `json:"actors,omitempty"`
 	Owners     []object  `json:"owners,omitempty"`
@@ -42,7 +43,7 @@ func FromAlert(a model.Alert) Alert {
 		Cluster: a.Cluster, Operator: a.Operator, Controller: a.Controller,
 		Object: fromObject(a.Object), Targets: Each(a.Targets, fromObject), Owners: Each(a.Owners, fromObject),
 		StartedAt: a.StartedAt, FiredAt: a.FiredAt, LastSeenAt: a.LastSeenAt, ResolvedAt: a.ResolvedAt,
-		Resolution: string(a.Resolution), Historic: a.Historic, Advice: a.Advice,
+		Resolution: string(a.Resolution), Historic: a.Historic, Advice: a.Advice, SideEffect: a.SideEffect,
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: fromEvidence(a.Evidence),
 		Actors:   Each(a.Actors, func(a model.Actor) actor { return actor(a) }),
 		Incident: a.Incident, Rivals: Each(a.Rivals, fromRival),
@@ -56,7 +57,7 @@ func (a Alert) Model() model.Alert {
 		Cluster: a.Cluster, Operator: a.Operator, Controller: a.Controller,
 		Object: a.Object.model(), Targets: Each(a.Targets, object.model), Owners: Each(a.Owners, object.model),
 		StartedAt: a.StartedAt, FiredAt: a.FiredAt, LastSeenAt: a.LastSeenAt, ResolvedAt: a.ResolvedAt,
-		Resolution: model.Resolution(a.Resolution), Historic: a.Historic, Advice: a.Advice,
+		Resolution: model.Resolution(a.Resolution), Historic: a.Historic, Advice: a.Advice, SideEffect: a.SideEffect,
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: a.Evidence.model(),
 		Actors:   Each(a.Actors, func(a actor) model.Actor { return model.Actor(a) }),
 		Incident: a.Incident, Rivals: Each(a.Rivals, rival.model),

@@ -1,0 +1,137 @@
+package detectors
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/loopwatch/loopwatch/internal/detect"
+	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/kubectl"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// This file is the part of value-flap that sees one side of a fight: the same change
+// is made again and again, so something undoes it in between.
+
+// The labels of its counters.
+const (
+	// sameChange counts one change of one field, from A to B, and anyChange all changes of that field.
+	sameChange, anyChange = "same-change", "any-change"
+	// changedChild counts the writes that really changed one child while the line's values, such as a revision, stood still.
+	changedChild = "changed-child"
+)
+
+func countSameChanges(in *detect.Input) {
+	var standing uint64
+	reportsChange := false
+	for _, value := range in.Values {
+		if value.From == "" {
+			standing += detect.Hash(value.Field, value.Text)
+			continue
+		}
+		if reportsChange = true; value.Transient {
+			continue
+		}
+		if c := in.CounterOf(in.Subject, detect.Key{Label: anyChange, Hash: value.Key}, neverInherited); c != nil {
+			c.Count(in.At, in.Count)
+		}
+		c := in.CounterOf(in.Subject, detect.Key{Label: sameChange, Hash: value.Key + detect.Hash(value.From, value.Text)}, neverInherited)
+		if s := countChange(in, c, in.Target); s != nil {
+			s.name, s.field = in.Clean(value.Field, detect.MaxName), value.Key
+			s.from, s.to = in.CleanValue(value.Field, value.From), in.CleanValue(value.Field, value.Text)
+		}
+	}
+	for write := range in.Writes() {
+		if target := write.Target; write.Effect == model.EffectChanged && target.Name != "" && !reportsChange && !in.Combined {
+			hash := detect.Hash(target.Kind, target.Namespace, target.Name) + standing + in.Statement
+			countChange(in, in.CounterOf(in.Subject, detect.Key{Label: changedChild, Hash: hash}, neverInherited), target)
+		}
+	}
+}
+
+// countChange counts a line in a counter, which may be nil. It returns the counter's
+// state to be filled in when the change first recurs, since most never do, and otherwise nil.
+func countChange(in *detect.Input, c *detect.Counter, target model.Object) *fieldState {
+	if c == nil {
+		return nil
+	}
+	in.Add(c)
+	if c.Total < 2 || c.Example != nil {
+		return nil
+	}
+	in.KeepExample(c, cmp.Or(in.Diff, in.Reason))
+	s := fieldOf(c)
+	s.target, s.controller = detect.CleanObject(in, target), in.Clean(in.Controller, detect.MaxName)
+	return s
+}
+
+// sameChanges finds the runs in which a counter's change keeps being made.
+func sameChanges(c *detect.Case, counter *detect.Counter) []detect.Part {
+	if counter.Label == anyChange || counter.Example == nil {
+		return nil
+	}
+	if counter.Label == changedChild {
+		// At the pace of a loop, the write is that loop's cause, and its alert says so.
+		const loopPeriod = 4000
+		return c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
+			return history.Steady(w) && w.Condition == slowFlap() && w.Period() > loopPeriod
+		}})
+	}
+	changes, mayBePhase := fieldChanges(c, counter)
+	switch {
+	case changes == nil || mayBePhase:
+		return nil
+	case 4*changes.Total <= 5*counter.Total:
+		// The way back is never logged, so somebody else goes it.
+		return c.Runs(counter, detect.Criteria{Accept: history.Steady})
+	}
+	// An autoscaler that follows a load makes the same change often too, but not in a short cycle with an even beat.
+	const rounds, maxCycle = 10, 3
+	return lastingAtLeast(c, 0, rounds).Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
+		return 4*w.Gap.Span() <= 5*max(w.Period(), history.SlotMillis) && changes.Sum(w.Start, w.Last) <= maxCycle*w.Count
+	}})
+}
+
+// fieldChanges returns the counter of all changes of the field that one change is of.
+// It also reports whether its values may be phases that every reconcile goes through.
+func fieldChanges(c *detect.Case, change *detect.Counter) (all *detect.Counter, mayBePhase bool) {
+	for other := range c.Counters() {
+		switch {
+		case other.Hash != fieldOf(change).field:
+		case other.Label == anyChange:
+			all = other
+		case other.Label == "":
+			mayBePhase = fewChanges*fieldOf(other).values.Brief > change.Total
+		}
+	}
+	return all, mayBePhase
+}
+
+func explainSameChange(c *detect.Case, f *detect.Finding, a *model.Alert) {
+	main := f.Parts[0]
+	s := fieldOf(main.Counter)
+	holder := self(c)
+	for _, p := range f.Parts {
+		if target := fieldOf(p.Counter).target; target.Name != "" {
+			detect.AddTarget(a, target)
+		}
+	}
+	if s.target.Name != "" && s.target.Kind != "" {
+		holder = kubectl.Child(s.target, a.Object)
+	}
+	if a.Controller = s.controller; main.Counter.Example.Line != "" {
+		a.Evidence.Lines = []string{main.Counter.Example.Line}
+	}
+	var what string
+	if main.Counter.Label == changedChild {
+		what = listTargets(a.Targets)
+	} else {
+		what = fmt.Sprintf("%s from %s to %s", s.name, s.from, s.to)
+		a.Evidence.Field, a.Evidence.Values = s.name, []string{s.from, s.to}
+	}
+	a.Summary = fmt.Sprintf("%s keeps changing %s: %s%s, once every %s.", detect.Subject(a), what,
+		text.Count(f.Count, "times"), detect.Over(f.Stretch), detect.Duration(main.Period()))
+	a.NextStep = kubectl.Sentences("The same change is needed again each time, so another writer undoes it, or it never takes effect. "+
+		"Decide who owns the field.", statedCause([]history.Step{{Reason: main.Counter.Example.Text}}), watchWriters(holder))
+}
