@@ -42,9 +42,10 @@ func measure(c *Case, f *Finding) model.Evidence {
 	span := time.Duration(max(f.Span(), 1000)) * time.Millisecond
 	rate, unit := float64(f.Count)/span.Minutes(), cmp.Or(f.Unit, c.Rule.Unit())
 	// The threshold to show is the lowest that the episode has met by now, which is the one that it must fall below.
+	// One that is about a far longer time than the episode has lasted would only puzzle.
 	met := f.Condition
 	for _, condition := range c.Rule.When {
-		if condition.PerMinute() < met.PerMinute() && f.Count >= condition.Count && span >= condition.For && rate >= condition.PerMinute() {
+		if condition.PerMinute() < met.PerMinute() && f.Count >= condition.Count && span >= max(condition.For, condition.Within/2) && rate >= condition.PerMinute() {
 			met = condition
 		}
 	}

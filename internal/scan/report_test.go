@@ -37,8 +37,8 @@ func TestReportOfALoop(t *testing.T) {
               2 Updated Service ]#;title [update Service web]
     Children Service web
     Next     The log shows Service web being updated again and again, and each write can start the
-             next pass. See who writes which field with
-             ` + "`kubectl get service web -n shop -o yaml --show-managed-fields --watch`" + `.
+             next pass. See which field changes, and who writes it, with
+             ` + "`loopwatch why service/web -n shop`" + `.
 
 Coverage
   ops/queues  1,200 records (klog) · 100% tied to an object · passes counted by id
