@@ -107,7 +107,7 @@ func (e *Engine) Operators() []model.Operator {
 		c.describeVisibility(&report)
 		if report.HeldBack > 0 {
 			report.BlindSpot = fmt.Sprintf("%s would fire, but %s already have alerts, which is the limit. They are raised once others resolve.",
-				text.Count(int64(report.HeldBack), "more alerts"), text.Count(maxFiring, "objects"))
+				text.Count(int64(report.HeldBack), "more alerts"), text.Count(int64(e.maxFiring), "objects"))
 		}
 		reports = append(reports, report)
 	}

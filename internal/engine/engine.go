@@ -25,6 +25,8 @@ type Stats struct {
 	Operators, Objects int
 	// Lines counts the records of operators, and SkippedLines those of other workloads.
 	Lines, SkippedLines int64
+	// RefusedLines counts the records of workloads that came after the last for which there was room. See RaiseLimits.
+	RefusedLines int64
 	// RepeatedLines counts the records that were dropped as repeats, and RepeatedBatches the batches that were dropped whole.
 	RepeatedLines, RepeatedBatches   int64
 	EvictedObjects, EvictedOperators int64
@@ -63,11 +65,13 @@ type Engine struct {
 	// watched those with an episode that time alone can change.
 	dirty   []*object
 	watched map[*object]struct{}
-	// firing counts the objects with an open alert.
-	firing int
-	alerts alertLog
-	stats  Stats
-	panics panicReporter
+	// firing counts the objects with an open alert, and maxFiring bounds it.
+	firing, maxFiring int
+	// keepOperators is set where none may be forgotten.
+	keepOperators bool
+	alerts        alertLog
+	stats         Stats
+	panics        panicReporter
 
 	// The rest is scratch space.
 	input        detect.Input
@@ -96,7 +100,7 @@ func newEngine(registry detect.Registry, set *ruleset.Set, cfg Config) (*Engine,
 	}
 	e := &Engine{
 		cfg: cfg, masker: masker, specs: map[string]*detect.Spec{},
-		operators: map[string]*operator{}, watched: map[*object]struct{}{},
+		operators: map[string]*operator{}, watched: map[*object]struct{}{}, maxFiring: maxFiring,
 	}
 	for _, d := range detect.List(registry) {
 		spec := d.Spec()

@@ -204,3 +204,16 @@ func TestIdleStateIsForgottenButRestartsAreNot(t *testing.T) {
 	r.wait(9 * 24 * hour)
 	expect(t, "next tick", r.NextTick(), 0)
 }
+
+func TestWithRaisedLimitsNoOperatorIsForgotten(t *testing.T) {
+	cfg := DefaultConfig()
+	cfg.State.MaxOperators = 1
+	r := newRig(t, loadRules(t), cfg, minute)
+	r.RaiseLimits()
+	for i := range 20 {
+		r.send(batchOf(model.Source{Workload: fmt.Sprint("operator-", i)}, "hello"))
+	}
+	if stats := r.Stats(); stats.Operators != 16 || stats.RefusedLines != 4 || stats.SkippedLines+stats.EvictedOperators != 0 {
+		t.Errorf("%+v", stats)
+	}
+}

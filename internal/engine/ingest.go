@@ -33,7 +33,7 @@ func (e *Engine) IngestFrom(b model.Batch, d source.Delivery) {
 	})
 	switch {
 	case op == nil:
-		e.stats.SkippedLines += int64(len(b.Records))
+		e.skip(len(b.Records))
 		return
 	case !b.Distinct && e.batches.repeats(&b):
 		e.stats.RepeatedBatches++

@@ -26,8 +26,31 @@ const (
 // one, there is room only for an operator that has less than its share of them, and for
 // as many critical alerts again. So no operator's flood hides another's fault.
 func (e *Engine) hasRoomFor(o *object, severity model.Severity) bool {
-	share := max(maxFiring/len(e.operators), 1)
-	return o.firing || e.firing < maxFiring || o.operator.firing < share || severity == model.Critical && e.firing < 2*maxFiring
+	share := max(e.maxFiring/len(e.operators), 1)
+	return o.firing || e.firing < e.maxFiring || o.operator.firing < share || severity == model.Critical && e.firing < 2*e.maxFiring
+}
+
+// RaiseLimits is for an engine that does the work of all partitions, and reports once
+// at the end. It has room for more operators and alerts. It forgets no operator to
+// make room for another, but counts the other's records in Stats.RefusedLines.
+func (e *Engine) RaiseLimits() {
+	const operatorFactor, firingFactor = 16, 4
+	e.cfg.State.MaxOperators *= operatorFactor
+	e.maxFiring, e.keepOperators = firingFactor*maxFiring, true
+}
+
+// isFull reports whether a new operator would be refused whatever it is.
+func (e *Engine) isFull() bool {
+	return e.keepOperators && len(e.operators) >= e.cfg.State.MaxOperators
+}
+
+// skip counts the records of a workload that has no state.
+func (e *Engine) skip(records int) {
+	if e.isFull() {
+		e.stats.RefusedLines += int64(records)
+	} else {
+		e.stats.SkippedLines += int64(records)
+	}
 }
 
 // trim drops the episodes that have just been finished, and bounds the buckets of the rule's counters.

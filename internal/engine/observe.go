@@ -31,7 +31,7 @@ func (e *Engine) Observe(observations []model.Observation, d source.Delivery) {
 		if op := e.operator(name, first.Source.Cluster, func() string { return e.admission.Trusted(name, first) }); op != nil {
 			e.observe(op, op.stream(first.Source, e.seen), run, d)
 		} else {
-			e.stats.SkippedLines += int64(len(run))
+			e.skip(len(run))
 		}
 	}
 }

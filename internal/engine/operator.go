@@ -63,7 +63,7 @@ func (e *Engine) operator(name, cluster string, admit func() string) *operator {
 		return op
 	}
 	by := admit()
-	if by == "" || len(e.operators) >= e.cfg.State.MaxOperators && !e.evictOperator() {
+	if by == "" || e.isFull() || len(e.operators) >= e.cfg.State.MaxOperators && !e.evictOperator() {
 		return nil
 	}
 	op := &operator{name: strings.Clone(name), cluster: strings.Clone(text.Cut(text.Printable(cluster), detect.MaxName)), admittedBy: by}

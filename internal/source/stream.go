@@ -24,6 +24,8 @@ type Delivery struct {
 	Sender uint32
 	// Dated is a time near that of the records, in Unix nanoseconds, or 0. It gives a year to a log that has none.
 	Dated int64
+	// Window, if not nil, leaves out the records outside it.
+	Window *Window
 }
 
 // Correction replaces an observation that a late line has shown to be of another object.
@@ -52,7 +54,7 @@ func (s *Stream) Resolve(lines []model.Observation, d Delivery, tools Tools) (fr
 	continues := d.Sender == s.sender
 	s.sender = d.Sender
 	s.times.resolve(lines, d, continues)
-	fresh, afterGap := s.repeats.drop(lines, d.Live, continues)
+	fresh, afterGap := s.repeats.drop(d.Window.keep(lines), d.Live, continues)
 	// Where repeats were dropped, the lines on either side are not neighbours.
 	start := 0
 	for _, end := range append(afterGap, len(fresh)) {
