@@ -57,7 +57,8 @@ func TestAFullStream(t *testing.T) {
 	owner.pause()
 	logs.ship(5*time.Second, other)
 
-	for accepted := 0; other.send(noise(200<<10)) == nil; accepted++ {
+	for accepted, batch := 0, noise(200<<10); other.send(batch) == nil; accepted, batch = accepted+1, noise(200<<10) {
+		logs.lines[batch.Source.Operator()] += int64(len(batch.Records))
 		if accepted > 100 {
 			t.Fatal("a stream of 3 MiB has taken 20 MiB")
 		}
@@ -70,9 +71,9 @@ func TestAFullStream(t *testing.T) {
 
 const noiseLineBytes = 8 << 10
 
-// noise returns lines of a web server that take about size bytes, and do not compress.
+// noise returns lines that take about size bytes, and do not compress. They are an operator's, since no others are stored.
 func noise(size int) model.Batch {
-	batch := model.Batch{Source: model.Source{Namespace: "shop", Pod: "web-0", Container: "web"}}
+	batch := model.Batch{Source: model.Source{Namespace: "shop", Pod: "noisy-operator-0", Container: "manager"}}
 	for range size / noiseLineBytes {
 		var line strings.Builder
 		for line.Len() < noiseLineBytes {
@@ -93,7 +94,9 @@ func TestACluster(t *testing.T) {
 		replicas = append(replicas, newReplica(t, name, t.TempDir(), hook, external.setting()).start())
 	}
 	// Messages of the largest size, which must pass between the nodes on their way back too.
-	eventually(t, func() error { return replicas[0].send(noise(2 << 20)) })
+	large := noise(2 << 20)
+	logs.lines[large.Source.Operator()] = int64(len(large.Records))
+	eventually(t, func() error { return replicas[0].send(large) })
 	eventually(t, func() error {
 		a, _ := replicas[0].metric("loopwatch_records_processed_total")
 		if b, _ := replicas[1].metric("loopwatch_records_processed_total"); a+b < float64(2<<20/noiseLineBytes) {
