@@ -42,21 +42,18 @@ func writeValue[T any](w io.Writer, value T) error { return json.NewEncoder(w).E
 
 // writeArray encodes one item at a time, so that a long list is never held in memory as JSON.
 func writeArray[T any](w io.Writer, items []T) error {
-	out := bufio.NewWriter(w)
-	out.WriteByte('[')
-	for i, item := range items {
+	// After a failed write, out refuses the rest and Flush reports it.
+	out, separator := bufio.NewWriter(w), ""
+	fmt.Fprint(out, "[")
+	for _, item := range items {
 		encoded, err := json.Marshal(item)
 		if err != nil {
 			return err
 		}
-		if i > 0 {
-			out.WriteByte(',')
-		}
-		if _, err := out.Write(encoded); err != nil {
-			return err
-		}
+		fmt.Fprintf(out, "%s%s", separator, encoded)
+		separator = ","
 	}
-	out.WriteString("]\n")
+	fmt.Fprintln(out, "]")
 	return out.Flush()
 }
 
