@@ -21,5 +21,14 @@ var builtin = sync.OnceValue(func() detect.Registry {
 		operatorRestarts{},
 		valueFlap{},
 		custom{},
+
+		// Those of the audit log. A fight comes before a loop, which asks whether there is one.
+		writeFight{},
+		writeLoop{},
+		writeStorm{},
+		writeChurn{},
+		writeConflicts{},
+		writeRefusals{},
+		writeNeedless{},
 	)
 })

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/ingest"
 	"github.com/loopwatch/loopwatch/ingest/auditlog"
+	"github.com/loopwatch/loopwatch/ingest/forward"
 	"github.com/loopwatch/loopwatch/ingest/httplog"
 	"github.com/loopwatch/loopwatch/ingest/lokipush"
 	"github.com/loopwatch/loopwatch/ingest/otlp"
@@ -141,5 +144,27 @@ func TestTheWebhookStreamsABatchBeyondTheBodyLimit(t *testing.T) {
 	}
 	if stored, held := len(storedWrites(t, rig)), rig.Metric(t, "ingest_in_flight_bytes", ""); stored != 200 || held != 0 {
 		t.Errorf("%d stored, %d bytes held", stored, held)
+	}
+}
+
+func TestFluentBitShipsTheAuditLog(t *testing.T) {
+	for config, include := range map[string][2]string{
+		"fluent-bit.conf": {"@INCLUDE containers.conf", "@INCLUDE audit.conf"},
+		"fluent-bit.yaml": {"  - output.yaml", "  - output.yaml\n  - audit.yaml"},
+	} {
+		t.Run(config, func(t *testing.T) {
+			n, rig := newNode(t), ingesttest.New()
+			must(t, os.RemoveAll(filepath.Join(n.dir, "var/log/containers")))
+			must(t, os.MkdirAll(filepath.Join(n.dir, "var/log/kubernetes/audit"), 0o700))
+			n.write("var/log/kubernetes/audit/audit.log", secretWrite(2<<20)+"\n")
+			n.edit("audit.conf", " /var/log/", " var/log/")
+			n.edit("audit.yaml", " /var/log/", " var/log/")
+			n.edit(config, include[0], include[1])
+			n.run(config, serveForward(t, rig, forward.Config{}), "LOOPWATCH_CLUSTER=prod")
+			rig.Await(t, 1)
+			if got := storedWrites(t, rig); !slices.Equal(got, []string{"prod Secret shop/db 200"}) {
+				t.Errorf("got %q", got)
+			}
+		})
 	}
 }

@@ -67,7 +67,7 @@ func selector(target *string) func(node) {
 		switch *target = n.text(); {
 		case *target == "" && n.Kind == yaml.ScalarNode:
 			n.fail(`%s is empty, which would select everything; fill it in, or write "*"`, n.key)
-		case strings.Contains(*target, "/") && !strings.EqualFold(n.key, "operator"):
+		case strings.Contains(*target, "/") && !strings.EqualFold(n.key, "operator") && !strings.EqualFold(n.key, "user"):
 			n.fail(`%s %q can match nothing; give "namespace" and "name" apart`, n.key, *target)
 		default:
 			if doubt := pattern.Doubt(n.key, *target); doubt != "" {
@@ -123,6 +123,7 @@ func conditions(target *[]ruleset.Condition) func(node) {
 func (c *compiler) override(n node) {
 	o, before := ruleset.Override{Origin: n.origin()}, len(c.errs)
 	n.read(scoped(&o.Scope, fields{
+		"user": selector(&o.User),
 		"rule": c.ruleName(&o.Rule), "severity": severity(&o.Severity), "when": conditions(&o.When), "quiet": duration(&o.Quiet),
 	}))
 	switch {
@@ -138,6 +139,7 @@ func (c *compiler) override(n node) {
 func (c *compiler) ignore(n node) {
 	i, before := ruleset.Ignore{Origin: n.origin()}, len(c.errs)
 	n.read(scoped(&i.Scope, fields{
+		"user": selector(&i.User),
 		"rule": c.ruleName(&i.Rule), "reason": into(&i.Reason), "until": func(n node) { i.Until = n.instant() },
 	}))
 	if len(c.errs) == before && i.Rule == "" && i.Scope == (ruleset.Scope{}) {

@@ -32,8 +32,8 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch loopwatch find the faults of a simulated operator",
 		Long: `Run the real pipeline in a temporary folder, and feed it the log of a simulated
-operator through the Forward port. The log begins ten minutes ago, so alerts
-are printed within seconds, and goes on until Ctrl-C.
+operator through the Forward port, and the audit events of a fight. The log begins
+ten minutes ago, so alerts are printed within seconds, and goes on until Ctrl-C.
 
 The demo reads no settings file and no LOOPWATCH_* variable.`,
 		Example: `  loopwatch demo
@@ -93,6 +93,10 @@ func runDemo(cmd *cobra.Command, operator *demo.Operator) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Run(ctx) })
 	group.Go(func() error { return feedDemo(ctx, operator, server.ForwardAddr()) })
+	group.Go(func() error {
+		demo.NewFight(time.Now()).Run(ctx, server.URL()+"/audit")
+		return nil
+	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -152,12 +156,15 @@ func introduceDemo(out io.Writer, operator *demo.Operator, server *app.App) {
 	}
 	table.Flush()
 	fmt.Fprintf(out, `
+Beside it, %s.
+
 loopwatch knows none of this, and has no rule for this operator. It only gets the
-log, on the Forward port %s, as it would from Fluent Bit.
+log, on the Forward port %s, as it would from Fluent Bit,
+and the audit events of the fight, as it would from the API server.
 
   The page:  %s
 
 Alerts follow in a few seconds. Ctrl-C stops the demo.
 
-`, server.ForwardAddr(), server.URL())
+`, demo.FightPlot, server.ForwardAddr(), server.URL())
 }

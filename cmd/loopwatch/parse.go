@@ -2,10 +2,12 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/scan"
@@ -38,6 +40,13 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			printer, encoder := newPrinter(out, cmd.OutOrStdout()), newEncoder(out)
 			var first sync.Once
+			show := func(record scan.Record) error {
+				if f.output == "text" {
+					printer.Record(&record)
+					return printer.Err
+				}
+				return encoder.Encode(&record)
+			}
 			return scanner.Observations(cmd.Context(), inputs, func(events []model.Observation) error {
 				first.Do(func() { f.warnOfName(cmd, scanner.Rules, events[0].Source.Operator()) })
 				for i := range events {
@@ -45,14 +54,12 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 					if explain {
 						record.Explain = scan.Explain(&events[i], masker)
 					}
-					if f.output == "text" {
-						printer.Record(&record)
-					} else if err := encoder.Encode(&record); err != nil {
+					if err := show(record); err != nil {
 						return err
 					}
 				}
 				return out.Flush()
-			})
+			}, func(write *audit.Event) error { return cmp.Or(show(scan.NewAuditRecord(write, masker)), out.Flush()) })
 		},
 	}
 	f.add(cmd)

@@ -27,13 +27,14 @@ func newScanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scan [FILE|DIR|-]...",
 		Short: "Find loops, storms and stuck objects in a log",
-		Long: `scan reads operator logs from files, folders, standard input or Loki, and reports
-each episode once, with its evidence and a next step. It needs no server.
+		Long: `scan reads operator logs and audit logs from files, folders, standard input or Loki,
+and reports each episode once, with its evidence and a next step. It needs no server.
 
 It exits 0 if it found nothing, 1 if it raised an alert, and 2 on an error.`,
 		Example: `  kubectl logs deploy/my-operator --since=1h | loopwatch scan
   kubectl logs deploy/my-operator -f | loopwatch scan --follow
   kubectl get events -A -o json | loopwatch scan
+  loopwatch scan /var/log/kubernetes/audit/
   loopwatch scan --operator shop/queue-operator previous.log current.log.gz
   loopwatch scan --from-loki http://localhost:3100 --query '{namespace="operators"}' --since 7d`,
 		RunE: f.run,

@@ -7,6 +7,7 @@ pipeline:
       tag: kube.audit
       path: /var/log/kubernetes/audit/audit.log
       db: /var/log/loopwatch-fluent-bit-audit.db
+      read_from_head: on
       refresh_interval: 5
       buffer_max_size: 8M
       skip_long_lines: on

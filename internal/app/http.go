@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/loopwatch/loopwatch/ingest/auditlog"
 	"github.com/loopwatch/loopwatch/ingest/httplog"
 	"github.com/loopwatch/loopwatch/ingest/lokipush"
 	"github.com/loopwatch/loopwatch/ingest/otlp"
@@ -98,9 +99,12 @@ func (a *App) routes() http.Handler {
 	guarded.Handle("POST /ingest", httplog.NewHandler(store{a}, a.gate, a.guards.ingest))
 	guarded.Handle("POST /loki/api/v1/push", lokipush.NewHandler(store{a}, a.gate, a.guards.ingest))
 	guarded.Handle("POST /v1/logs", otlp.NewHandler(store{a}, a.gate, a.guards.ingest))
+	auditWebhook := auditlog.NewHandler(store{a}, a.gate, a.guards.ingest)
+	guarded.Handle("POST /audit", auditWebhook)
+	guarded.Handle("POST /audit/{cluster}", auditWebhook)
 	guarded.HandleFunc("POST /", func(w http.ResponseWriter, _ *http.Request) {
 		// Shippers log the answer, and Fluent Bit's http output posts to / unless told otherwise.
-		http.Error(w, "no input is at this path; post logs to /ingest, /loki/api/v1/push or /v1/logs", http.StatusNotFound)
+		http.Error(w, "no input is at this path; post logs to /ingest, /loki/api/v1/push or /v1/logs, and audit events to /audit/CLUSTER", http.StatusNotFound)
 	})
 	guarded.Handle("GET /metrics", a.guards.ui.Require(promhttp.HandlerFor(a.registry, promhttp.HandlerOpts{
 		ErrorLog:      slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),

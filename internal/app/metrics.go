@@ -94,7 +94,7 @@ func (m *engineMetrics) remove(s *partitionReport) {
 func (m *engineMetrics) showAlerts(s *partitionReport, alerts []model.Alert) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s.alerts = alerts
+	s.alerts, _ = model.SplitAdvice(alerts)
 }
 
 func (m *engineMetrics) showOperators(s *partitionReport, operators []model.Operator, stats engine.Stats) {

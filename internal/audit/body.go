@@ -73,7 +73,8 @@ func (b *bodyReader) read(e *Event, r *request) {
 		b.section("spec", "replicas", cmp.Or(member(object, "spec", "replicas"), "0"))
 		e.Body = b.end(true)
 	case e.Subresource == "" || e.Subresource == "status" || e.Subresource == "scale":
-		if stored && e.Verb == Patch && e.Subresource == "" && len(r.body) < len(object)/2 {
+		// An apply names its kind, and all its fields whether they change or not.
+		if stored && e.Verb == Patch && e.Subresource == "" && member(r.body, "kind") == "" {
 			e.PatchPaths = b.paths(r.body)
 		}
 		e.Body = b.flatten(e, object, !stored && e.Verb == Patch)

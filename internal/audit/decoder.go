@@ -68,10 +68,21 @@ var masker = sync.OnceValue(func() *mask.Masker {
 // Reset forgets the input so far, so that the same input gives the same pulses again.
 func (d *Decoder) Reset() { d.Stats, d.pulse = Stats{}, pulse{} }
 
-// MayHold is a quick test that spares most log lines from Decode. Every form
-// of event has "auditID", "AuditId" or "AuditLog", or starts as the legacy format does.
+// MayHold is a quick test that spares most log lines from Decode. Every form of
+// event has "auditID", "AuditId", "insertId" or " AUDIT: ". One pass looks for
+// the capital I that they share, since it is rare in logs.
 func MayHold(s string) bool {
-	return strings.Contains(s, "uditI") || strings.Contains(s, "uditLog") || isLegacy(s)
+	for at := 0; ; at++ {
+		found := strings.IndexByte(s[at:], 'I')
+		if found < 0 {
+			return false
+		}
+		at += found
+		switch s[max(0, at-4):at] {
+		case "udit", "sert", " AUD":
+			return true
+		}
+	}
 }
 
 // Decode reads one record of a log, which starts on the given line. It reports

@@ -203,7 +203,7 @@ func TestGKE(t *testing.T) {
 	other := strings.Replace(gkeEntry, `"k8s.io"`, `"compute.googleapis.com"`, 1)
 	for name, file := range map[string]string{
 		"JSON": "[" + other + ",\n" + gkeEntry + "]",
-		"YAML": "---\n" + string(document) + "---\nprotoPayload: {'@type': AuditLog\n",
+		"YAML": "---\n" + string(document) + "---\ninsertId: {a\n",
 	} {
 		writes, stats := read(t, file)
 		if len(writes) != 1 || name == "YAML" && stats.Broken != 1 {
@@ -289,7 +289,7 @@ func TestOtherLogsAreLeftAlone(t *testing.T) {
 	for _, log := range []string{
 		`{"level":"info","msg":"HTTP","verb":"GET","auditID":"7c1e"}`,
 		`E0302 09:00:00.1 1 timeout.go:1] "Post-timeout activity" auditID="7c1e" err={"a":`,
-		"{\n  \"kind\": \"Event\",\n  \"apiVersion\": \"v1\",\n  \"message\": \"AuditLog is ready\"\n}",
+		"{\n  \"kind\": \"Event\",\n  \"apiVersion\": \"v1\",\n  \"message\": \"auditID is set\"\n}",
 		`{"kind":"EventList","items":[{"involvedObject":{"kind":"Pod"}}]}`,
 	} {
 		if Recognise(log) != Lines || holdsEvents(log) {
@@ -303,7 +303,7 @@ func FuzzDecoder(f *testing.F) {
 		f.Add(envelope.text)
 	}
 	f.Add(gkeEntry)
-	f.Add("---\nprotoPayload:\n  '@type': AuditLog\n")
+	f.Add("---\ninsertId: a\nprotoPayload:\n  serviceName: k8s.io\n")
 	f.Add(`2026-03-02T09:00:00Z AUDIT: id="1" method="update" user="a" uri="/api/v1/nodes/a" response="200"`)
 	f.Fuzz(func(t *testing.T, input string) {
 		d := NewDecoder(func(e *Event) {

@@ -11,6 +11,9 @@ import (
 // the events' API group, which no workload is likely to be called.
 const sourceName = "audit.k8s.io"
 
+// Layout is what reports call an audit event, where they give the layout of a line.
+const Layout = "audit"
+
 // Source is the source of a cluster's reduced events. Its records are encoded
 // events, and all of them go to one partition.
 func Source(cluster string) model.Source {
@@ -57,7 +60,7 @@ type Event struct {
 	Reason, Message string
 	// SentVersion stands for the resource version that an update was based on,
 	// and Version for the one in the reply. Each is 0 if unknown.
-	SentVersion, Version uint64
+	SentVersion, Version uint32
 	// Webhooks are the admission webhooks that changed the request, and WebhookPaths the fields that they set.
 	Webhooks, WebhookPaths []string
 

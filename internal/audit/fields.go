@@ -33,6 +33,9 @@ func (b Body) Fields() (fields []objdiff.Field) {
 	return fields
 }
 
+// Redactor shortens the values of Fields for an alert.
+func Redactor() objdiff.Redactor { return objdiff.Redactor{Masker: masker()} }
+
 // field moves a field, whose path is written as its difference from the one before.
 func (c *codec) field(f *objdiff.Field, previous string) {
 	shared := 0
@@ -52,7 +55,7 @@ func (c *codec) field(f *objdiff.Field, previous string) {
 
 // appendFields encodes fields as they may be stored.
 func appendFields(dst []byte, resource string, fields []objdiff.Field) []byte {
-	redactor := objdiff.Redactor{Masker: masker()}
+	redactor := Redactor()
 	c, previous := codec{out: dst}, ""
 	for _, f := range fields {
 		if f.Value == objdiff.Scalar(nil) {

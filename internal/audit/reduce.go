@@ -33,14 +33,14 @@ type pulse struct {
 // reduce passes on a write, or else a pulse if one is due.
 func (d *Decoder) reduce(r *request) {
 	// Only times that fit in 64 bits of nanoseconds can be stored.
-	if seconds := r.finished.Unix(); seconds <= 0 || seconds > 1<<33 || r.verb == "" || r.writes() && r.user == "" {
+	if seconds := r.finished.Unix(); seconds <= 0 || seconds > 1<<33 || r.verb == "" || r.writes() && r.user == "" && r.code != http.StatusUnauthorized {
 		d.Broken++
 		return
 	}
 	d.Events++
 	e := &d.event
 	*e = Event{Time: r.finished.UnixNano(), Line: d.line, Cluster: clean(d.cluster)}
-	isWrite := r.writes() && r.object.Resource != ""
+	isWrite := r.writes() && r.object.Resource != "" && r.user != ""
 	heartbeat := isWrite && isHeartbeat(r)
 	e.Signs = signsOf(r, isWrite, heartbeat)
 	switch {
@@ -134,11 +134,11 @@ func idOf(r *request) uint64 {
 }
 
 // versionOf stands for a resource version, which can only be compared for equality.
-func versionOf(version string) uint64 {
+func versionOf(version string) uint32 {
 	if version == "" {
 		return 0
 	}
-	return xxhash.Sum64String(version)>>32 + 1
+	return max(uint32(xxhash.Sum64String(version)), 1)
 }
 
 func parameter(query, name string) string {

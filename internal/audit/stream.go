@@ -40,7 +40,7 @@ const (
 
 // Recognise returns the format of the input that starts with head.
 func Recognise(head string) Format {
-	head = strings.TrimSpace(head[:min(len(head), HeadBytes)])
+	head = strings.TrimLeft(head[:min(len(head), HeadBytes)], " \t\r\n")
 	first, _, _ := strings.Cut(head, "\n")
 	switch {
 	case strings.Contains(first, "AuditId") && strings.Contains(first, "RequestUri") && !strings.Contains(first, "{"):
@@ -55,7 +55,7 @@ func Recognise(head string) Format {
 
 // isJSONDocument reports whether head holds events that Decode would not get whole, line by line.
 func isJSONDocument(head string) bool {
-	first, rest, _ := strings.Cut(head, "\n")
+	first, rest, complete := strings.Cut(head, "\n")
 	opensDocument := strings.HasPrefix(head, "{") || strings.HasPrefix(head, "[")
 	if opensDocument && isCloudWatch(head) {
 		return true
@@ -63,7 +63,7 @@ func isJSONDocument(head string) bool {
 	if !MayHold(head) {
 		return false
 	}
-	if _, err := valueEnd(first, 0); opensDocument && (rest == "" || errors.Is(err, errShort)) {
+	if _, err := valueEnd(first, 0); opensDocument && (!complete || errors.Is(err, errShort)) {
 		return holdsEvents(head)
 	}
 	// An indented event has its id on a line of its own, whatever precedes the event.

@@ -157,7 +157,8 @@ func resolveActors(nodes []*node, heard iter.Seq[string]) {
 	}
 	aliases := aliasesOfComponents(nodes, known)
 	for _, n := range nodes {
-		n.operator = n.Operator
+		// An alert of the audit log has no cluster in its operator's name.
+		n.operator = fullName(n.Cluster, localName(n.Cluster, n.Operator))
 		if workload := aliases[n.Operator]; workload != "" {
 			n.operator = workload
 		}

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
 )
 
 const (
@@ -26,6 +27,9 @@ const (
 func symptomOf(a *model.Alert) string {
 	if a.Evidence.ErrorKey != "" {
 		return a.Rule + " " + a.Evidence.ErrorKey
+	}
+	if a.Detector == ruleset.WriteFight {
+		return a.Rule + " " + sidesOf(a)
 	}
 	return a.Rule + " " + strings.ToLower(cmp.Or(a.Object.Kind, a.Object.Resource, a.Controller)) + " " + a.Evidence.Field
 }

@@ -94,6 +94,7 @@ func linkFaults(nodes []*node, heard iter.Seq[string]) {
 	for _, n := range nodes {
 		n.linkParentByName(&index)
 	}
+	linkNameless(nodes)
 }
 
 // linkSameObject links the alerts on one object. Two operators that each have

@@ -47,7 +47,8 @@ func summarize(alerts []*model.Alert, known Scope) Summary {
 	}
 	operators, workloads, clusters := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, a := range counted {
-		operators[a.Operator], workloads[localName(a.Cluster, a.Operator)] = true, true
+		workload := localName(a.Cluster, a.Operator)
+		operators[fullName(a.Cluster, workload)], workloads[workload] = true, true
 	}
 	for _, a := range alerts {
 		if a.Cluster != "" {

@@ -60,6 +60,9 @@ type Spec struct {
 	Unit string
 	// Priority is higher for a symptom that says more about a cause. The highest leads its incident.
 	Priority int
+	// Audit marks a detector of the audit log. It sees only that, as Input.Request, and its counters'
+	// state is an *Attribution. It may have the name of a detector of logs, whose rule it then shares.
+	Audit bool
 	// Advice marks findings that are true, but not worth a message.
 	Advice bool
 
@@ -95,7 +98,10 @@ type Registry struct {
 func NewRegistry(detectors ...Detector) Registry {
 	r := Registry{detectors, map[string]Spec{}}
 	for _, d := range detectors {
-		r.specs[d.Spec().Name] = d.Spec()
+		// Of a detector of logs and one of the audit log that share a name, one declares the rule.
+		if spec := d.Spec(); spec.Title != "" || !spec.Audit {
+			r.specs[spec.Name] = spec
+		}
 	}
 	return r
 }

@@ -30,6 +30,9 @@ func Explain(d Detector, c *Case, f *Finding, a *model.Alert) {
 	slices.Sort(controllers)
 	a.Controller = strings.Join(slices.Compact(controllers), ", ")
 	a.Object, a.Targets, a.Count, a.SideEffect = cmp.Or(f.Subject, c.Object.Object), nil, f.Count, false
+	if c.Cluster != nil {
+		c.Earlier = new(a.Evidence)
+	}
 	a.Evidence = measure(c, f)
 	showCycle(c.Cycle(f), &a.Evidence)
 	d.Explain(c, f, a)

@@ -24,6 +24,10 @@ type Case struct {
 	Process *Object
 	// Activity is when the operator was logging.
 	Activity history.Spans
+	// Cluster is what the audit log shows around the object. It is nil for an object in an operator's log.
+	Cluster *Cluster
+	// Earlier is, while an alert of the audit log is explained, the evidence that it had before.
+	Earlier *model.Evidence
 	// After is the end of the latest episode that is finished with. What happened up to then is not judged again.
 	After int64
 	// Known are the episodes after that which have fired, and need no new proof.

@@ -22,6 +22,8 @@ type Object struct {
 	Counters []*Counter
 	// Trace is nil unless the object has looked troubled.
 	Trace *history.Trace
+	// Writes is nil unless the audit log has shown the object being written.
+	Writes *Writes
 }
 
 // CountersOf yields a detector's counters. One detector may read another's.
@@ -97,6 +99,7 @@ func (o *Object) Store(f *snapshot.Fields, specs map[string]*Spec) {
 	snapshot.Int(f, "conflicts", &o.Conflicts)
 	snapshot.Int(f, "errors", &o.Errors)
 	snapshot.Pointer(f, "trace", &o.Trace)
+	snapshot.Pointer(f, "writes", &o.Writes)
 	snapshot.Each(f, "counters", &o.Counters, func(c **Counter) snapshot.Value {
 		if *c == nil {
 			*c = &Counter{}

@@ -104,7 +104,11 @@ func (e *Engine) Operators() []model.Operator {
 			report.Ignored = op.pastIgnored
 		}
 		op.countObjects(&report)
-		c.describeVisibility(&report)
+		if op.audit != nil {
+			op.audit.describeVisibility(&report)
+		} else {
+			c.describeVisibility(&report)
+		}
 		if report.HeldBack > 0 {
 			report.BlindSpot = fmt.Sprintf("%s would fire, but %s already have alerts, which is the limit. They are raised once others resolve.",
 				text.Count(int64(report.HeldBack), "more alerts"), text.Count(int64(e.maxFiring), "objects"))
@@ -122,6 +126,7 @@ func (op *operator) countObjects(report *model.Operator) {
 	for o := range op.objects.all() {
 		for _, ep := range o.episodes {
 			switch {
+			case ep.alert != nil && ep.alert.Advice:
 			case ep.alert != nil:
 				report.Firing++
 			case ep.ignored:

@@ -17,6 +17,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/source"
 )
 
@@ -41,6 +42,9 @@ type Engine struct {
 	detectors []detector
 	// specs has each detector's, by name.
 	specs map[string]*detect.Spec
+	// auditDetectors and auditSpecs are the same for audit logs.
+	auditDetectors []detector
+	auditSpecs     map[string]*detect.Spec
 
 	rules *ruleset.Set
 	// readerVersion says how the rules have lines read.
@@ -78,6 +82,8 @@ type Engine struct {
 	env          env
 	entries      []layout.Entry
 	observations []model.Observation
+	request      detect.Request
+	auditLine    model.Observation
 }
 
 type detector struct {
@@ -99,16 +105,29 @@ func newEngine(registry detect.Registry, set *ruleset.Set, cfg Config) (*Engine,
 		return nil, err
 	}
 	e := &Engine{
-		cfg: cfg, masker: masker, specs: map[string]*detect.Spec{},
+		cfg: cfg, masker: masker, specs: map[string]*detect.Spec{}, auditSpecs: map[string]*detect.Spec{},
 		operators: map[string]*operator{}, watched: map[*object]struct{}{}, maxFiring: maxFiring,
 	}
 	for _, d := range detect.List(registry) {
 		spec := d.Spec()
-		e.detectors, e.specs[spec.Name] = append(e.detectors, detector{d, &spec}), &spec
+		if spec.Audit {
+			spec.NewState = func() snapshot.Value { return &detect.Attribution{} }
+			e.auditDetectors, e.auditSpecs[spec.Name] = append(e.auditDetectors, detector{d, &spec}), &spec
+		} else {
+			e.detectors, e.specs[spec.Name] = append(e.detectors, detector{d, &spec}), &spec
+		}
 	}
 	e.env.Engine, e.input.Env = e, &e.env
 	e.SetRules(set)
 	return e, nil
+}
+
+// detectorsOf returns the detectors that read an operator's log, or an audit log, and their specs by name.
+func (e *Engine) detectorsOf(op *operator) ([]detector, map[string]*detect.Spec) {
+	if op.audit != nil {
+		return e.auditDetectors, e.auditSpecs
+	}
+	return e.detectors, e.specs
 }
 
 // Tick judges what has arrived, and lets elapsed pass: the time since the

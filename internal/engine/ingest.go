@@ -10,6 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/source"
@@ -24,6 +25,10 @@ func (e *Engine) Ingest(b model.Batch, at time.Time) {
 // IngestFrom is Ingest for a batch that need not be live. It fills in the delivery's sender.
 func (e *Engine) IngestFrom(b model.Batch, d source.Delivery) {
 	if len(b.Records) == 0 {
+		return
+	}
+	if audit.IsSource(b.Source) {
+		e.ingestAudit(b, d)
 		return
 	}
 	name := b.Source.Operator()

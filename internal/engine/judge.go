@@ -49,7 +49,7 @@ func (e *Engine) judgeObject(o *object) {
 		if (ep == nil || !ep.active()) && !slices.ContainsFunc(o.Counters, func(c *detect.Counter) bool { return detect.Belongs(c, rule) }) {
 			continue
 		}
-		judged = append(judged, judgement{Engine: e, object: o, episode: ep, detector: e.detectorOf(rule), Case: e.caseOf(o, rule)})
+		judged = append(judged, judgement{Engine: e, object: o, episode: ep, detector: e.detectorOf(o, rule), Case: e.caseOf(o, rule)})
 		judged[len(judged)-1].run()
 	}
 	// One detector reads another's counters, so nothing is forgotten until all have looked.
@@ -66,14 +66,15 @@ func (e *Engine) judgeObject(o *object) {
 	e.watch(o)
 }
 
-func (e *Engine) detectorOf(rule *ruleset.Rule) detector {
-	return e.detectors[slices.IndexFunc(e.detectors, func(d detector) bool { return d.spec.Name == rule.Detector })]
+func (e *Engine) detectorOf(o *object, rule *ruleset.Rule) detector {
+	detectors, _ := e.detectorsOf(o.operator)
+	return detectors[slices.IndexFunc(detectors, func(d detector) bool { return d.spec.Name == rule.Detector })]
 }
 
 func (e *Engine) caseOf(o *object, rule *ruleset.Rule) detect.Case {
 	op := o.operator
 	return detect.Case{
-		Operator: op.name, Object: &o.Object, Rule: e.rules.RuleFor(rule, op.name, o.Object.Object),
+		Operator: op.name, Object: &o.Object, Rule: e.ruleFor(rule, o), Cluster: op.auditCluster(),
 		NamesNoObjects: op.coverage.namesNoObjects(), Activity: op.activity, Process: op.process(),
 	}
 }

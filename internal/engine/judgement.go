@@ -107,6 +107,9 @@ func (j *judgement) confirmed(run history.Run) bool {
 }
 
 func (j *judgement) isIgnored(at int64) bool {
+	if j.object.operator.audit != nil {
+		return j.ignoresWriters(time.UnixMilli(at))
+	}
 	return j.rules.Ignored(j.Rule.Name, j.Operator, cmp.Or(j.subject, j.Object.Object), time.UnixMilli(at))
 }
 
@@ -274,6 +277,9 @@ func (j *judgement) explain(a model.Alert, f *detect.Finding) *model.Alert {
 	}
 	a.Historic = a.Historic && j.longOver(f)
 	detect.Explain(j.detector, &j.Case, f, &a)
+	if j.object.operator.audit != nil {
+		j.finishAuditAlert(&a)
+	}
 	return &a
 }
 

@@ -120,12 +120,13 @@ func (e *Engine) sweep() {
 
 // retention is how long after its last occurrence a counter can still matter.
 func (e *Engine) retention(o *object, c *detect.Counter) int64 {
-	retention := e.specs[c.Detector].Retention
+	_, specs := e.detectorsOf(o.operator)
+	retention := specs[c.Detector].Retention
 	for _, rule := range e.rules.Rules {
 		if !detect.Belongs(c, rule) {
 			continue
 		}
-		rule = e.rules.RuleFor(rule, o.operator.name, o.Object.Object)
+		rule = e.ruleFor(rule, o)
 		retention = max(retention, rule.Quiet)
 		for _, condition := range rule.When {
 			retention = max(retention, condition.Within)

@@ -203,7 +203,12 @@ func (v *env) RawLine(line string) string {
 }
 
 func (v *env) Lookup(named model.Object) *detect.Object {
-	o := v.object(v.operator, identity{Object: named})
+	var o *object
+	if v.operator.audit != nil {
+		o = v.auditObject(v.operator, named)
+	} else {
+		o = v.object(v.operator, identity{Object: named})
+	}
 	if o == nil {
 		return nil
 	}

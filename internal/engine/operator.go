@@ -35,6 +35,8 @@ type operator struct {
 	coverage coverage
 	streams  map[string]*stream
 	objects  objectIndex
+	// audit is set if this is no operator's log, but a cluster's audit log.
+	audit *auditLog
 	// firing counts its objects with an open alert, and pastIgnored its finished episodes that a rule ignored.
 	firing, pastIgnored int
 }
@@ -149,6 +151,7 @@ func (op *operator) Fields(f *snapshot.Fields) {
 	history.StoreSpans(f, "activity", &op.activity)
 	snapshot.Int(f, "seen", &op.seen)
 	snapshot.Struct(f, "coverage", &op.coverage)
+	snapshot.Pointer(f, "audit", &op.audit)
 	snapshot.Int(f, "past_ignored", &op.pastIgnored)
 	streams := slices.SortedFunc(maps.Values(op.streams), func(a, b *stream) int { return cmp.Compare(a.key, b.key) })
 	snapshot.Pointers(f, "streams", &streams)

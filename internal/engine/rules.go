@@ -25,7 +25,7 @@ func (e *Engine) inheritCounters() {
 	for _, op := range e.operators {
 		for o := range op.objects.all() {
 			for _, c := range o.Counters {
-				if c.Detector != ruleset.Custom {
+				if c.Detector != ruleset.Custom && op.audit == nil {
 					c.Inherit()
 				}
 			}

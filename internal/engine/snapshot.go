@@ -96,8 +96,9 @@ func (e *Engine) Snapshot(w io.Writer) error {
 	write(&head{e, len(e.operators), e.readerVersion})
 	for _, op := range e.operators {
 		write(&operatorRecord{op, op.objects.size})
+		_, specs := e.detectorsOf(op)
 		for o := range op.objects.all() {
-			write(storedObject{o, e.specs})
+			write(storedObject{o, specs})
 		}
 	}
 	if err = errors.Join(err, out.Flush()); err != nil {
@@ -165,9 +166,10 @@ func (e *Engine) restoreRecords(next func() ([]byte, error)) error {
 			return err
 		}
 		e.operators[record.name] = record.operator
+		_, specs := e.detectorsOf(record.operator)
 		for range record.objectCount {
 			o := &object{operator: record.operator}
-			if err := read(storedObject{o, e.specs}); err != nil {
+			if err := read(storedObject{o, specs}); err != nil {
 				return err
 			}
 			e.adopt(o)

@@ -41,7 +41,8 @@ func (e *Engine) Suspicions(operator string) (found []Suspicion) {
 
 // signsOf asks the detectors about an object, from the one that says most about a cause.
 func (e *Engine) signsOf(o *object, log detect.Excerpt) (signs []Sign) {
-	for _, d := range slices.SortedStableFunc(slices.Values(e.detectors), func(a, b detector) int { return b.spec.Priority - a.spec.Priority }) {
+	detectors, _ := e.detectorsOf(o.operator)
+	for _, d := range slices.SortedStableFunc(slices.Values(detectors), func(a, b detector) int { return b.spec.Priority - a.spec.Priority }) {
 		suspecter, ok := d.Detector.(detect.Suspecter)
 		if rule := e.env.Rule(d.spec.Name); ok && rule != nil {
 			c := e.caseOf(o, rule)

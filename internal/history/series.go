@@ -3,6 +3,7 @@
 package history
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -11,6 +12,9 @@ import (
 
 // Horizon is how late a record may be and still be put in its exact place.
 const Horizon = 5 * 60_000
+
+// Forever is later than any time.
+const Forever = math.MaxInt64
 
 // SlotMillis is the width of a bucket.
 const SlotMillis = 10_000

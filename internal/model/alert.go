@@ -108,6 +108,16 @@ type FieldChange struct {
 	Managers []string `json:"managers,omitempty"`
 }
 
+// Precursor is a write that may have begun an episode.
+type Precursor struct {
+	// Actor is the API server's user name.
+	Actor  string    `json:"actor"`
+	At     time.Time `json:"at"`
+	Object Object    `json:"object"`
+	// Paths are fields that it set, where the audit log has bodies.
+	Paths []string `json:"paths,omitempty"`
+}
+
 // Evidence is what the log showed. Each detector fills in the parts that apply.
 type Evidence struct {
 	// Unit is what Count counts, in the plural: passes, conflicts, failures, ….
@@ -125,6 +135,15 @@ type Evidence struct {
 	Values []string `json:"values,omitempty"`
 	// Fields are the object's fields that keep changing, as the audit log or a watch shows them.
 	Fields []FieldChange `json:"fields,omitempty"`
+	// Webhooks are the admission webhooks that changed the writes.
+	Webhooks []string `json:"webhooks,omitempty"`
+	// PrecededBy is the last write by someone else just before the episode began.
+	PrecededBy *Precursor `json:"preceded_by,omitempty"`
+	// Unchanged of the latest Compared writes changed nothing.
+	Unchanged int64 `json:"unchanged_writes,omitempty"`
+	Compared  int64 `json:"compared_writes,omitempty"`
+	// FurtherWrites counts the writes that followed during the episode, to the object's status and to what is named after it.
+	FurtherWrites int64 `json:"further_writes,omitempty"`
 	// Error is the latest text of the error that repeats, or the logged cause of a restart.
 	Error string `json:"error,omitempty"`
 	// ErrorKey is equal for objects that fail alike: it is a hash of Error
@@ -159,4 +178,16 @@ type Rival struct {
 type Placement struct {
 	Incident string  `json:"incident"`
 	Rivals   []Rival `json:"rivals,omitempty"`
+}
+
+// SplitAdvice parts alerts from advice, and keeps the order of each.
+func SplitAdvice(all []Alert) (alerts, advice []Alert) {
+	for _, a := range all {
+		if a.Advice {
+			advice = append(advice, a)
+		} else {
+			alerts = append(alerts, a)
+		}
+	}
+	return alerts, advice
 }

@@ -33,6 +33,12 @@ func (o Object) String() string {
 	return kind + " " + o.Path()
 }
 
+// Clone returns a copy that shares no memory with o.
+func (o Object) Clone() Object {
+	c := strings.Clone
+	return Object{c(o.Group), c(o.Kind), c(o.Resource), c(o.Namespace), c(o.Name)}
+}
+
 // MayBe reports whether o and other can be one object: they have one name, and
 // no part that both know differs.
 func (o Object) MayBe(other Object) bool {

@@ -132,6 +132,7 @@ type Witness uint8
 const (
 	WitnessLog Witness = iota
 	WitnessEvent
+	WitnessAudit
 )
 
 // ObjectFrom says how a line is tied to its object.

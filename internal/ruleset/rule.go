@@ -21,6 +21,10 @@ const (
 	OperatorRestarts = "operator-restarts"
 	ValueFlap        = "value-flap"
 	Custom           = "custom"
+	WriteLoop        = "write-loop"
+	WriteFight       = "write-fight"
+	ReconcileStorm   = "reconcile-storm"
+	NeedlessWrites   = "needless-writes"
 )
 
 // Rule says when a detector's counts make an alert.

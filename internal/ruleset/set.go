@@ -45,11 +45,18 @@ func (s *Set) RuleNames() []string {
 // Scope selects objects by patterns, as package pattern reads them. An empty pattern selects all.
 type Scope struct {
 	Operator, Kind, Namespace, Name string
+	// User selects by the API server's name for a writer, which only the audit log has.
+	User string
 }
 
 // Covers reports whether the scope selects that object of that operator.
 func (s *Scope) Covers(operator string, object model.Object) bool {
-	return MatchOperator(s.Operator, operator) && selects(s.Namespace, object.Namespace) && selects(s.Name, object.Name) && selects(s.Kind, object.Kind)
+	return s.User == "" && MatchOperator(s.Operator, operator) && selects(s.Namespace, object.Namespace) && selects(s.Name, object.Name) && s.coversKind(object)
+}
+
+// coversKind also goes by the resource, which is all that an audit log without bodies has of a custom kind.
+func (s *Scope) coversKind(object model.Object) bool {
+	return selects(s.Kind, object.Kind) || object.Resource != "" && (selects(s.Kind, object.Resource) || selects(model.Plural(s.Kind), object.Resource))
 }
 
 // MatchOperator matches a scope's pattern against an operator's name, with or without its cluster and namespace.

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/source"
@@ -25,7 +26,10 @@ func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.
 
 	var mu sync.Mutex // guards e
 	readers, reading := errgroup.WithContext(ctx)
-	p := s.start(reading, true)
+	p := s.start(reading, true, auditSink{mu: &mu, take: func(event *audit.Event) error {
+		ingestAudit(e, event, s.Now())
+		return nil
+	}})
 	for _, input := range inputs {
 		readers.Go(func() error {
 			return merge(reading, []*cursor{p.open(reading, input, maxWorkers)}, func(observations []model.Observation, d source.Delivery) error {
@@ -48,6 +52,8 @@ func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.
 			if err != nil && !errors.Is(err, context.Canceled) {
 				return Result{}, err
 			}
+			mu.Lock() // an input that is waiting in a read may yet bring audit events
+			defer mu.Unlock()
 			e.Finish()
 			err = reportEach(follower.Update(s.Now(), e.Changes()), report)
 			return result(e), err

@@ -43,6 +43,13 @@ type Record struct {
 	Changes []Change           `json:"changes,omitempty"`
 	Process model.ProcessEvent `json:"process,omitempty"`
 	Version string             `json:"version,omitempty"`
+	// Actor, the user's name, and the fields up to Webhooks are those of a write in the audit log.
+	Actor     string   `json:"actor,omitempty"`
+	Manager   string   `json:"manager,omitempty"`
+	Code      int      `json:"code,omitempty"`
+	DryRun    bool     `json:"dry_run,omitempty"`
+	Heartbeat bool     `json:"heartbeat,omitempty"`
+	Webhooks  []string `json:"webhooks,omitempty"`
 	// Matches names the users' own alerts that count the line.
 	Matches []string `json:"matches,omitempty"`
 	// Panic is why the reader failed on the record.
@@ -141,6 +148,10 @@ func Explain(e *model.Observation, masker *mask.Masker) *Explanation {
 
 // Record writes a record for people to read.
 func (p *Printer) Record(r *Record) {
+	if r.Actor != "" {
+		p.auditRecord(r)
+		return
+	}
 	when := "no time"
 	if !r.Time.IsZero() {
 		when = r.Time.Format("2006-01-02 15:04:05.000")

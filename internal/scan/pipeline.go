@@ -51,7 +51,8 @@ type chunk struct {
 type pipeline struct {
 	*Scanner
 	// live is set for logs that are still being written, whose lines must not wait for those that follow them.
-	live bool
+	live  bool
+	audit auditSink
 	// inputs numbers the inputs.
 	inputs atomic.Uint32
 	work   chan *chunk
@@ -59,8 +60,8 @@ type pipeline struct {
 }
 
 // start returns a pipeline that runs until ctx ends.
-func (s *Scanner) start(ctx context.Context, live bool) *pipeline {
-	p := &pipeline{Scanner: s, live: live, work: make(chan *chunk, maxWorkers), chunks: sync.Pool{New: func() any { return &chunk{} }}}
+func (s *Scanner) start(ctx context.Context, live bool, audit auditSink) *pipeline {
+	p := &pipeline{Scanner: s, live: live, audit: audit, work: make(chan *chunk, maxWorkers), chunks: sync.Pool{New: func() any { return &chunk{} }}}
 	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
 		go p.understand(ctx)
 	}
@@ -85,7 +86,8 @@ type cursor struct {
 	*pipeline
 	input  Input
 	queue  chan *chunk
-	failed error // set before queue is closed
+	failed error        // set before queue is closed
+	events *auditReader // not to be read before queue is closed
 	chunk  *chunk
 	// delivery is that of chunk, and read is set once the input has given a record.
 	delivery source.Delivery
@@ -94,7 +96,7 @@ type cursor struct {
 
 // open starts to read an input, up to ahead chunks ahead of the cursor.
 func (p *pipeline) open(ctx context.Context, input Input, ahead int) *cursor {
-	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, ahead)}
+	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, ahead), events: p.audit.reader(input)}
 	c.delivery = source.Delivery{Live: p.live, Sender: p.inputs.Add(1)}
 	go func() {
 		defer close(c.queue)
@@ -113,6 +115,9 @@ func (c *cursor) split(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if in, err = c.events.document(in, c.live); in == nil {
+		return err
+	}
 	splitter, blocks := layout.Splitter{Base: c.input.Source}, blockReader{r: in}
 	var held []layout.Entry
 	for err == nil {
@@ -120,7 +125,7 @@ func (c *cursor) split(ctx context.Context) error {
 		next.block, err = blocks.next(next.block)
 		next.entries = append(next.entries, held...)
 		for line := range strings.Lines(text.Borrow(next.block)) {
-			next.entries = splitter.Push(next.entries, line, 0)
+			next.entries = c.events.push(&splitter, next.entries, line)
 		}
 		if held = held[:0]; err != nil {
 			next.entries = splitter.Flush(next.entries)
@@ -202,11 +207,16 @@ func (c *cursor) start() int64 {
 // finish says why an input ended early, if that should end the scan too.
 func (c *cursor) finish() error {
 	var unreadable *fs.PathError
+	if warning := c.events.warning(c.input); warning != nil {
+		c.Warn(warning)
+	}
 	switch {
+	case c.events.failed != nil:
+		return c.events.failed
 	case c.failed == nil:
 	case errors.As(c.failed, &unreadable):
 		return c.failed
-	case c.read:
+	case c.read || c.events.Events > 0:
 		c.Warn(fmt.Errorf("%s is damaged or cut short, and was read up to there: %w", c.input.Name, c.failed))
 	case c.input.Found:
 		c.Warn(fmt.Errorf("passed over %s: %w", c.input.Name, c.failed))

@@ -11,6 +11,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
@@ -167,7 +168,7 @@ func (p *Printer) heading(a *model.Alert, prefix string) {
 		mark = p.Paint(terminal.Green, "○")
 	}
 	where := "operator " + a.Operator
-	if a.Object.Name == "" {
+	if a.Object.Name == "" && len(a.Actors) == 0 {
 		where = "the operator itself"
 	}
 	if a.Controller != "" {
@@ -204,6 +205,13 @@ func (p *Printer) symptom(a *model.Alert) {
 			steps[i] = p.Paint(terminal.Faint, fmt.Sprintf("%2d", i+1)) + " " + text.Cut(step, p.Width-captionWidth-3)
 		}
 		p.row("Cycle", steps...)
+	}
+	for _, fact := range model.WriteFacts(a) {
+		var lines []string
+		for _, line := range fact.Lines {
+			lines = append(lines, p.Wrap(strings.ReplaceAll(line, "`", "'"), captionWidth)...)
+		}
+		p.row(fact.Caption, lines...)
 	}
 	var targets []string
 	for _, target := range a.Targets {
@@ -293,15 +301,19 @@ func (p *Printer) Coverage(r *Result) {
 		if op.PassesVisible {
 			passes = "passes counted by " + op.PassesBy
 		}
-		p.line("  %s  %s", op.Name, p.Paint(terminal.Faint, fmt.Sprintf("%s (%s) · %.0f%% tied to an object · %s",
-			text.Count(op.Lines, "records"), strings.Join(layouts, ", "), 100*op.ObjectShare, passes)))
+		read := fmt.Sprintf("%s (%s) · %.0f%% tied to an object · %s", text.Count(op.Lines, "records"), strings.Join(layouts, ", "), 100*op.ObjectShare, passes)
+		units := [...]string{"passes", "lines"}
+		if op.AdmittedBy == source.ByAudit {
+			read, units = "the API server's audit log · "+text.Count(op.Lines, "writes")+", less heartbeats", [...]string{"updates", "requests"}
+		}
+		p.line("  %s  %s", op.Name, p.Paint(terminal.Faint, read))
 		if len(r.Operators) > maxCovered && op.Firing == 0 {
 			continue
 		}
 		if !op.FirstLineAt.IsZero() {
 			p.row("Spans", during(op.FirstLineAt, op.LastLineAt)+", "+text.Count(int64(op.Objects), "objects"))
 		}
-		p.row("Busiest", busiest(op.Busiest)...)
+		p.row("Busiest", busiest(op.Busiest, units)...)
 		if op.Ignored > 0 {
 			p.row("Ignored", text.Count(int64(op.Ignored), "alerts")+", by the rules that `loopwatch rules list` shows")
 		}
@@ -315,14 +327,14 @@ func (p *Printer) Coverage(r *Result) {
 	}
 }
 
-func busiest(activities []model.Activity) (lines []string) {
+func busiest(activities []model.Activity, units [2]string) (lines []string) {
 	const maxShown = 3
 	for _, a := range activities[:min(len(activities), maxShown)] {
 		var counts []string
 		for _, c := range [...]struct {
 			n    int64
 			unit string
-		}{{a.Passes, "passes"}, {a.Conflicts, "conflicts"}, {a.Errors, "errors"}, {a.Lines, "lines"}} {
+		}{{a.Passes, units[0]}, {a.Conflicts, "conflicts"}, {a.Errors, "errors"}, {a.Lines, units[1]}} {
 			if c.n > 0 {
 				counts = append(counts, text.Count(c.n, c.unit))
 			}

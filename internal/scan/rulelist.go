@@ -57,7 +57,7 @@ func (p *Printer) threshold(when []ruleset.Condition, unit string, quiet time.Du
 
 func scope(s ruleset.Scope) string {
 	var parts []string
-	for _, part := range [...][2]string{{"operator", s.Operator}, {"kind", s.Kind}, {"namespace", s.Namespace}, {"name", s.Name}} {
+	for _, part := range [...][2]string{{"operator", s.Operator}, {"user", s.User}, {"kind", s.Kind}, {"namespace", s.Namespace}, {"name", s.Name}} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+" "+part[1])
 		}

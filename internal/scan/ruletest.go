@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/source"
@@ -21,8 +22,14 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	p := s.start(ctx, false)
+	sorter, sink := sortAudit()
+	defer sink.close(sorter)
 	for round := range t.Times {
+		sink.take = func(e *audit.Event) error {
+			e.Time, e.ID = e.Time+int64(round)*int64(t.Every), e.ID+uint64(round)
+			return sorter.Add(e)
+		}
+		p := s.start(ctx, false, sink)
 		inputs := []Input{FromReader(t.Name, strings.NewReader(t.Log), t.Operator)}
 		if t.File != "" {
 			inputs, err = Inputs([]string{t.File}, nil, t.Operator)
@@ -35,6 +42,9 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.Origin, err)
 		}
+	}
+	if err := j.observeAudit(ctx, sorter, nil, s.Now()); err != nil {
+		return nil, err
 	}
 	j.Finish()
 	found := result(j.Engine)

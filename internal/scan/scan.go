@@ -5,9 +5,11 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/loopwatch/loopwatch/ingest/lokipull"
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -47,6 +49,9 @@ func result(e *engine.Engine) Result {
 		}
 		r.Alerts = append(r.Alerts, a)
 		firing[a.Operator] = firing[a.Operator] || a.Status == model.Firing
+		if len(a.Actors) > 0 && a.Status == model.Firing {
+			firing[audit.Source(a.Cluster).Operator()] = true
+		}
 	}
 	for i := range r.Operators {
 		// A few pasted lines are worth describing, however far apart they are and even if they have no times.
@@ -108,20 +113,29 @@ func (s *Scanner) Scan(ctx context.Context, inputs []Input) (Result, error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if err := s.start(ctx, false).read(ctx, inputs, j.observe); err != nil {
+	sorter, sink := sortAudit()
+	defer sink.close(sorter)
+	if err := s.start(ctx, false, sink).read(ctx, inputs, j.observe); err != nil {
+		return Result{}, err
+	}
+	if err := j.observeAudit(ctx, sorter, inputs, s.Now()); err != nil {
 		return Result{}, err
 	}
 	j.Finish()
 	return result(j.Engine), nil
 }
 
-// Observations passes what the detectors would see of inputs to emit. They are valid during the call.
-func (s *Scanner) Observations(ctx context.Context, inputs []Input, emit func([]model.Observation) error) error {
+// Observations passes what the detectors would see of inputs to emit, and each finished
+// write in an audit log to emitWrite. They are valid during the call, and there is one call at a time.
+func (s *Scanner) Observations(ctx context.Context, inputs []Input, emit func([]model.Observation) error, emitWrite func(*audit.Event) error) error {
 	const maxStreams = 4096
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	streams := map[model.Source]*source.Stream{}
-	return s.start(ctx, false).read(ctx, inputs, func(observations []model.Observation, d source.Delivery) error {
+	sink := auditSink{keepHeartbeats: true, mu: &sync.Mutex{}, take: emitWrite}
+	return s.start(ctx, false, sink).read(ctx, inputs, func(observations []model.Observation, d source.Delivery) error {
+		sink.mu.Lock()
+		defer sink.mu.Unlock()
 		for rest := observations; len(rest) > 0; {
 			run := source.SameSource(rest)
 			stream := streams[*run[0].Source]

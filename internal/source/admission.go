@@ -15,6 +15,7 @@ const (
 	ByName          = "name"
 	ByVocabulary    = "vocabulary"
 	ByEvents        = "events"
+	ByAudit         = "audit"
 	// ByInput is for a log that the user has named.
 	ByInput = "input"
 )

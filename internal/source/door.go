@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
@@ -74,6 +75,10 @@ func (d *Door) Pass(ctx context.Context, batches []model.Batch, admission Admiss
 	var passing []model.Batch
 	var operators []string
 	for _, sent := range batches {
+		if audit.IsSource(sent.Source) { // its events have been reduced already
+			passing = append(passing, sent)
+			continue
+		}
 		for _, b := range Route(sent) {
 			name := b.Source.Operator()
 			excluded := admission.Excludes(name)

@@ -93,6 +93,11 @@ type evidence struct {
 	Field              string        `json:"field,omitempty"`
 	Values             []string      `json:"values,omitempty"`
 	Fields             []fieldChange `json:"fields,omitempty"`
+	Webhooks           []string      `json:"webhooks,omitempty"`
+	PrecededBy         *precursor    `json:"preceded_by,omitempty"`
+	Unchanged          int64         `json:"unchanged,omitempty"`
+	Compared           int64         `json:"compared,omitempty"`
+	FurtherWrites      int64         `json:"further_writes,omitempty"`
 	Error              string        `json:"error,omitempty"`
 	ErrorKey           string        `json:"error_key,omitempty"`
 	Lines              []string      `json:"lines,omitempty"`
@@ -105,6 +110,7 @@ func fromEvidence(e model.Evidence) evidence {
 		Unit: e.Unit, RatePerMinute: e.RatePerMinute, PeriodSeconds: e.PeriodSeconds,
 		Threshold: e.Threshold, ThresholdPerMinute: e.ThresholdPerMinute,
 		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines, Callers: e.Callers,
+		Webhooks: e.Webhooks, PrecededBy: fromPrecursor(e.PrecededBy), Unchanged: e.Unchanged, Compared: e.Compared, FurtherWrites: e.FurtherWrites,
 		Fields:  Each(e.Fields, func(f model.FieldChange) fieldChange { return fieldChange(f) }),
 		History: Each(e.History, func(s model.Span) span { return span(s) }),
 	}
@@ -115,6 +121,7 @@ func (e evidence) model() model.Evidence {
 		Unit: e.Unit, RatePerMinute: e.RatePerMinute, PeriodSeconds: e.PeriodSeconds,
 		Threshold: e.Threshold, ThresholdPerMinute: e.ThresholdPerMinute,
 		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines, Callers: e.Callers,
+		Webhooks: e.Webhooks, PrecededBy: e.PrecededBy.model(), Unchanged: e.Unchanged, Compared: e.Compared, FurtherWrites: e.FurtherWrites,
 		Fields:  Each(e.Fields, func(f fieldChange) model.FieldChange { return model.FieldChange(f) }),
 		History: Each(e.History, func(s span) model.Span { return model.Span(s) }),
 	}
@@ -124,6 +131,27 @@ type fieldChange struct {
 	Path     string   `json:"path"`
 	Values   []string `json:"values,omitempty"`
 	Managers []string `json:"managers,omitempty"`
+}
+
+type precursor struct {
+	Actor  string    `json:"actor"`
+	At     time.Time `json:"at"`
+	Object object    `json:"object"`
+	Paths  []string  `json:"paths,omitempty"`
+}
+
+func fromPrecursor(p *model.Precursor) *precursor {
+	if p == nil {
+		return nil
+	}
+	return &precursor{Actor: p.Actor, At: p.At, Object: fromObject(p.Object), Paths: p.Paths}
+}
+
+func (p *precursor) model() *model.Precursor {
+	if p == nil {
+		return nil
+	}
+	return &model.Precursor{Actor: p.Actor, At: p.At, Object: p.Object.model(), Paths: p.Paths}
 }
 
 type span struct {

@@ -87,7 +87,7 @@ func (s *server) listAlerts(r *http.Request) ([]*model.Alert, error) {
 	all, err := s.source.Alerts(r.Context())
 	var alerts []*model.Alert
 	for i := range all {
-		if a := &all[i]; passes("cluster", a.Cluster) && passes("status", string(a.Status)) {
+		if a := &all[i]; passes("cluster", a.Cluster) && passes("status", string(a.Status)) && (!a.Advice || query.Get("advice") == "true") {
 			alerts = append(alerts, a)
 		}
 	}

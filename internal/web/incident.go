@@ -7,6 +7,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
 )
 
 // incident adds to an incident what the templates ask of it.
@@ -43,7 +44,7 @@ func (in *incident) OtherOperators() int { return in.Operators - 1 }
 
 // Fight reports whether another controller contends for one of the incident's children.
 func (in *incident) Fight() bool {
-	return slices.ContainsFunc(in.Alerts, func(a model.Alert) bool { return len(a.Rivals) > 0 })
+	return slices.ContainsFunc(in.Alerts, func(a model.Alert) bool { return len(a.Rivals) > 0 || a.Detector == ruleset.WriteFight })
 }
 
 // find returns the incidents that match search, each led by an alert that does.

@@ -17,6 +17,7 @@ const staleAfter = time.Hour
 type overview struct {
 	Verdict        verdict
 	Firing, Lately portion[*incident]
+	Advice         portion[model.Alert]
 	// Setup is set until the first operator is seen.
 	Setup *setup
 }
@@ -31,6 +32,7 @@ func overviewPage(st state, r *http.Request) page {
 		Verdict: judge(st),
 		Firing:  paginate(firingNow, r.URL.Query(), "firing"),
 		Lately:  paginate(found[len(firingNow):], r.URL.Query(), "lately"),
+		Advice:  paginate(st.Advice, r.URL.Query(), "advice"),
 	}
 	if len(st.Operators) == 0 && len(st.Incidents) == 0 && st.Gap == "" {
 		body.Setup = newSetup(st.Options, r)

@@ -18,6 +18,8 @@ type state struct {
 	At time.Time
 	// Incidents are in the order of urgency.
 	Incidents []*incident
+	// Advice is what goes on and is true, but worth no message.
+	Advice    []model.Alert
 	Operators []model.Operator
 	Sinks     []model.SinkHealth
 	// Gap says what Incidents and Operators lack.
@@ -30,6 +32,8 @@ func (s *server) read(ctx context.Context) (state, error) {
 	if err != nil {
 		return st, fmt.Errorf("reading the alerts: %w", err)
 	}
+	alerts, advice := model.SplitAdvice(alerts)
+	st.Advice = filter(advice, live)
 	st.Incidents, st.Gap = incidents(alerts), s.source.Gap()
 	if st.Operators, err = s.source.Operators(ctx); err != nil {
 		return st, fmt.Errorf("reading the operators: %w", err)

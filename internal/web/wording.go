@@ -30,6 +30,7 @@ func wording(now func() time.Time) template.FuncMap {
 		"prose":   prose,
 		"segment": url.PathEscape,
 		"subject": subject,
+		"facts":   model.WriteFacts,
 		"tone":    func(a model.Alert) string { return toneOf(live(a), a.Severity) },
 		"plot":    func(e model.Evidence) *plot { return newPlot(e, now()) },
 	}

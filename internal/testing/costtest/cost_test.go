@@ -53,22 +53,28 @@ func (l load) writeFile(b *testing.B) string {
 	return file.Name()
 }
 
+// runScan returns what scan prints of a file, and what that cost.
+func runScan(b *testing.B, binary, file string) (alerts string, cpuSeconds, peakMiB float64) {
+	var out strings.Builder
+	cmd := exec.Command(binary, "scan", "--output", "json", file)
+	cmd.Stdout = &out
+	check(b, cmd.Start())
+	for p := (&process{b: b, pid: cmd.Process.Pid}); strings.Contains(p.proc("status"), "VmHWM"); time.Sleep(20 * time.Millisecond) {
+		peakMiB = max(peakMiB, p.mib("VmHWM"))
+	}
+	_ = cmd.Wait() // it exits 1 for alerts, which the caller checks
+	return out.String(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), peakMiB
+}
+
 func BenchmarkScan(b *testing.B) {
 	binary := programtest.Loopwatch(b)
 	scan := func(l load) func(*testing.B) {
 		return func(b *testing.B) {
-			var out strings.Builder
-			cmd := exec.Command(binary, "scan", "--output", "json", l.writeFile(b))
-			cmd.Stdout = &out
-			check(b, cmd.Start())
-			p, peak := &process{b: b, pid: cmd.Process.Pid}, 0.0
-			for ; strings.Contains(p.proc("status"), "VmHWM"); time.Sleep(20 * time.Millisecond) {
-				peak = max(peak, p.mib("VmHWM"))
+			alerts, cpuSeconds, peak := runScan(b, binary, l.writeFile(b))
+			if strings.Count(alerts, `"name":"hot-`) != loops || strings.Count(alerts, "\n") != loops {
+				b.Fatalf("not the three loops: %.500s", alerts)
 			}
-			if _ = cmd.Wait(); strings.Count(out.String(), `"name":"hot-`) != loops || strings.Count(out.String(), "\n") != loops {
-				b.Fatalf("not the three loops: %.500s", out.String())
-			}
-			report(b, l.lines, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), peak)
+			report(b, l.lines, cpuSeconds, peak)
 		}
 	}
 	for _, layout := range logtest.Layouts() {

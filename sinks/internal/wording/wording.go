@@ -200,6 +200,9 @@ func exhibitsOf(a model.Alert) []Exhibit {
 	if len(e.Values) > 0 && !strings.Contains(a.Summary, e.Field) {
 		all = append(all, Exhibit{"Values", []string{e.Field + ": " + strings.Join(e.Values, " → ")}})
 	}
+	if facts := model.WriteFacts(&a); len(facts) > 0 {
+		all = append(all, Exhibit{"The writes", factLines(facts)})
+	}
 	if len(a.Targets) > 0 && len(e.Cycle) == 0 {
 		var targets []string
 		for _, target := range a.Targets {
@@ -211,6 +214,17 @@ func exhibitsOf(a model.Alert) []Exhibit {
 		all = append(all, Exhibit{"What repeats", abridge(e.Cycle, a.Targets)})
 	}
 	return all
+}
+
+// factLines gives the first few lines of each fact, each after its caption.
+func factLines(facts []model.Fact) (lines []string) {
+	const maxEach = 3
+	for _, fact := range facts {
+		for _, line := range fact.Lines[:min(len(fact.Lines), maxEach)] {
+			lines = append(lines, fact.Caption+": "+line)
+		}
+	}
+	return lines
 }
 
 // abridge keeps as many lines as suit a small screen, in their order: the

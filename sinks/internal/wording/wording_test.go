@@ -16,8 +16,12 @@ func TestExhibits(t *testing.T) {
 		"[{Keeps writing [Pod web]}]":                              {Targets: child},
 		"[{Error [denied]}]":                                       {Evidence: model.Evidence{Error: "denied", Cycle: []string{"a"}}},
 		"[{Logged cause [OOMKilled]}]":                             {Detector: "operator-restarts", Evidence: model.Evidence{Error: "OOMKilled"}},
-		"[{Values [size: 1 → 2]}]":                                 {Evidence: model.Evidence{Field: "size", Values: []string{"1", "2"}}},
-		"[]":                                                       {Summary: "size is denied", Evidence: model.Evidence{Error: "denied", Field: "size", Values: []string{"1"}}},
+		"[{The writes [Writers: a/b: 3 requests Writers: jo (manager kubectl) Fields: spec.size: 1 → 2]}]": {
+			Actors:   []model.Actor{{Name: "system:serviceaccount:a:b", Count: 3}, {Name: "jo", Manager: "kubectl"}},
+			Evidence: model.Evidence{Fields: []model.FieldChange{{Path: "spec.size", Values: []string{"1", "2"}}}},
+		},
+		"[{Values [size: 1 → 2]}]": {Evidence: model.Evidence{Field: "size", Values: []string{"1", "2"}}},
+		"[]":                       {Summary: "size is denied", Evidence: model.Evidence{Error: "denied", Field: "size", Values: []string{"1"}}},
 	} {
 		if got := fmt.Sprint(Exhibits([]model.Alert{a, a})); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -1,0 +1,159 @@
+package detectors
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/audit"
+	"github.com/loopwatch/loopwatch/internal/detect"
+	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/kubectl"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/objdiff"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// writeLoop finds an object that one user writes without rest. A counter is for
+// one user and one part of the object. The other detectors of the audit log read them too.
+type writeLoop struct{}
+
+func (writeLoop) Spec() detect.Spec {
+	return detect.Spec{
+		Name: ruleset.WriteLoop, Title: "write loop", Unit: "writes", Priority: 40, Audit: true,
+		Severity: model.Warning, Quiet: 2 * time.Minute,
+		When: []ruleset.Condition{
+			{Count: 70, Within: 2 * time.Minute, For: 100 * time.Second, Pause: 20 * time.Second},
+			{Count: 150, Within: 10 * time.Minute, For: 9 * time.Minute, Pause: 20 * time.Second},
+		},
+	}
+}
+
+// The parts of an object. Its status is written apart from the rest, which the scale subresource belongs to.
+const (
+	statusPart = "status"
+	mainPart   = "main"
+)
+
+func partOf(onStatus bool) string {
+	if onStatus {
+		return statusPart
+	}
+	return mainPart
+}
+
+// isJudgedWrite reports whether a request is an update or a patch that can be part of a loop or a fight.
+func isJudgedWrite(in *detect.Input) bool {
+	r := in.Request
+	return in.Subject != nil && r.Modifies() && (!r.BuiltIn || !r.Routine())
+}
+
+// writesBy returns how often a user wrote an object within a stretch.
+func writesBy(o *detect.Object, user string, during history.Stretch) int64 {
+	return o.SumFor(ruleset.WriteLoop, detect.Key{Label: mainPart}, user, during) + o.SumFor(ruleset.WriteLoop, detect.Key{Label: statusPart}, user, during)
+}
+
+func (writeLoop) Observe(in *detect.Input) {
+	if !isJudgedWrite(in) {
+		return
+	}
+	in.Subject.Reconciles++
+	if c := in.CountRequest(in.Subject, detect.Key{Label: partOf(in.Request.Subresource == "status")}); c != nil && staysBusy(c, in.At) {
+		in.Subject.Troubled(in.At)
+	}
+}
+
+func (writeLoop) Find(c *detect.Case) []detect.Finding {
+	var parts []detect.Part
+	for counter := range c.Counters() {
+		user := writerOf(counter).User
+		if audit.IsBuiltIn(user) {
+			continue
+		}
+		parts = append(parts, c.Runs(counter, detect.Criteria{Floor: fasterThanAPoll(c.Rule), Accept: func(w history.Window) bool {
+			return !comesInBursts(counter, w.Stretch) && !mayBeLock(c, w) && !followsPods(c, counter.Label == statusPart, w.Stretch) &&
+				!isFighting(c.Object, user, w.Stretch) && !isInStorm(c, user, w.Stretch)
+		}})...)
+	}
+	return detect.Join(parts)
+}
+
+// comesInBursts reports whether the writes fall in few seconds, as those of a poll that patches a dozen times do.
+func comesInBursts(counter *detect.Counter, w history.Stretch) bool {
+	const oneSecondIn = 5
+	return oneSecondIn*activeSeconds(counter, w) < w.Span()/1000
+}
+
+// mayBeLock recognises the older kind of leader election where only its pace and its name show it.
+func mayBeLock(c *detect.Case, w history.Window) bool {
+	// client-go renews every 2 s unless it is told otherwise.
+	const usualPeriod, shortestPeriod = 1800, 900
+	o := c.Object
+	if o.Group != "" || o.Resource != "configmaps" && o.Resource != "endpoints" {
+		return false
+	}
+	writes := o.Writes.Between(w.Start, history.Forever)
+	if unchanged, _ := countNoOps(writes); 2*unchanged > int64(len(writes)) || slices.ContainsFunc(writes, func(w detect.Write) bool { return !w.IsUpdate() }) {
+		return false
+	}
+	named := slices.ContainsFunc([]string{"leader", "lock", "elect"}, func(word string) bool { return strings.Contains(o.Name, word) })
+	return w.Period() >= usualPeriod || named && w.Period() >= shortestPeriod
+}
+
+// followsPods reports whether the writes keep step with the object's pods, as those of a long rollout or Job do.
+func followsPods(c *detect.Case, onStatus bool, w history.Stretch) bool {
+	const writesPerPodWrite = 6
+	parent := c.Object.Object
+	if parent.Resource == "replicasets" {
+		parent.Name = audit.Stem(parent)
+	} else if !onStatus {
+		return false
+	}
+	var pods int64
+	for family := range c.Cluster.Descendants(parent) {
+		pods += family.Pods.Sum(w.Start, w.Last)
+	}
+	return writesPerPodWrite*pods >= w.Count
+}
+
+func (writeLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
+	main := f.Parts[0].Counter
+	a.Actors = nil
+	for _, p := range f.Parts {
+		addActor(a, writerOf(p.Counter), p.Count)
+	}
+	changing := explainWrites(c, f, main.Label == statusPart, a)
+	a.Summary = fmt.Sprintf("%s was written %s in %s by %s, once every %s.",
+		a.Object, text.Count(f.Count, "times"), detect.Duration(f.Span()), writerOf(main).Name(), detect.Duration(f.Period()))
+
+	e := &a.Evidence
+	switch unchanged := 2*e.Unchanged > e.Compared; {
+	case len(e.Webhooks) > 0 && unchanged:
+		a.NextStep = kubectl.Sentences(fmt.Sprintf("The writes change nothing, and the webhook %s alters each, so the object never becomes what its writer wants.", listWebhooks(e)),
+			"Have the writer leave the field that the webhook sets, or exempt the object from the webhook.", kubectl.Webhooks.Offer("Find it with %s."))
+	case unchanged:
+		a.NextStep = "The writes change nothing, so they start no reconcile: the writer requeues at once, or finds a difference that the API server drops or defaults. " +
+			"It should compare before it writes, and wait for a change."
+	case changing != nil:
+		a.NextStep = kubectl.Sentences(changing.diagnosis(a), webhookNote(e))
+	case len(e.Fields) > 0 && a.NextStep != "": // the bodies that showed the field are gone
+	default:
+		hint := "Each write can start the next reconcile."
+		if main.Label == statusPart {
+			hint = "A timestamp or a counter in the status is the usual cause. " + objdiff.Timestamp.Cure("status", nil)
+		}
+		a.NextStep = kubectl.Sentences(hint, webhookNote(e), howToSeeField(c))
+	}
+}
+
+func (writeLoop) Suspect(c *detect.Case, log detect.Excerpt) string {
+	const minCount, maxPeriod = 10, 1500
+	for counter := range c.Counters() {
+		if all, w := counter.All(), writerOf(counter); log.Ongoing(counter) && all.Count >= minCount && all.Period() <= maxPeriod && !audit.IsBuiltIn(w.User) {
+			return fmt.Sprintf("was written %s in %s by %s", text.Count(all.Count, "times"), detect.Duration(all.Span()), w.Name())
+		}
+	}
+	return ""
+}

@@ -1,0 +1,91 @@
+package detectors
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/audit"
+	"github.com/loopwatch/loopwatch/internal/detect"
+	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// writeNeedless finds requests in the audit log that do no harm, but that a user repeats for ever to no end.
+type writeNeedless struct{}
+
+func (writeNeedless) Spec() detect.Spec {
+	return detect.Spec{
+		Name: ruleset.NeedlessWrites, Title: "needless writes", Unit: "writes", Priority: 1, Advice: true, Audit: true,
+		Severity: model.Info, Quiet: 15 * time.Minute,
+		When: []ruleset.Condition{{Count: 20, Within: time.Hour, For: 10 * time.Minute}},
+	}
+}
+
+// The labels of its counters, each of which is for one user.
+const (
+	alreadyThere, notThere, noOps = "exists", "missing", "no-op"
+	// polls counts the writes, other than to the status, of which it is not known whether they changed anything.
+	polls = "poll"
+)
+
+// isNeedless recognises the refusals that say there was nothing to do.
+func isNeedless(r *detect.Request) bool {
+	return r.Reason == audit.ReasonAlreadyExists || r.Code == http.StatusNotFound && r.Verb != audit.Create
+}
+
+func (writeNeedless) Observe(in *detect.Input) {
+	switch r := in.Request; {
+	case r.BuiltIn || r.ByHand || r.DryRun:
+	case isNeedless(r) && r.Verb == audit.Create:
+		in.CountRequest(in.Subject, detect.Key{Label: alreadyThere})
+	case isNeedless(r):
+		in.CountRequest(in.Subject, detect.Key{Label: notThere})
+	case isJudgedWrite(in) && r.Index >= 0:
+		in.Pairs((*detect.Write).Counts, func(previous, w *detect.Write, n int64) {
+			switch noOp, known := detect.NoOp(previous, w); {
+			case previous == nil || audit.IsBuiltIn(w.User()):
+			case noOp && (previous.User() == w.User() || w.HasBody()):
+				in.CountFor(in.Subject, detect.Key{Label: noOps}, w.At(), n, w.Writer)
+			case !known && !w.OnStatus() && !w.OnScale() && !w.IsUpdate():
+				in.CountFor(in.Subject, detect.Key{Label: polls}, w.At(), n, w.Writer)
+			}
+		})
+	}
+}
+
+func (writeNeedless) Find(c *detect.Case) []detect.Finding {
+	// Anything faster is a write loop.
+	const minPeriod = 4000
+	var parts []detect.Part
+	for counter := range c.Counters() {
+		parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
+			if counter.Label == alreadyThere || counter.Label == notThere {
+				return true
+			}
+			return w.Period() >= minPeriod && !isFighting(c.Object, writerOf(counter).User, w.Stretch) && (counter.Label == noOps || isSteady(gaps(counter, w.Stretch, 1)))
+		}})...)
+	}
+	return detect.Join(parts)
+}
+
+func (writeNeedless) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert) {
+	main := f.Parts[0].Counter
+	a.Actors = nil
+	for _, p := range f.Parts {
+		addActor(a, writerOf(p.Counter), p.Count)
+	}
+	did := map[string]string{
+		alreadyThere: "tried to create %s, which exists,",
+		notThere:     "tried to delete or change %s, which does not exist,",
+		noOps:        "wrote %s without changing it",
+		polls:        "wrote %s on a timer,",
+	}[main.Label]
+	a.Summary = fmt.Sprintf("%s %s %s in %s.", writerOf(main).Name(), fmt.Sprintf(did, a.Object), text.Count(f.Count, "times"), detect.Duration(f.Span()))
+	a.NextStep = "This only adds load and audit events. The writer could look in its cache first, and send a request only when something differs."
+	if main.Label == polls {
+		a.NextStep = "Without bodies, the audit log does not show whether these change anything. If they do not, the writer could compare with its cache first."
+	}
+}

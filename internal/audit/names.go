@@ -1,0 +1,29 @@
+package audit
+
+import (
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// Stem returns an object's name less what was generated for it: a random
+// suffix, a hash, a UUID or a schedule's number. A pod's is its workload's name.
+// A StatefulSet's pod keeps its ordinal, since it comes back under the same name.
+func Stem(o model.Object) string {
+	name := o.Name
+	for parts := 0; ; parts++ {
+		at := strings.LastIndexByte(name, '-')
+		if at <= 0 {
+			return name
+		}
+		// A word without vowels is likelier than a generated part without digits, except at the very end.
+		part := name[at+1:]
+		hasDigit := strings.ContainsAny(part, "0123456789")
+		isRandom := len(part) >= 5 && strings.Trim(part, "bcdfghjklmnpqrstvwxz0123456789") == "" && (hasDigit || parts == 0 || len(part) >= 8)
+		isHex := hasDigit && strings.Trim(part, "0123456789abcdef") == "" && (len(part) >= 6 || len(part) == 4 && parts > 0)
+		if !isRandom && !isHex {
+			return name
+		}
+		name = name[:at]
+	}
+}

@@ -1,0 +1,44 @@
+package correlator
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// sidesOf names the writers in a fight. The fights of the same two are one
+// symptom, whatever their objects, and a fight with someone else is another.
+func sidesOf(a *model.Alert) string {
+	var names []string
+	for _, actor := range a.Actors {
+		names = append(names, actor.Name)
+	}
+	slices.Sort(names)
+	return strings.Join(names, " ")
+}
+
+// linkNameless links the audit log's alerts that name only a kind to the other
+// alerts of the same actor that they account for: a storm to the loops on its
+// objects, and refused creates to the error that their operator logs.
+func linkNameless(nodes []*node) {
+	for _, n := range nodes {
+		if !fromAPI(n.Alert) || n.Object.Name != "" {
+			continue
+		}
+		for _, other := range nodes {
+			if n.Cluster == other.Cluster && n.concurrent(other) && n.accountsFor(other) && n.sharesActor(other) {
+				n.link(other)
+			}
+		}
+	}
+}
+
+func (n *node) accountsFor(other *node) bool {
+	if n.Evidence.ErrorKey == "" {
+		return other.Evidence.ErrorKey == "" && other.Object.Kind+other.Object.Resource != "" && n.Object.MayShareKind(other.Object)
+	}
+	// The log does not say which of an operator's errors is the refused create, but the two begin together.
+	together := n.StartedAt.Sub(other.StartedAt).Abs() <= onsetWindow/10
+	return together && !fromAPI(other.Alert) && n.Detector == other.Detector && (other.Object.Namespace == n.Object.Namespace || other.Object.Namespace == "" || n.Object.Namespace == "")
+}
