@@ -168,7 +168,7 @@ func (l *Line) setMessage(s string) {
 			}
 		}
 	}
-	l.Message = strings.TrimRight(s[:end], " \t")
+	l.Message = trimRight(s[:end])
 	tail := s[end:]
 	if strings.HasPrefix(tail, "{") {
 		l.Tail = tail

@@ -63,7 +63,7 @@ func (l *Line) addKlogBlocks(entries []Entry) []Entry {
 // that entries start with and end in a fatal line, yet the controller goes on
 // logging. It returns the number of entries up to that fatal line, or 0.
 func quotedLogEnd(entries []Entry) int {
-	const maxLines = 100 // the kubelet keeps at most 80 lines as a termination message
+	const maxLines = 200 // a termination message has at most 80 lines, but may stand in a dump of a whole status
 	first := &entries[0]
 	for i := 1; i < min(len(entries), maxLines) && entries[i].Source == first.Source; i++ {
 		line := &entries[i]

@@ -48,7 +48,7 @@ func (s *Splitter) Push(out []Entry, line string, at int64) []Entry {
 	if w.Source.Pod == "" {
 		w.Source = s.section
 	}
-	if !s.Bare && strings.HasSuffix(w.Text, " ====") {
+	if !s.Bare && strings.HasSuffix(trimRight(w.Text), " ====") {
 		w.Text = s.cutSectionMark(w.Text)
 	}
 	if s.latest == nil || w.Source.Pod != s.latest.prefix.Pod || w.Source.Pod != "" && w.Source != s.latest.prefix {
@@ -72,7 +72,7 @@ func (s *Splitter) cutSectionMark(line string) string {
 	if !found {
 		return line
 	}
-	mark = strings.TrimSuffix(mark, " ====")
+	mark = strings.TrimSuffix(trimRight(mark), " ====")
 	container, pod, found := strings.Cut(strings.TrimPrefix(mark, "container "), " of pod ")
 	if !found { // old releases name only the pod
 		container, pod = "", mark

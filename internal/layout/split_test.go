@@ -39,7 +39,7 @@ func TestSplitter(t *testing.T) {
 		"kail":                      {"shop/" + pod + "[manager]: a\na/b[c d]: e", []string{"1 shop/queues manager [0] a", "2 unknown  [0] a/b[c d]: e"}},
 		"the sections of cluster-info dump": {
 			"==== START logs for container manager of pod shop/" + pod + " ====\na\nb==== END logs for container manager of pod shop/" + pod + " ====\n" +
-				"c\n==== START logs for shop/db-0 ====\r\nd\n==== END logs for shop/db-0 ====\n==== e ====",
+				"c\n==== START logs for shop/db-0 ====  \r\nd\n==== END logs for shop/db-0 ====\n==== e ====",
 			[]string{"2 shop/queues manager [0] a", "3 shop/queues manager [0] b", "4 unknown  [0] c", "6 shop/db  [0] d", "8 unknown  [0] ==== e ===="},
 		},
 		"kubetail":                    {"[" + pod + "] a\n[main] b", []string{"1 queues  [0] a", "2 unknown  [0] [main] b"}},

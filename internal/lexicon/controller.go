@@ -76,7 +76,7 @@ func (x *Lexicon) ReadController(raw string) *Controller {
 	return c
 }
 
-// SpeaksOf reports whether the controller's name holds a word.
+// SpeaksOf reports whether the controller's name holds a word, which is Normal.
 func (c *Controller) SpeaksOf(word string) bool {
-	return c.Whole != "" && strings.Contains(c.Whole, ruleset.Normal(word))
+	return c.Whole != "" && strings.Contains(c.Whole, word)
 }

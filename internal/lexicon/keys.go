@@ -31,7 +31,8 @@ type Key struct {
 
 // ReadKey reads a field's key.
 func (x *Lexicon) ReadKey(raw string) *Key {
-	k := &Key{Raw: strings.Clone(raw), Stem: ruleset.Normal(raw), Role: x.terms[ruleset.Normal(raw)].Role}
+	raw = strings.Clone(raw) // a Key outlives its line
+	k := &Key{Raw: raw, Stem: ruleset.Normal(raw), Role: x.terms[ruleset.Normal(raw)].Role}
 	words := splitWords(raw)
 	if k.Stem == "" {
 		k.Role = ruleset.RoleIgnore
@@ -43,7 +44,7 @@ func (x *Lexicon) ReadKey(raw string) *Key {
 		k.Part, k.Stem = role, strings.Join(words, "")
 	}
 	if before, _, dotted := strings.Cut(raw, "."); strings.EqualFold(before, k.Stem) && (dotted || IsCapitalised(raw)) {
-		k.Spelt = strings.Clone(before)
+		k.Spelt = before
 	}
 	for at := len(words) - 1; at >= 0; at-- {
 		k.Any.Class |= x.terms[words[at]].Class

@@ -12,7 +12,14 @@ func isUpper(c byte) bool { return c >= 'A' && c <= 'Z' }
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
 // IsNumber reports whether s is digits, perhaps with dots among them.
-func IsNumber(s string) bool { return s != "" && isDigit(s[0]) && strings.Trim(s, "0123456789.") == "" }
+func IsNumber(s string) bool {
+	for i := range len(s) {
+		if !isDigit(s[i]) && (s[i] != '.' || i == 0) {
+			return false
+		}
+	}
+	return s != ""
+}
 
 // IsCapitalised reports whether s is spelt like a kind: a capital, then letters and digits.
 func IsCapitalised(s string) bool { return len(s) > 1 && isUpper(s[0]) && isAlphanumeric(s) }
@@ -28,7 +35,12 @@ func HasHump(s string) bool {
 }
 
 func isAlphanumeric(s string) bool {
-	return !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII || !isLower(byte(r)|0x20) && !isDigit(byte(r)) })
+	for i := range len(s) {
+		if !isLower(s[i]) && !isUpper(s[i]) && !isDigit(s[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 // toLower keeps every byte in its place, which strings.ToLower does not.

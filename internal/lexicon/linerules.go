@@ -20,8 +20,7 @@ type lineRule struct {
 
 // Verdict is what line rules say of a text.
 type Verdict struct {
-	// Means has the name of the first rule that gave each meaning, and Groups the first text of each named group.
-	Means, Groups map[string]string
+	means, groups map[string]string
 	// ObjectRule is the rule that named an object.
 	ObjectRule string
 	// Of meanings that exclude each other, the first counts.
@@ -29,6 +28,22 @@ type Verdict struct {
 	Action  model.Action
 	Process model.ProcessEvent
 	Class   model.ErrorClass
+}
+
+// Rule returns the name of the first rule that gave a meaning, or "".
+func (v *Verdict) Rule(means string) string {
+	if v.means == nil { // most texts match no rule, and this spares them a call
+		return ""
+	}
+	return v.means[means]
+}
+
+// Group returns the first text of a named group.
+func (v *Verdict) Group(name string) string {
+	if v.groups == nil {
+		return ""
+	}
+	return v.groups[name]
 }
 
 func (rules *LineRules) add(rule ruleset.LineRule) {
@@ -45,22 +60,19 @@ func (rules LineRules) Apply(text string) (v Verdict, rest string) {
 	has := pairsOf(lower)
 	for i := range rules {
 		rule := &rules[i]
-		found := rule.Contains == nil
-		for j := 0; j < len(rule.Contains) && !found; j++ {
-			found = has.covers(&rule.needs[j]) && strings.Contains(lower, rule.Contains[j])
+		if !rule.mayMatch(lower, &has) {
+			continue
 		}
 		var groups []string
-		if found && rule.Match != nil {
-			groups = rule.Match.FindStringSubmatch(text)
-			found = groups != nil
-		}
-		if !found {
-			continue
+		if rule.Match != nil {
+			if groups = rule.Match.FindStringSubmatch(text); groups == nil {
+				continue
+			}
 		}
 		v.note(rule)
 		for n := 1; n < len(groups); n++ {
 			group := rule.Match.SubexpNames()[n]
-			v.Groups[group] = cmp.Or(v.Groups[group], groups[n])
+			v.groups[group] = cmp.Or(v.groups[group], groups[n])
 			switch group {
 			case "rest":
 				text, lower = groups[n], toLower(groups[n])
@@ -72,11 +84,22 @@ func (rules LineRules) Apply(text string) (v Verdict, rest string) {
 	return v, text
 }
 
-func (v *Verdict) note(rule *lineRule) {
-	if v.Means == nil {
-		v.Means, v.Groups = map[string]string{}, map[string]string{}
+// mayMatch reports whether a text in lower case, which has those pairs, holds what the rule's Contains asks for.
+func (rule *lineRule) mayMatch(lower string, has *pairs) bool {
+	needs := rule.needs
+	for i := range needs {
+		if has.covers(&needs[i]) && strings.Contains(lower, rule.Contains[i]) {
+			return true
+		}
 	}
-	v.Means[rule.Means] = cmp.Or(v.Means[rule.Means], rule.name)
+	return rule.Contains == nil
+}
+
+func (v *Verdict) note(rule *lineRule) {
+	if v.means == nil {
+		v.means, v.groups = map[string]string{}, map[string]string{}
+	}
+	v.means[rule.Means] = cmp.Or(v.means[rule.Means], rule.name)
 	switch rule.Means {
 	case ruleset.MeansPassStart, ruleset.MeansPassEnd:
 		v.Mark = cmp.Or(v.Mark, model.Mark(strings.TrimPrefix(rule.Means, "pass-")))
@@ -103,5 +126,5 @@ func pairsOf(s string) (p pairs) {
 }
 
 func (p *pairs) covers(other *pairs) bool {
-	return other[0]&^p[0]|other[1]&^p[1]|other[2]&^p[2]|other[3]&^p[3] == 0
+	return other[0]&^p[0] == 0 && other[1]&^p[1] == 0 && other[2]&^p[2] == 0 && other[3]&^p[3] == 0
 }

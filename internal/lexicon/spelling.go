@@ -42,7 +42,14 @@ func isVersion(s string) bool {
 }
 
 // LooksNamed reports whether a name is unlike a word of prose.
-func LooksNamed(s string) bool { return strings.ContainsAny(s, "-0123456789") }
+func LooksNamed(s string) bool {
+	for i := range len(s) {
+		if s[i] == '-' || isDigit(s[i]) {
+			return true
+		}
+	}
+	return false
+}
 
 // ParseKind reads a kind in its many spellings: Pod, pods, *v1.Pod, Deployment.apps,
 // Queue.v1.example.com, "apps/v1, Kind=Deployment", serving.knative.dev.Route. A
@@ -67,7 +74,10 @@ func (x *Lexicon) ParseKind(s string) (o model.Object) {
 // ParseReference reads the spellings of an object that hold a slash: ns/name, /name,
 // Kind/name, Kind/ns/name, Kind.group/name, Kind/name.ns, Kind(ns/name) and ns:kind/name.
 func (x *Lexicon) ParseReference(s string) (o model.Object, ok bool) {
-	head, name, found := strings.Cut(strings.Replace(strings.TrimSuffix(s, ")"), "(", "/", 1), "/")
+	if strings.IndexByte(s, '(') >= 0 {
+		s = strings.Replace(strings.TrimSuffix(s, ")"), "(", "/", 1)
+	}
+	head, name, found := strings.Cut(s, "/")
 	namespace, kind, hasColon := strings.Cut(head, ":")
 	switch {
 	case !found:

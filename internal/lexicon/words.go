@@ -36,7 +36,7 @@ func (x *Lexicon) Split(scratch Words, text string) Words {
 				w.End = text[at]
 			}
 		}
-		if at > end && text[at-1] == '\'' && strings.HasPrefix(text[at:], "s ") { // the s of a possessive
+		if at > end && text[at-1] == '\'' && (text[at:] == "s" || strings.HasPrefix(text[at:], "s ")) { // the s of a possessive
 			at++
 		}
 		switch {
@@ -54,7 +54,7 @@ func (x *Lexicon) Split(scratch Words, text string) Words {
 // findWord finds the next word. One that is not quoted runs to a space, or to the end of a key as in name=orders and Name:orders.
 func findWord(s string, start int) (_, end int, quoted bool) {
 	for ; start < len(s); start++ {
-		if strings.HasPrefix(s[start:], `Some("`) { // Rust's Debug
+		if s[start] == 'S' && strings.HasPrefix(s[start:], `Some("`) { // Rust's Debug
 			start += len("Some(")
 		}
 		switch c := s[start]; c {

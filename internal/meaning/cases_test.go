@@ -1,6 +1,7 @@
 package meaning_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -67,7 +68,7 @@ func when(condition bool, text string) string {
 
 func showObject(o model.Object) string {
 	if o.Group != "" {
-		o.Kind += "." + o.Group
+		o.Kind = cmp.Or(o.Kind, o.Resource) + "." + o.Group
 	}
 	return o.String()
 }

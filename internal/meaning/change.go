@@ -13,17 +13,22 @@ import (
 // maxState bounds a followed value, and maxChange one that is reported to change, in bytes.
 const maxState, maxChange = 128, 512
 
-// changeAt reads a change that starts at a word: "A->B", "A -> B", "from A to B" or "'A' to 'B'". size counts its words.
+// changeAt reads a change that starts at a word: "A->B", "A -> B", "'A' to 'B'",
+// "from A to B", "old: A, new: B", or the end of "old size: A, new size: B". size counts its words.
 func changeAt(ws words, i int) (from, to string, size int) {
 	w, second, third := &ws[i], ws.At(i+1), ws.At(i+2)
-	from, to, glued := strings.Cut(w.Text, "->")
+	if !w.Quoted && strings.IndexByte(w.Text, '>') > 0 {
+		from, to, _ = strings.Cut(w.Text, "->")
+	}
 	switch {
-	case glued && !w.Quoted && from != "" && to != "":
+	case from != "" && to != "":
 		return strings.Trim(from, `"'`), strings.Trim(to, `"'`), 1
 	case second.Text == "->" || second.Text == "=>" || second.Text == "→", second.Text == "to" && w.Quoted && third.Quoted && ws[:i].Has(ruleset.WordUpdate):
 		return w.Text, third.Text, 3
-	case w.Text == "from" && third.Text == "to":
+	case w.Text == "from" && third.Text == "to", w.Is(ruleset.WordOld) && w.End == ':' && third.Is(ruleset.WordNew) && third.End == ':':
 		return second.Text, ws.At(i + 3).Text, 4
+	case ws.At(i-1).End == ':' && ws.At(i-2).Is(ruleset.WordOld) && second.Is(ruleset.WordNew) && third.Lower == ws[i-1].Lower:
+		return w.Text, ws.At(i + 3).Text, 4
 	}
 	return "", "", 0
 }
@@ -49,8 +54,8 @@ func (d *dialect) findChanges(m *message, ws words) {
 		}
 		start, i = i+size, i+size-1
 	}
-	if value := m.Groups["value"]; value != "" {
-		m.changes = []model.Value{{Field: cmp.Or(m.Groups["field"], "value"), Text: value, Key: hash(m.Groups["field"])}}
+	if value := m.Group("value"); value != "" {
+		m.changes = []model.Value{{Field: cmp.Or(m.Group("field"), "value"), Text: value, Key: hash(m.Group("field"))}}
 	}
 }
 

@@ -48,14 +48,14 @@ func findFailure(ws words) (f failureWording) {
 func (r *record) judgeFailure(err string) (_ model.Failure, rule string) {
 	m, level := r.message, r.o.Level
 	switch {
-	case m.Means[ruleset.MeansConflict] != "":
-		return model.FailureConflict, m.Means[ruleset.MeansConflict]
+	case m.Rule(ruleset.MeansConflict) != "":
+		return model.FailureConflict, m.Rule(ruleset.MeansConflict)
 	case err != "" && r.errorOf(err).isConflict:
 		return model.FailureConflict, "conflict-in-error"
-	case m.Means[ruleset.MeansError] != "" || m.Means[ruleset.MeansWatchError] != "":
-		return model.FailureError, cmp.Or(m.Means[ruleset.MeansError], m.Means[ruleset.MeansWatchError])
-	case m.Means[ruleset.MeansExpected] != "" && level != model.LevelFatal:
-		return "", m.Means[ruleset.MeansExpected]
+	case m.Rule(ruleset.MeansError) != "" || m.Rule(ruleset.MeansWatchError) != "":
+		return model.FailureError, cmp.Or(m.Rule(ruleset.MeansError), m.Rule(ruleset.MeansWatchError))
+	case m.Rule(ruleset.MeansExpected) != "" && level != model.LevelFatal:
+		return "", m.Rule(ruleset.MeansExpected)
 	case level >= model.LevelError:
 		return model.FailureError, "error-level"
 	case r.eventType == "Warning":
@@ -80,7 +80,7 @@ func (r *record) judgeFailure(err string) (_ model.Failure, rule string) {
 
 func (r *record) readFailure() {
 	o := r.o
-	err, root := cmp.Or(r.message.Groups["error"], r.errorField()), ""
+	err, root := cmp.Or(r.message.Group("error"), r.errorField()), ""
 	trace := r.line.Trace
 	if strings.Contains(err, "\n") { // a stack trace in a field
 		trace = strings.Split(err, "\n")
@@ -100,7 +100,7 @@ func (r *record) readFailure() {
 	if o.Failure, o.Rules.Failure = r.judgeFailure(err); o.Failure == "" {
 		return
 	}
-	if o.Error = err; err == "" || r.message.Means[ruleset.MeansConflict] != "" {
+	if o.Error = err; err == "" || r.message.Rule(ruleset.MeansConflict) != "" {
 		o.Error = o.Message
 	}
 	innermost := r.errorOf(cmp.Or(root, o.Error))
@@ -139,13 +139,13 @@ type errorText struct {
 
 func (d *dialect) readError(text string) *errorText {
 	v, _ := d.ErrorRules.Apply(text[:min(len(text), maxMessage)])
-	e := &errorText{isConflict: v.Means[ruleset.MeansConflict] != "", class: v.Class}
+	e := &errorText{isConflict: v.Rule(ruleset.MeansConflict) != "", class: v.Class}
 	// A layer is a wrapper if it only says what failed: "failed to create pool", "updating status".
 	const maxLayers = 16
 	rest := text
 	for range maxLayers {
 		layer, inner, wraps := strings.Cut(rest, ": ")
-		if v, _ := d.ErrorRules.Apply(layer); !wraps || v.Means != nil || strings.Contains(layer, "{") || strings.Count(layer, `"`)%2 == 1 {
+		if v, _ := d.ErrorRules.Apply(layer); !wraps || v.Class != "" || v.Rule(ruleset.MeansConflict) != "" || strings.Contains(layer, "{") || strings.Count(layer, `"`)%2 == 1 {
 			break
 		}
 		ws := d.split(layer)

@@ -34,10 +34,10 @@ func (r *record) place(role ruleset.Role) int { return int(r.places[role]) - 1 }
 
 // value returns the value of the first field of a role.
 func (r *record) value(role ruleset.Role) string {
-	if r.places[role] == 0 {
-		return ""
+	if place := r.places[role]; place > 0 {
+		return r.line.Fields[place-1].Value
 	}
-	return r.line.Fields[r.place(role)].Value
+	return ""
 }
 
 // kindField returns the kind, of the object or of a child, that a field gives.
@@ -68,7 +68,9 @@ func (r *record) fieldMentions() []mention {
 	r.hasMentions = true
 	described := -1 // a kind field describes the first name after it, or else the last before it
 	for i, k := range r.keys {
-		if !k.MayName && !r.isControllersKind(k) {
+		// If the object is chosen by now, that was by the quick way, and its two fields need no reading.
+		isChosen := r.chosen.key != nil && (i == r.chosen.at || i == r.place(ruleset.RoleName))
+		if isChosen || !k.MayName && !r.isControllersKind(k) {
 			continue
 		}
 		if m := r.fieldMention(i); m.Name != "" {
@@ -157,19 +159,14 @@ func (r *record) childNames() (sum uint64) {
 		if r.line.Fields[i].Nested && k.MayName {
 			value = r.parseStruct(value).Name
 		}
-		isPlace := k.Role == ruleset.RoleNone && k.Last.Is(ruleset.WordPlace)
-		tellsChild := (k.MayName || k.Role == ruleset.RoleKind || k.Part == ruleset.RoleNamespace || k.Stem == "component") &&
-			!k.Any.Is(ruleset.WordVolatile|ruleset.WordState) && k.Side == 0 && !r.namesObject(value)
-		if isPlace || tellsChild && value != "" && !lexicon.IsNumber(value[:1]) && !isSetting(value) && !strings.Contains(value, " ") && !isGenerated(value) {
+		tellsChild := (k.MayName && k.Side == 0 || k.Role == ruleset.RoleKind || k.Part == ruleset.RoleNamespace || k.Stem == "component") &&
+			value[strings.IndexByte(value, '/')+1:] != r.o.Object.Name
+		varies := value == "" || lexicon.IsNumber(value[:1]) || isSetting(value) || strings.Contains(value, " ") || isGenerated(value)
+		if k.Last.Is(ruleset.WordPlace) || tellsChild && !varies {
 			sum = mix(sum, hash(value))
 		}
 	}
 	return sum
-}
-
-// namesObject reports whether a value is the name or the path of the line's object.
-func (r *record) namesObject(value string) bool {
-	return value[strings.IndexByte(value, '/')+1:] == r.o.Object.Name
 }
 
 // caller returns the place of the log statement, if a field or the logger's name gives a file and a line.

@@ -42,6 +42,7 @@ func (m *message) findMark(ws words) {
 			m.noun = strings.ToLower(m.noun)
 		}
 	}
+	m.normalNoun = ruleset.Normal(m.noun)
 }
 
 // findNoun reads what a mark is about, among the words from one place up to another.
@@ -68,7 +69,7 @@ func (r *record) readMark() {
 	if m.Mark == "" || o.IsEvent {
 		return
 	}
-	isOwn := m.noun == "" || strings.EqualFold(m.noun, o.Object.Kind) || m.stepKind != "" && m.stepKind == o.Object.Kind || r.controller.SpeaksOf(m.noun)
+	isOwn := m.noun == "" || strings.EqualFold(m.noun, o.Object.Kind) || m.stepKind != "" && m.stepKind == o.Object.Kind || r.controller.SpeaksOf(m.normalNoun)
 	mayBeOwn := lexicon.IsCapitalised(m.noun) && o.Object.Kind == "" || o.Rules.Object == ruleSubject
 	if isOwn || mayBeOwn && m.stepKind == "" {
 		o.Mark = m.Mark

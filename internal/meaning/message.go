@@ -27,9 +27,9 @@ type message struct {
 	failure              failureWording
 	// operative is set where it speaks of reconciling, or of a write or watch that fails.
 	operative bool
-	// noun is what its mark is about, and stepKind a known kind in that noun's phrase.
-	noun, stepKind string
-	requeue        time.Duration
+	// noun is what its mark is about, as it is spelt and Normal. stepKind is a known kind in that noun's phrase.
+	noun, normalNoun, stepKind string
+	requeue                    time.Duration
 
 	writes []model.Write
 	// verbRule decided the first write, or that there is none. nouns describe that write's target, joined.
@@ -68,8 +68,8 @@ func (d *dialect) readMessage(whole string) *message {
 		m.Process = ""
 		return m
 	}
-	watchFails := m.Means[ruleset.MeansWatchError] != ""
-	m.background = watchFails || m.Means[ruleset.MeansBackground] != ""
+	watchFails := m.Rule(ruleset.MeansWatchError) != ""
+	m.background = watchFails || m.Rule(ruleset.MeansBackground) != ""
 	m.operative = watchFails || m.operative && !m.background && m.Process == ""
 	return m
 }

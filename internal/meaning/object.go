@@ -96,7 +96,7 @@ func (r *record) mayBeOwner(m *mention) bool {
 	switch k := m.key; {
 	case !r.isPlaced(m) || k.Foreign || k.Kind != "" || k.Role == ruleset.RoleChild:
 		return false
-	case r.IsKnownKind(m.Kind) && r.value(ruleset.RoleOwnerKind) == "" && !r.controller.SpeaksOf(m.Kind):
+	case r.IsKnownKind(m.Kind) && r.value(ruleset.RoleOwnerKind) == "" && !r.controller.SpeaksOf(ruleset.Normal(m.Kind)):
 		return r.controller.Serves.Kind == "" && len(r.message.writes) == 0
 	}
 	// Of two custom resources, the one that the verb acts on is the child.
@@ -111,7 +111,7 @@ func (r *record) isPlaced(m *mention) bool {
 
 // isSpelt reports whether a key is what the message reconciles, or the end of the controller's name.
 func (r *record) isSpelt(k *lexicon.Key) bool {
-	isNoun := strings.EqualFold(k.Stem, r.message.noun) && k.Kind == ""
+	isNoun := k.Stem == r.message.normalNoun && k.Kind == ""
 	return k.Role == ruleset.RoleNone && len(k.Stem) > 3 && (isNoun || strings.HasSuffix(cmp.Or(r.controller.Short, r.controller.Whole), k.Stem))
 }
 
@@ -165,9 +165,9 @@ func (r *record) objectInRuntimeKeys() mention {
 }
 
 func (r *record) objectInLineRule() (m mention) {
-	if groups := r.message.Groups; r.message.ObjectRule != "" {
-		kind := cmp.Or(r.Term(groups["kind"]).Kind, groups["kind"])
-		m.Object = model.Object{Group: layout.GroupOf(groups["api_version"]), Kind: kind, Namespace: groups["namespace"], Name: groups["name"]}
+	if group := r.message.Group; r.message.ObjectRule != "" {
+		kind := cmp.Or(r.Term(group("kind")).Kind, group("kind"))
+		m.Object = model.Object{Group: layout.GroupOf(group("api_version")), Kind: kind, Namespace: group("namespace"), Name: group("name")}
 	}
 	return m
 }
@@ -200,10 +200,11 @@ func (r *record) objectInError() (found mention) {
 	return found
 }
 
-// choose returns the mention that a rule chooses, which has no name if there is none.
-func (r *record) choose(rule *objectRule) mention {
+// choose sets r.chosen by a rule, and reports whether the rule holds.
+func (r *record) choose(rule *objectRule) bool {
 	if rule.find != nil {
-		return rule.find(r)
+		r.chosen = rule.find(r)
+		return r.chosen.Name != ""
 	}
 	mentions, holds := r.message.mentions, rule.inMessage
 	if holds == nil {
@@ -211,23 +212,23 @@ func (r *record) choose(rule *objectRule) mention {
 	}
 	for i := range mentions {
 		if holds(r, &mentions[i]) {
-			return mentions[i]
+			r.chosen = mentions[i]
+			return true
 		}
 	}
-	return mention{}
+	return false
 }
 
 // readObject finds the line's object. It reports whether more than prose says that the line is about it.
 func (r *record) readObject() (isOwned bool) {
-	o, m := r.o, &r.chosen
-	var rule *objectRule
-	for i := 0; m.Name == ""; i++ {
-		if i == len(objectRules) {
-			return false
-		}
-		rule = &objectRules[i]
-		*m = r.choose(rule)
+	first := 0
+	for first < len(objectRules) && !r.choose(&objectRules[first]) {
+		first++
 	}
+	if first == len(objectRules) {
+		return false
+	}
+	o, m, rule := r.o, &r.chosen, &objectRules[first]
 	o.Object, o.ObjectFrom, o.Rules.Object = m.Object, model.FromMention, rule.name
 	if rule.name == ruleLine {
 		o.Rules.Object = r.message.ObjectRule
@@ -248,15 +249,17 @@ func (r *record) readObject() (isOwned bool) {
 // object, so a key or a word counts only if it is spelt as kinds are, or something else confirms it.
 func (r *record) readKind(isOwner bool) {
 	o, k, noun := &r.o.Object, r.chosen.key, r.message.noun
+	if declared := r.value(ruleset.RoleOwnerKind); isOwner && declared != "" {
+		o.Group, o.Kind, o.Resource = r.value(ruleset.RoleOwnerGroup), declared[strings.LastIndexByte(declared, '.')+1:], ""
+		return
+	}
 	isNounKey := k != nil && k.Role == ruleset.RoleNone && !k.Generic && !k.Any.Is(ruleset.WordPass)
-	isConfirmed := isNounKey && (r.isControllersKind(k) || strings.EqualFold(k.Stem, noun))
-	switch declared := r.value(ruleset.RoleOwnerKind); {
-	case isOwner && declared != "":
-		o.Kind, o.Group = declared[strings.LastIndexByte(declared, '.')+1:], r.value(ruleset.RoleOwnerGroup)
-	case o.Kind != "":
+	isConfirmed := isNounKey && (r.isControllersKind(k) || k.Stem == r.message.normalNoun)
+	switch {
+	case o.Kind != "" || o.Resource != "":
 	case isOwner && r.controller.Serves.Kind != "" && (!isNounKey || isConfirmed):
 		o.Kind, o.Group = r.controller.Serves.Kind, r.controller.Serves.Group
-	case isOwner && lexicon.IsCapitalised(noun) && strings.EqualFold(noun, r.controller.Short):
+	case isOwner && lexicon.IsCapitalised(noun) && r.message.normalNoun == r.controller.Short:
 		o.Kind = noun // "Reconciling Queue", says the queue controller
 	case !isNounKey || k.Last.Is(ruleset.WordSubject): // "cluster" is short for many kinds
 	case k.Kind != "" && (!isConfirmed || r.IsKnownKind(k.Stem)):

@@ -3,6 +3,7 @@ package meaning
 import (
 	"cmp"
 	"strings"
+	"unicode"
 
 	"github.com/loopwatch/loopwatch/internal/lexicon"
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -10,7 +11,7 @@ import (
 )
 
 // wordNoun are the classes of everyday nouns, any of which may also be a kind.
-const wordNoun = ruleset.WordInternal | ruleset.WordSubject | ruleset.WordLibrary | ruleset.WordPlace
+const wordNoun = ruleset.WordInternal | ruleset.WordWeak | ruleset.WordSubject | ruleset.WordLibrary | ruleset.WordPlace
 
 // findMentions returns the objects that a message names, in order.
 func (d *dialect) findMentions(ws words) (mentions []mention) {
@@ -71,25 +72,31 @@ func introduces(ws words, i int) bool {
 }
 
 // isCustomKind reports whether a word is spelt like a kind. One capital shows that
-// only inside a clause, and not after a link or at the end of a longer title.
+// only inside a clause, and not at the end of a longer title.
 func isCustomKind(ws words, i int) bool {
 	w, before := ws.At(i), ws.At(i-1)
-	inTitle := lexicon.IsCapitalised(before.Text) && before.Class == 0 && !ws.At(i-2).ClosesClause()
 	switch {
-	case w.Quoted || !lexicon.IsCapitalised(w.Text) || w.Class&^wordNoun != 0 || w.Role != ruleset.RoleNone && w.Class == 0:
+	case w.Class&^wordNoun != 0 || w.Quoted || !lexicon.IsCapitalised(w.Text) || !strings.ContainsFunc(w.Text, unicode.IsLower):
 		return false
-	case w.Text == strings.ToUpper(w.Text) || strings.HasSuffix(w.Text, "ID") || strings.HasSuffix(w.Text, "Controller") || inTitle:
+	case strings.HasSuffix(w.Text, "ID") || strings.HasSuffix(w.Text, "Controller") || w.Role != ruleset.RoleNone && w.Class == 0:
+		return false
+	case lexicon.IsCapitalised(before.Text) && !ws.At(i-2).ClosesClause() && before.Class == 0:
 		return false
 	}
-	return w.Text[1:] != w.Lower[1:] || !before.ClosesClause() && !w.IsPast() && !w.IsGerund()
+	return w.Text[1:] != w.Lower[1:] || !before.ClosesClause() && !w.IsGerund()
 }
 
-// kindAt returns the kind that a word spells, and its group.
+// kindAt returns the kind or resource that a word spells, and its group.
 func (d *dialect) kindAt(ws words, i int) model.Object {
 	switch w := ws.At(i); {
 	case w.Kind != "":
 		return model.Object{Kind: w.Kind}
-	case isCustomKind(ws, i), !w.Quoted && strings.Contains(w.Text, ".") && (w.Text[0] == '*' || ws.At(i+1).Quoted):
+	case isCustomKind(ws, i), strings.HasPrefix(w.Text, "*"):
+		return d.ParseKind(w.Text)
+	case ws.At(i+1).Quoted && strings.Contains(w.Text, "."): // the API server's words: queues.example.com "orders"
+		if resource, group, _ := strings.Cut(w.Text, "."); resource == ruleset.Normal(resource) && strings.HasSuffix(resource, "s") && !d.IsKnownKind(resource) {
+			return model.Object{Group: group, Resource: resource}
+		}
 		return d.ParseKind(w.Text)
 	}
 	return model.Object{}
@@ -105,8 +112,7 @@ func (d *dialect) mentionAt(ws words, i int) (m mention, found bool) {
 		m.Name, m.plain = w.Text, !w.Quoted && !lexicon.LooksNamed(w.Text)
 		found = w.Term == lexicon.Term{} && w.End != '=' && d.IsName(w.Text) && !isUUID(w.Text)
 	}
-	// Once it is taken out of its line, nothing would show that a password needs masking.
-	if !found || d.keyOf(ws.At(lead).Text).Last.Is(ruleset.WordSecret) {
+	if !found || d.isSecret(ws, i) {
 		return m, false
 	}
 	if before := ws.At(lead); before.Lower == "named" || before.Is(ruleset.WordThing) && ws.At(lead-1).Kind != "" {
@@ -114,13 +120,13 @@ func (d *dialect) mentionAt(ws words, i int) (m mention, found bool) {
 	}
 	if before := ws.At(lead); before.End == 0 || before.End == ':' {
 		kind := d.kindAt(ws, lead)
-		m.Kind, m.Group = cmp.Or(m.Kind, kind.Kind), cmp.Or(m.Group, kind.Group)
+		m.Kind, m.Group, m.Resource = cmp.Or(m.Kind, kind.Kind), cmp.Or(m.Group, kind.Group), kind.Resource
 		isReconciled := ws.At(lead-1).Is(ruleset.WordPass) && before.IsProse() && before.Class&^wordNoun == 0 // "syncing widget web-1"
 		m.plain = m.plain && (!isReconciled || before.End != ':')
-		m.introduced = introduces(ws, lead) || isReconciled && !m.plain
+		m.introduced = kind.Kind != "" || before.Is(ruleset.WordThing|ruleset.WordSubject) || isReconciled && !m.plain
 	}
 	m.introduced, m.led = m.introduced || m.Kind != "", ws.At(i-1).Is(wordOperative)
-	m.at, m.quoted = i, w.Quoted && ws.At(i-1).IsProse() && (ws.At(i-1).End == 0 || m.introduced || m.led)
+	m.at, m.quoted = i, w.Quoted && ws.At(i-1).IsProse() && (ws.At(i-1).End == 0 || m.introduced)
 	// A word that does not end its phrase is more likely the start of a longer noun.
 	next := ws.At(i + 1)
 	endsPhrase := w.End != 0 || next.Text == "" || next.Is(ruleset.WordLink|ruleset.WordFiller|ruleset.WordFail|ruleset.WordUnchanged|lexicon.Verbs)
@@ -128,6 +134,13 @@ func (d *dialect) mentionAt(ws words, i int) (m mention, found bool) {
 		return m, m.introduced && endsPhrase && !w.IsGerund() && !w.IsPast()
 	}
 	return m, isReference || w.Quoted || m.introduced || m.led || endsPhrase || next.Kind != ""
+}
+
+// isSecret reports whether a word follows one such as "password". Once it is taken
+// out of its line as a name, nothing would show that it needs masking.
+func (d *dialect) isSecret(ws words, i int) bool {
+	label := ws.At(i - 1)
+	return label.Is(ruleset.WordSecret) || (label.End == '=' || label.End == ':') && d.keyOf(label.Text).Last.Is(ruleset.WordSecret)
 }
 
 // referenceAt reads a word with a slash, and tells it from prose such as and/or, net/http and linux/amd64.
@@ -144,7 +157,7 @@ func (d *dialect) referenceAt(ws words, i int) (o model.Object, ok bool) {
 	case first.Kind != "" && o.Kind == "": // kubectl's deployment/web
 		o = model.Object{Kind: first.Kind, Name: o.Name}
 	case o.Kind != "":
-		ok = !first.Is(lexicon.Verbs|ruleset.WordPass) && o.Kind != strings.ToUpper(o.Kind)
+		ok = !first.Is(lexicon.Verbs|ruleset.WordPass) && strings.ContainsFunc(o.Kind, unicode.IsLower)
 	case first.Is(ruleset.WordLibrary) || d.Term(tail).Class != 0 && !lexicon.LooksNamed(head):
 		ok = false
 	default:
@@ -154,4 +167,4 @@ func (d *dialect) referenceAt(ws words, i int) (o model.Object, ok bool) {
 }
 
 // isUUID reports whether s is spelt like a uid, which some messages quote in place of a name.
-func isUUID(s string) bool { return len(s) == 36 && s[8] == '-' && isGenerated(s) }
+func isUUID(s string) bool { return len(s) == 36 && isGenerated(s) }

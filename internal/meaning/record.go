@@ -46,7 +46,7 @@ func (r *record) read(o *model.Observation) {
 		}
 	}
 	r.readKeys()
-	if r.readHead(); r.message.Means[ruleset.MeansNothing] != "" {
+	if r.readHead(); r.message.Rule(ruleset.MeansNothing) != "" {
 		o.Background = true
 		return
 	}
@@ -84,15 +84,15 @@ func (r *record) readHead() {
 	}
 	r.setMessage(o.Message)
 	m := r.message
-	if m.Means[ruleset.MeansEvent] != "" {
-		o.IsEvent, r.eventType, r.eventReason = true, m.Groups["type"], m.Groups["reason"]
+	if m.Rule(ruleset.MeansEvent) != "" {
+		o.IsEvent, r.eventType, r.eventReason = true, m.Group("type"), m.Group("reason")
 	}
 	if declared := r.value(ruleset.RoleController); declared != "" {
 		r.controller = r.controllers.get(declared, r.ReadController)
 	} else {
 		r.controller = r.loggers.get(cmp.Or(l.Logger, l.Get("component")), r.ReadLogger)
 	}
-	o.Controller, o.ReconcileID, o.RequeueAfter = r.controller.Name, cmp.Or(m.Groups["pass_id"], r.value(ruleset.RolePass)), m.requeue
+	o.Controller, o.ReconcileID, o.RequeueAfter = r.controller.Name, cmp.Or(m.Group("pass_id"), r.value(ruleset.RolePass)), m.requeue
 	if value := r.value(ruleset.RoleRequeue); value != "" {
 		pause, _ := time.ParseDuration(value) // a time or a bare number says too little
 		o.RequeueAfter = cmp.Or(pause, m.requeue)
@@ -123,8 +123,8 @@ func (r *record) readProcess(isOwned bool) {
 		o.Object, o.ObjectFrom, o.OwnerCertain, o.ClusterScoped = model.Object{}, model.NoObject, false, false
 		o.Rules.Object = "background"
 	}
-	if !isOwned && o.Failure == "" && (o.Process == model.ProcessStarted || r.message.Means[ruleset.MeansVersion] != "") {
-		o.Version, _, _ = strings.Cut(cmp.Or(r.message.Groups["version"], r.value(ruleset.RoleVersion)), " ")
+	if !isOwned && (o.Process == model.ProcessStarted || r.message.Rule(ruleset.MeansVersion) != "") {
+		o.Version, _, _ = strings.Cut(cmp.Or(r.message.Group("version"), r.value(ruleset.RoleVersion)), " ")
 	}
 }
 
@@ -134,13 +134,13 @@ func (r *record) readDeeds() {
 	if o.Failure == "" {
 		r.readWrites()
 		r.readValues()
-		o.Diff = cmp.Or(r.value(ruleset.RoleDiff), m.Groups["diff"])
+		o.Diff = cmp.Or(r.value(ruleset.RoleDiff), m.Group("diff"))
 		if m.endsInDiff {
 			o.Diff = cmp.Or(o.Diff, r.line.Tail)
 		}
 	}
 	if o.Action != "" || o.Mark != "" || o.AboutReconcile && o.Failure == "" {
-		if o.Reason = m.Groups["because"]; !o.IsEvent { // an Event's reason names what happened, not why
+		if o.Reason = m.Group("because"); !o.IsEvent { // an Event's reason names what happened, not why
 			o.Reason = cmp.Or(o.Reason, r.value(ruleset.RoleReason))
 		}
 	}
@@ -153,7 +153,8 @@ func (r *record) readDeeds() {
 		o.Distress = o.Distress || state.Is(ruleset.WordDistress|ruleset.WordFail)
 		o.Completion = o.Completion || state.Is(ruleset.WordCompletion)
 	}
-	if o.ObjectFrom != model.FromOwner || o.Action != "" || len(o.Values) > 0 || o.Distress || o.Completion {
+	writesChild := o.Action != "" && o.Action != model.ActionEnsure && o.Action != model.ActionStatus
+	if o.ObjectFrom != model.FromOwner || writesChild || len(o.Values) > 0 || o.Distress || o.Completion {
 		r.readNames()
 	}
 	if o.Combined {
@@ -169,7 +170,10 @@ func (r *record) readNames() {
 	}
 	var node string
 	add := func(o model.Object) {
-		if len(r.names) < maxNames && o.Name != node && !slices.ContainsFunc(r.names, o.MayBe) {
+		isListed := slices.ContainsFunc(r.names, func(n model.Object) bool {
+			return n.Name == o.Name && (o.Namespace == "" || n.Namespace == o.Namespace)
+		})
+		if len(r.names) < maxNames && o.Name != "" && o.Name != node && !isListed {
 			r.names = append(r.names, o)
 		}
 	}
@@ -177,8 +181,9 @@ func (r *record) readNames() {
 	if at := slices.IndexFunc(fields, func(m mention) bool { return m.key.Kind == "Node" }); at >= 0 && fields[at].Name != r.o.Target.Name {
 		node = fields[at].Name
 	}
+	add(r.o.Target)
 	for i := range r.message.mentions {
-		if m := &r.message.mentions[i]; !m.plain || m.Kind != "" {
+		if m := &r.message.mentions[i]; !m.plain || r.IsKnownKind(m.Kind) {
 			add(m.Object)
 		}
 	}
@@ -203,7 +208,7 @@ func (r *record) readKubeEvent(event *layout.KubeEvent) {
 		o.Level = model.LevelWarn
 	}
 	switch {
-	case r.message.Means[ruleset.MeansNothing] != "":
+	case r.message.Rule(ruleset.MeansNothing) != "":
 		o.Background = true
 	case event.FromNode():
 		o.Background, o.Process = true, kubeletProcess(event)

@@ -50,6 +50,11 @@ func otherCases() []example {
 		{info("the operator reconciling", own), orders},
 		{info("one two three four five started reconciling", own), orders},
 		{info("Skipping reconciliation", own), orders},
+		{info("not starting reconciliation", own), orders},
+		{info("Start of reconciliation", own), orders + ", start"},
+		{info("Starting sync for users", own), orders},
+		{info("Starting sync failed", own), orders + ", error"},
+		{`{"level":"info","size":"3"}`, ""},
 		{info("Reconciliation failed", own), orders + ", error"},
 		{recorded("Normal", "A", "Reconciled"), orders},
 		// Pauses.
@@ -216,6 +221,41 @@ profiles:
 	if o := read(r, `{"clock":"2020-01-02T03:04:05Z","says":"m"}`)[0]; o.Stamp != layout.ParseStamp("2020-01-02T03:04:05Z") {
 		t.Errorf("got the time %v", o.Stamp)
 	}
+}
+
+func TestAUsersAlertCountsTheLinesThatItMatches(t *testing.T) {
+	match := &ruleset.Match{
+		Level: model.LevelWarn, Contains: "backup", Message: regexp.MustCompile(`skipped$`),
+		Fields: map[string]*regexp.Regexp{"logger": regexp.MustCompile(`^b`), "plan": regexp.MustCompile(`^(night)?$`)},
+	}
+	set := &ruleset.Set{Rules: []*ruleset.Rule{{Name: "skips", Match: match}}}
+	for line, want := range map[string]int{
+		logfmt("warn", "Backup skipped", "logger=b plan=night"):  1,
+		logfmt("info", "Backup skipped", "logger=b plan=night"):  0,
+		logfmt("warn", "Restore skipped", "logger=b plan=night"): 0,
+		logfmt("warn", "Backup made", "logger=b plan=night"):     0,
+		logfmt("warn", "Backup skipped", "logger=b plan=day"):    0,
+		logfmt("warn", "Backup skipped", "logger=b"):             0,
+	} {
+		if got := read(meaning.NewReader(set), line)[0].Matches; len(got) != want {
+			t.Errorf("%s: got %v", line, got)
+		}
+	}
+}
+
+func TestAStackTraceAloneIsNoRecord(t *testing.T) {
+	if got := read(newReader(t), "main.main()\n\t/src/main.go:1\n"+info("m", "")); len(got) != 1 || got[0].Message != "m" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTemplates(t *testing.T) {
+	check(t, []example{
+		{info("took 10ms at 10:20:30.5 on web-1", ""), "took # at # on web-1"},
+		{info("from 1->2 in a_1, 3, 4", ""), "from #-># in a_1, #, #"},
+		{info("ids ab6f2c1e, AB6F2C1E, xKq9TmZ2pLw8RvYc and AbCdEfGhIjKlMnOp", ""), "ids #, #, # and #"},
+		{info("words deadbeef, abc123, ReplicaSetController and REPLICASETCONTROLLER", ""), "words deadbeef, abc123, ReplicaSetController and REPLICASETCONTROLLER"},
+	}, func(o *model.Observation) string { return o.Template })
 }
 
 func TestAPanicIsKeptAndTheNextLineIsRead(t *testing.T) {

@@ -31,11 +31,12 @@ func (v *verb) judge() (isWrite bool, rule string) {
 	isBase := !v.IsPast() && !v.IsGerund()
 	isAnnounced := strings.HasSuffix(v.before.Joined(), "willbe") && v.target.Name != ""
 	link := v.after.Index(ruleset.WordLink)
-	hasPlace := v.after.At(link).Lower == "to" || v.after.At(link).Lower == "from" || v.after.At(link).Lower == "into"
+	own := v.after[:v.after.Index(ruleset.WordBecause)]
+	place := slices.IndexFunc(own, func(w word) bool { return w.Lower == "to" || w.Lower == "from" || w.Lower == "into" })
 	switch {
 	case v.before.Has(ruleset.WordUnchanged|ruleset.WordFail|ruleset.WordDoubt) && !isAnnounced:
 		return false, ruleNegated // skipping update; not created
-	case v.after[:v.after.Index(ruleset.WordBecause)].Has(ruleset.WordRevoke), v.nextClause.Is(ruleset.WordRevoke), v.next.Lower == "or",
+	case own.Has(ruleset.WordRevoke), v.nextClause.Is(ruleset.WordRevoke), v.next.Lower == "or",
 		link == len(v.after) && v.after.At(link-1).Is(ruleset.WordFail):
 		return false, "revoked" // deleting it if it exists; creating the pod failed
 	case v.before.Has(ruleset.WordBecause), v.previous.Is(ruleset.WordLink) && v.previous.Lower != "and":
@@ -48,11 +49,11 @@ func (v *verb) judge() (isWrite bool, rule string) {
 		return false, "summary" // deleted 0 pods; all resources created
 	case v.head.Is(ruleset.WordStatus):
 		return v.Is(ruleset.WordUpdate), ruleStatus // updating the status
-	case v.head.Is(ruleset.WordInternal), v.head.Is(ruleset.WordPart) && !v.Is(ruleset.WordUpdate):
+	case v.head.Is(ruleset.WordInternal) && (v.target.Name == "" || !v.head.Is(ruleset.WordWeak)), v.head.Is(ruleset.WordPart) && !v.Is(ruleset.WordUpdate):
 		return false, "no-child" // updating the cache; removing a finalizer
-	case hasPlace && !v.Is(ruleset.WordUpdate) && (v.Is(ruleset.WordWeak) || v.after[link:].Has(ruleset.WordInternal)):
+	case place >= 0 && !v.Is(ruleset.WordUpdate) && (v.Is(ruleset.WordWeak) && v.Is(ruleset.WordCreate) || own[place:].Has(ruleset.WordInternal)):
 		return false, "moved" // adding the pod to a group; removed the pod from the queue
-	case v.Is(ruleset.WordWeak) && v.target == model.Object{} && !hasPlace:
+	case v.Is(ruleset.WordWeak) && v.target == model.Object{} && place < 0:
 		return false, "weak-verb" // setting up; logger configured
 	}
 	return true, "lexicon"
@@ -90,12 +91,12 @@ func (d *dialect) findWrites(m *message, ws words) {
 		if len(m.writes) > 0 {
 			first.Target = m.writes[0].Target
 		}
-		m.writes, m.verbRule = []model.Write{first}, m.Means[string(m.Action)]
-	} else if rule := m.Means[ruleset.MeansNoChange]; rule != "" {
+		m.writes, m.verbRule = []model.Write{first}, m.Rule(string(m.Action))
+	} else if rule := m.Rule(ruleset.MeansNoChange); rule != "" {
 		m.writes, m.verbRule = nil, rule
 	}
-	if name := m.Groups["target"]; name != "" && len(m.writes) > 0 {
-		m.writes[0].Target = model.Object{Kind: cmp.Or(m.Groups["target_kind"], m.writes[0].Target.Kind), Name: name}
+	if name := m.Group("target"); name != "" && len(m.writes) > 0 {
+		m.writes[0].Target = model.Object{Kind: cmp.Or(m.Group("target_kind"), m.writes[0].Target.Kind), Name: name}
 	}
 }
 
@@ -106,7 +107,7 @@ func (d *dialect) verbAt(m *message, ws words, at int) verb {
 	v := verb{word: &ws[at], before: ws[start:at], after: ws[at+1 : end], nextClause: ws.At(end)}
 	v.previous, v.next = v.before.At(at-start-1), v.after.At(0)
 	hasNoun := !leads(v.after[:v.after.Index(ruleset.WordLink)])
-	if ws[end-1].End == ':' && end < len(ws) && !v.after.Has(ruleset.WordLink) { // "Created pod: web-0"
+	if ws[end-1].End == ':' && end < len(ws) && !v.after.Has(ruleset.WordLink|ruleset.WordStatus) { // "Created pod: web-0"
 		_, end = ws.Clause(end)
 	}
 	d.findTarget(m, &v, ws, at+1, end)
@@ -123,9 +124,15 @@ func (d *dialect) verbAt(m *message, ws words, at int) verb {
 func (d *dialect) findTarget(m *message, v *verb, ws words, from, to int) {
 	to = from + ws[from:to].Index(ruleset.WordLink)
 	var named model.Object
+	isForeign := false
 	if n := m.mentionIn(from, to); n != nil {
 		named, to = n.Object, n.at
 		named.Kind = cmp.Or(named.Kind, ws.At(to+1).Kind) // "the web Service"
+	}
+	for i := from; i < to && named.Name == "" && v.End == 0; i++ {
+		if isForeign = d.isForeignName(ws, i); isForeign {
+			named.Name, to = ws[i].Text, i
+		}
 	}
 	v.object, v.head = ws[from:to], lexicon.Term{}
 	for i := from; i < to; i++ {
@@ -139,9 +146,23 @@ func (d *dialect) findTarget(m *message, v *verb, ws words, from, to int) {
 		v.target.Kind = d.ParseKind(v.after[goType].Text).Kind
 	}
 	if named.Name != "" && v.target.Name == "" {
-		named.Kind = cmp.Or(named.Kind, v.target.Kind)
+		if !isForeign || d.IsKnownKind(v.target.Kind) {
+			named.Kind = cmp.Or(named.Kind, v.target.Kind)
+		}
 		v.target = named
 	}
+}
+
+// isForeignName reports whether a word names something outside Kubernetes, such as a DNS record or a database's user.
+func (d *dialect) isForeignName(ws words, i int) bool {
+	w, noun := &ws[i], ws.At(i-1)
+	isPath := strings.HasPrefix(w.Text, "/") && noun.Is(lexicon.Verbs) // with no noun before it, a path is a file's
+	if isPath || !noun.IsProse() || noun.End == '=' || d.isSecret(ws, i) || w.Term != (lexicon.Term{}) || w.End == '=' {
+		return false
+	}
+	isOpaque := strings.ContainsAny(w.Text, "_/:") || strings.Count(w.Text, ".") > 1 && w.IsProse()
+	isCode := strings.ContainsAny(w.Text, " *[{<") || strings.Contains(w.Text, "/v1") // a Go type, a dumped value or an apiVersion
+	return (w.Quoted || isOpaque) && len(w.Text) > 1 && !isCode
 }
 
 func writeOf(w *word, target model.Object) model.Write {

@@ -2,7 +2,6 @@ package meaning
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/layout"
@@ -19,10 +18,15 @@ func (r *record) readWrites() {
 	o, m := r.o, r.message
 	writes := m.writes
 	o.Rules.Verb = m.verbRule
+	if len(writes) == 0 && m.verbRule != ruleNegated && r.eventReason != "" {
+		if said := r.messageOf(r.eventReason).writes; len(said) > 0 && said[0].Done { // UpdatedExternalResource
+			writes, o.Rules.Verb = said, "event-reason"
+		}
+	}
 	if outcome := r.value(ruleset.RoleOutcome); outcome != "" {
 		if listed := r.listedWrites(outcome); listed != nil {
 			writes, o.Rules.Verb = listed, ruleOutcomeList
-		} else if write, ok := r.readOutcome(outcome); ok && m.verbRule != ruleNegated && m.Means[ruleset.MeansNoChange] == "" {
+		} else if write, ok := r.readOutcome(outcome); ok && m.verbRule != ruleNegated && m.Rule(ruleset.MeansNoChange) == "" {
 			if len(writes) > 0 {
 				write.Target = writes[0].Target
 			}
@@ -126,8 +130,10 @@ func (r *record) childField() *mention {
 		func(k *lexicon.Key) bool { return k.Kind != "" && kind == "" },
 		func(k *lexicon.Key) bool { return k.Part == ruleset.RoleName && k.Kind == "" },
 	} {
-		if at := slices.IndexFunc(fields, func(m mention) bool { return namesChild(m.key) && !r.isOwner(&m) }); at >= 0 {
-			return &fields[at]
+		for i := range fields {
+			if namesChild(fields[i].key) && !r.isOwner(&fields[i]) {
+				return &fields[i]
+			}
 		}
 	}
 	return nil
@@ -143,6 +149,6 @@ func (r *record) isOwner(m *mention) bool {
 	if r.o.ObjectFrom != model.FromOwner || m.Name != r.o.Object.Name {
 		return false
 	}
-	isFirstName := m.at == r.place(ruleset.RoleName) && (m.MayShareKind(r.o.Object) || m.at < r.place(ruleset.RoleKind))
+	isFirstName := m.at == r.place(ruleset.RoleName) && (m.Kind == "" || m.Kind == r.o.Object.Kind || m.at < r.place(ruleset.RoleKind))
 	return m.key == r.chosen.key && m.at == r.chosen.at || isFirstName || r.isControllersKind(m.key)
 }

@@ -49,7 +49,7 @@ type Observation struct {
 	// Names are the names that the line holds in its message and fields, with a
 	// namespace and kind where it gives them: the candidates for a subject that is
 	// found by recurrence. Namespaces and the nodes that things run on are left out.
-	// A line that names its owner has Names only if it also writes, changes a value,
+	// A line that names its owner has Names only if it also writes a child, changes a value,
 	// or shows distress or completion.
 	Names []Object
 

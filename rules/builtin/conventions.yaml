@@ -11,7 +11,7 @@ profiles:
       owner_kind: [controllerKind, reconcilerKind]
       owner_group: [controllerGroup, reconcilerGroup]
       kind: [kind, gvk, type, groupVersionKind, resourceType, objectType]
-      group: [apiVersion, apiGroup]
+      group: [apiVersion]
       controller: [controller, controllerName, reconciler]
       pass_id: [reconcileID, reconciliationID, reconcileUID, iteration, loopID, rid, operationID, syncID, traceID, correlationID]
       error: [error, err, errorMessage, errMsg, exception, cause, errors, exceptionMessage, exc_info, traceback]

@@ -17,6 +17,9 @@ profiles:
         contains: [failed to acquire lease, failed to acquire lock, failed to acquire leader]
       - means: start
         contains: [attempting to acquire leader lease, trying to become the leader, successfully acquired lease]
+      # The Event of a leader election is about a lock, which no line after it is about.
+      - means: nothing
+        contains: [' became leader']
       - means: deposed
         contains: [leader election lost, leaderelection lost, leader lost, lost leadership, leadership lost,
                    lost leader, stopped leading, stopped being a leader, no longer the leader]

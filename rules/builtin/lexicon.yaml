@@ -5,19 +5,21 @@ profiles:
       # Writes.
       create: [create, creating, created, recreate, recreating, recreated, re-create, re-creating, re-created, launch, launching,
                launched, deploy, deploying, deployed, redeploying, redeployed, install, installing, installed, reinstalling,
-               reinstalled, provisioning, provisioned, spawning, spawned, replenishing, replenished, adding, added, submitting,
+               reinstalled, provisioning, provisioned, spawning, spawned, replenishing, replenished, add, adding, added, submitting,
                submitted]
       delete: [delete, deleting, deleted, remove, removing, removed, prune, pruning, pruned, destroy, destroying, destroyed,
                kill, killing, killed, purging, purged, uninstall, uninstalling, uninstalled, deprovisioning,
-               deprovisioned]
+               deprovisioned, del, cleaning, cleaned]
       update: [update, updating, updated, patch, patching, patched, apply, applying, applied, upgrade, upgrading, upgraded,
-               scale, scaling, scaled, resize, resizing, resized, replacing, replaced, modifying, reconfiguring, reconfigured,
+               scale, scaling, scaled, resize, resizing, resized, replacing, replaced, modifying, modified, changing, rotating, rotated,
+               reconfiguring, reconfigured,
                reverting, reverted, overwriting, upserting, upserted, configured, set, setting]
-      evict: [evict, evicting, evicted, preempting, preempted]
+      evict: [evict, evicting, evicted, preempting, preempted, draining, drained]
       roll: [rolling, rolled, restarting, restarted]
       changed: [configured, reconfigured, reverting, reverted]
-      weak: [adding, added, set, setting, configured, rolling, rolled, restarting, restarted, submitting,
-             submitted, installed]
+      weak: [add, cleaning, cleaned, modified, changing, rotating, rotated, draining, drained,
+             adding, added, set, setting, configured, rolling, rolled, restarting, restarted, submitting,
+             submitted, installed, queue, pool, index, client]
       unchanged: [not, "no", nothing, never, skip, skipping, skipped, should, would, will, must, can, may, already, unchanged, if,
                   whether, or, need, needs, needed, required, dry, dryrun, dry-run, check, checking, ensure, ensuring, waiting,
                   wait, noticed, observed, detected, received, enqueuing, queued, externally, marked, found, called, none, noop, no-op,
@@ -28,7 +30,7 @@ profiles:
              ownerreference, ownerreferences]
       internal: [cache, queue, workqueue, watch, watches, watcher, informer, indexer, index, metric, metrics, client, connection,
                  file, directory, folder, event, events, lock, entry, expectations, logger, context, timer, token, session,
-                 handler, handlers, listener, evaluator, default, defaults, list, map, pool, memory]
+                 handler, handlers, evaluator, default, defaults, list, map, pool, memory]
       because: [because, since, due, reason]
 
       # Reconciles.
@@ -115,6 +117,7 @@ profiles:
       ServiceMonitor: []
       PodMonitor: []
       PrometheusRule: []
+      ClusterOperator: []
       Namespace: []
       Node: []
       Lease: []
@@ -133,7 +136,7 @@ profiles:
                    cannot unmarshal, invalid character, too long, too large, validation failed, already owned by]
       - means: wait
         contains: [not found, notfound, not ready, notready, not yet, ' yet', not available, unavailable, not running, not synced,
-                   refused, timed out, timeout, deadline exceeded, unhealthy, not healthy, no endpoints, no such host, no route to host,
+                   refused, timed out, timeout, deadline exceeded, unhealthy, not healthy, is degraded, no endpoints, no such host, no route to host,
                    unreachable, connection reset, connection lost, does not exist, "doesn't exist", no matches for kind,
                    could not find, unable to handle the request, waiting for, in progress, is initializing, missing,
                    too many requests, leader changed, context canceled, in the time allotted, ': eof']
