@@ -74,7 +74,10 @@ func (d *dialect) change(label words, from, to string) (change model.Value, ok b
 	// Counts of what is ready rise and fall throughout a healthy rollout.
 	key := d.keyOf(change.Field)
 	isProgress := lexicon.IsNumber(to) && (label.Has(ruleset.WordProgress) || key.Any.Is(ruleset.WordProgress))
-	return change, to != "" && to != from && max(len(from), len(to)) <= maxChange && !isProgress && !key.Last.Is(ruleset.WordVolatile)
+	if isProgress || key.Last.Is(ruleset.WordVolatile) || label.Has(ruleset.WordSecret) {
+		return change, false
+	}
+	return change, to != "" && to != from && max(len(from), len(to)) <= maxChange
 }
 
 func (d *dialect) isTransient(value string) bool {

@@ -28,35 +28,79 @@ type verb struct {
 
 // judge is the list of rules for a verb. The first that holds decides whether it reports a write.
 func (v *verb) judge() (isWrite bool, rule string) {
-	isBase := !v.IsPast() && !v.IsGerund()
-	isAnnounced := strings.HasSuffix(v.before.Joined(), "willbe") && v.target.Name != ""
-	link := v.after.Index(ruleset.WordLink)
-	own := v.after[:v.after.Index(ruleset.WordBecause)]
-	place := slices.IndexFunc(own, func(w word) bool { return w.Lower == "to" || w.Lower == "from" || w.Lower == "into" })
 	switch {
-	case v.before.Has(ruleset.WordUnchanged|ruleset.WordFail|ruleset.WordDoubt) && !isAnnounced:
-		return false, ruleNegated // skipping update; not created
-	case own.Has(ruleset.WordRevoke), v.nextClause.Is(ruleset.WordRevoke), v.next.Lower == "or",
-		link == len(v.after) && v.after.At(link-1).Is(ruleset.WordFail):
-		return false, "revoked" // deleting it if it exists; creating the pod failed
+	case v.isNegated():
+		return false, ruleNegated
+	case v.isRevoked():
+		return false, "revoked"
 	case v.before.Has(ruleset.WordBecause), v.previous.Is(ruleset.WordLink) && v.previous.Lower != "and":
 		return false, "subordinate" // because the pod was deleted; before creating it
-	case isBase && (v.after.Has(ruleset.WordUnchanged) || !leads(v.before) && !v.next.Is(ruleset.WordFinish)):
-		return false, "noun" // update required; the update cycle
-	case v.IsPast() && link > 0 && (v.previous.IsGerund() || v.previous.Lower == "the"):
+	case v.isNoun():
+		return false, "noun"
+	case v.IsPast() && v.after.Index(ruleset.WordLink) > 0 && (v.previous.IsGerund() || v.previous.Lower == "the"):
 		return false, "adjective" // listing deleted pods
-	case v.next.Lower == "0" || v.IsPast() && slices.ContainsFunc(v.before, func(w word) bool { return w.Lower == "all" || w.Lower == "0" }):
+	case v.next.Lower == "0", v.IsPast() && indexOf(v.before, "all", "0") >= 0:
 		return false, "summary" // deleted 0 pods; all resources created
 	case v.head.Is(ruleset.WordStatus):
 		return v.Is(ruleset.WordUpdate), ruleStatus // updating the status
-	case v.head.Is(ruleset.WordInternal) && (v.target.Name == "" || !v.head.Is(ruleset.WordWeak)), v.head.Is(ruleset.WordPart) && !v.Is(ruleset.WordUpdate):
-		return false, "no-child" // updating the cache; removing a finalizer
-	case place >= 0 && !v.Is(ruleset.WordUpdate) && (v.Is(ruleset.WordWeak) && v.Is(ruleset.WordCreate) || own[place:].Has(ruleset.WordInternal)):
-		return false, "moved" // adding the pod to a group; removed the pod from the queue
-	case v.Is(ruleset.WordWeak) && v.target == model.Object{} && place < 0:
+	case v.hasNoChild():
+		return false, "no-child"
+	case v.onlyMoves():
+		return false, "moved"
+	case v.Is(ruleset.WordWeak) && v.target == model.Object{} && v.place() == nil:
 		return false, "weak-verb" // setting up; logger configured
 	}
 	return true, "lexicon"
+}
+
+// isNegated holds for "skipping update" and "not created", but not for "pod web-1 will be deleted".
+func (v *verb) isNegated() bool {
+	isAnnounced := v.target.Name != "" && strings.HasSuffix(v.before.Joined(), "willbe")
+	return v.before.Has(ruleset.WordUnchanged|ruleset.WordFail|ruleset.WordDoubt) && !isAnnounced
+}
+
+// isRevoked holds for "deleting it if it exists", "creating or reading" and "creating the pod failed".
+func (v *verb) isRevoked() bool {
+	endsInFailure := v.after.At(len(v.after)-1).Is(ruleset.WordFail) && !v.after.Has(ruleset.WordLink)
+	return v.own().Has(ruleset.WordRevoke) || v.nextClause.Is(ruleset.WordRevoke) || v.next.Lower == "or" || endsInFailure
+}
+
+// isNoun holds for "update required" and "the update cycle", but not for "Helm upgrade succeeded".
+func (v *verb) isNoun() bool {
+	if v.IsPast() || v.IsGerund() {
+		return false
+	}
+	return v.after.Has(ruleset.WordUnchanged) || !leads(v.before) && !v.next.Is(ruleset.WordFinish)
+}
+
+// hasNoChild holds for "updating the cache" and "removing a finalizer", but not for "updating labels" or "deleting pool a-1".
+func (v *verb) hasNoChild() bool {
+	if v.head.Is(ruleset.WordInternal) {
+		return v.target.Name == "" || !v.head.Is(ruleset.WordWeak)
+	}
+	return v.head.Is(ruleset.WordPart) && !v.Is(ruleset.WordUpdate)
+}
+
+// onlyMoves holds for "adding the pod to a group" and "removed the pod from the queue".
+func (v *verb) onlyMoves() bool {
+	place := v.place()
+	isAdding := v.Is(ruleset.WordWeak) && v.Is(ruleset.WordCreate)
+	return place != nil && !v.Is(ruleset.WordUpdate) && (isAdding || place.Has(ruleset.WordInternal))
+}
+
+// own returns the words after the verb, up to any reason that its clause gives.
+func (v *verb) own() words { return v.after[:v.after.Index(ruleset.WordBecause)] }
+
+// place returns the verb's own words from "to", "from" or "into" on, or nil.
+func (v *verb) place() words {
+	if at := indexOf(v.own(), "to", "from", "into"); at >= 0 {
+		return v.own()[at:]
+	}
+	return nil
+}
+
+func indexOf(ws words, texts ...string) int {
+	return slices.IndexFunc(ws, func(w word) bool { return slices.Contains(texts, w.Lower) })
 }
 
 // leads reports whether what follows these words leads its clause, as they are only fillers, numbers and punctuation.

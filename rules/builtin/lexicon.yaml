@@ -3,34 +3,35 @@ profiles:
   - name: lexicon
     words:
       # Writes.
-      create: [create, creating, created, recreate, recreating, recreated, re-create, re-creating, re-created, launch, launching,
-               launched, deploy, deploying, deployed, redeploying, redeployed, install, installing, installed, reinstalling,
-               reinstalled, provisioning, provisioned, spawning, spawned, replenishing, replenished, add, adding, added, submitting,
-               submitted]
+      create: [create, creating, created, recreate, recreating, recreated, re-create, re-creating, re-created, launch,
+               launching, launched, deploy, deploying, deployed, redeploying, redeployed, install, installing, installed,
+               reinstalling, reinstalled, provisioning, provisioned, spawning, spawned, replenishing, replenished, add,
+               adding, added, submitting, submitted]
       delete: [delete, deleting, deleted, remove, removing, removed, prune, pruning, pruned, destroy, destroying, destroyed,
-               kill, killing, killed, purging, purged, uninstall, uninstalling, uninstalled, deprovisioning,
-               deprovisioned, del, cleaning, cleaned]
+               kill, killing, killed, purging, purged, uninstall, uninstalling, uninstalled, deprovisioning, deprovisioned,
+               del, cleaning, cleaned]
       update: [update, updating, updated, patch, patching, patched, apply, applying, applied, upgrade, upgrading, upgraded,
-               scale, scaling, scaled, resize, resizing, resized, replacing, replaced, modifying, modified, changing, rotating, rotated,
-               reconfiguring, reconfigured,
-               reverting, reverted, overwriting, upserting, upserted, configured, set, setting]
+               scale, scaling, scaled, resize, resizing, resized, replacing, replaced, modifying, modified, changing,
+               rotating, rotated, reconfiguring, reconfigured, reverting, reverted, overwriting, upserting, upserted,
+               configured, set, setting]
       evict: [evict, evicting, evicted, preempting, preempted, draining, drained]
       roll: [rolling, rolled, restarting, restarted]
       changed: [configured, reconfigured, reverting, reverted]
-      weak: [add, cleaning, cleaned, modified, changing, rotating, rotated, draining, drained,
-             adding, added, set, setting, configured, rolling, rolled, restarting, restarted, submitting,
-             submitted, installed, queue, pool, index, client]
-      unchanged: [not, "no", nothing, never, skip, skipping, skipped, should, would, will, must, can, may, already, unchanged, if,
-                  whether, or, need, needs, needed, required, dry, dryrun, dry-run, check, checking, ensure, ensuring, waiting,
-                  wait, noticed, observed, detected, received, enqueuing, queued, externally, marked, found, called, none, noop, no-op,
-                  "don't", "doesn't", "won't", "isn't", "wasn't", avoid, stop, stopped, without]
+      weak: [add, cleaning, cleaned, modified, changing, rotating, rotated, draining, drained, adding, added, set, setting,
+             configured, rolling, rolled, restarting, restarted, submitting, submitted, installed, queue, pool, index,
+             client]
+      unchanged: [not, "no", nothing, never, skip, skipping, skipped, should, would, will, must, can, may, already,
+                  unchanged, if, whether, or, need, needs, needed, required, dry, dryrun, dry-run, check, checking, ensure,
+                  ensuring, waiting, wait, noticed, observed, detected, received, enqueuing, queued, externally, marked,
+                  found, called, none, noop, no-op, "don't", "doesn't", "won't", "isn't", "wasn't", avoid, stop, stopped,
+                  without]
       revoke: [if, unless, skipped, skipping, unchanged, dry, dryrun, dry-run, disabled, noop, no-op]
       status: [status, statuses, condition, conditions, phase, state]
       part: [spec, metadata, finalizer, finalizers, label, labels, annotation, annotations, taint, taints, patch, reference,
              ownerreference, ownerreferences]
-      internal: [cache, queue, workqueue, watch, watches, watcher, informer, indexer, index, metric, metrics, client, connection,
-                 file, directory, folder, event, events, lock, entry, expectations, logger, context, timer, token, session,
-                 handler, handlers, evaluator, default, defaults, list, map, pool, memory]
+      internal: [cache, queue, workqueue, watch, watches, watcher, informer, indexer, index, metric, metrics, client,
+                 connection, file, directory, folder, event, events, lock, entry, expectations, logger, context, timer,
+                 token, session, handler, handlers, evaluator, default, defaults, list, map, pool, memory]
       because: [because, since, due, reason]
 
       # Reconciles.
@@ -50,8 +51,8 @@ profiles:
       denial: ["no", not, never, without, zero, "0"]
       harmless: [ignoring, ignore, ignored, skipping, skipped, expected, deprecated]
       distress: [evicted, evicting, unknown, rebuilding, unhealthy, unresponsive, unreachable, degraded, faulted, crashed,
-                 crashing, crashloopbackoff, oomkilled, stuck, lost, dead, broken, corrupt, corrupted, unschedulable, notready,
-                 outdated, stale, drifted, mismatch, mismatched, unexpected, unexpectedly]
+                 crashing, crashloopbackoff, oomkilled, stuck, lost, dead, broken, corrupt, corrupted, unschedulable,
+                 notready, outdated, stale, drifted, mismatch, mismatched, unexpected, unexpectedly]
       completion: [completed, complete, finished, succeeded]
       transient: [progressing, pending, inprogress, updating, applying]
 
