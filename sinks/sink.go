@@ -43,6 +43,9 @@ type Error struct {
 	Reason string
 	// Permanent means that the same notification would be refused again.
 	Permanent bool
+	// EndpointAtFault marks a permanent refusal that is about the address or the
+	// credentials rather than this notification, so any other would be refused too.
+	EndpointAtFault bool
 	// RetryAfter is the wait that the destination asked for, or zero.
 	RetryAfter time.Duration
 }

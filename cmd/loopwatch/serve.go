@@ -42,6 +42,8 @@ SIGHUP reloads the rules. SIGTERM or Ctrl-C saves the state and stops.`,
 			}
 			opts := app.Options{Stdout: cmd.OutOrStdout(), Logger: cfg.Logger(cmd.ErrOrStderr()), Version: buildVersion()}
 			if !check {
+				// A closed stdout or stderr must be an error of that write, and not end the process.
+				signal.Ignore(syscall.SIGPIPE)
 				return serve(cmd.Context(), cfg, opts)
 			}
 			if err := app.Check(cfg, opts); err != nil {

@@ -6,7 +6,7 @@ import "time"
 type SinkHealth struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
-	// Failing is true while a notification is being retried.
+	// Failing is true from an attempt that failed or was refused until one succeeds.
 	Failing bool `json:"failing"`
 	// Pending counts the notifications that wait for this sink.
 	Pending   int64 `json:"pending"`

@@ -31,11 +31,22 @@ func New(out io.Writer, links sinks.Links) sinks.Sink {
 
 func (s *sink) Wants(n model.Notification) bool { return !n.Quiet }
 
-func (s *sink) Send(_ context.Context, n model.Notification) error {
-	if _, err := io.WriteString(s.out, render(n, s.links, terminal.StyleOf(s.out))); err != nil {
-		return fmt.Errorf("print the alert: %w", err)
+// Send returns when ctx ends even if the write blocks, as on a pipe that nobody reads.
+func (s *sink) Send(ctx context.Context, n model.Notification) error {
+	written := make(chan error, 1)
+	go func() {
+		_, err := io.WriteString(s.out, render(n, s.links, terminal.StyleOf(s.out)))
+		written <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-written:
+		if err != nil {
+			return fmt.Errorf("print the alert: %w", err)
+		}
+		return nil
 	}
-	return nil
 }
 
 func render(n model.Notification, links sinks.Links, style terminal.Style) string {

@@ -1,6 +1,9 @@
 package console
 
 import (
+	"context"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -75,6 +78,16 @@ func TestAFailedWriteIsWorthARetry(t *testing.T) {
 	}
 	closed.Close()
 	if err := New(closed, sinks.Links{}).Send(t.Context(), sinktest.Opened(sinktest.Alert("a"))); err == nil || sinks.IsPermanent(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPipeThatNobodyReadsDoesNotBlockAShutdown(t *testing.T) {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := New(writer, sinks.Links{}).Send(ctx, sinktest.Opened(sinktest.Alert("a"))); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -126,12 +126,18 @@ func (s *sink) post(ctx context.Context, m message) (string, error) {
 
 // refusal judges the error in an answer of ok:false.
 func refusal(code string) error {
-	passing := []string{"ratelimited", "rate_limited", "internal_error", "fatal_error", "request_timeout", "service_unavailable"}
+	temporary := slices.Contains([]string{
+		"ratelimited", "rate_limited", "internal_error", "fatal_error", "request_timeout", "service_unavailable", "team_added_to_org",
+	}, code)
+	endpointAtFault := slices.Contains([]string{
+		"channel_not_found", "not_in_channel", "is_archived", "restricted_action",
+		"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "missing_scope",
+	}, code)
 	remedy := map[string]string{
 		"not_in_channel":    "; invite the app to the channel",
 		"channel_not_found": "; check channel, and invite the app if the channel is private",
 		"missing_scope":     "; give the app the scope chat:write",
 		"invalid_auth":      "; check auth.token",
 	}[code]
-	return &sinks.Error{Reason: "Slack answered " + code + remedy, Permanent: !slices.Contains(passing, code)}
+	return &sinks.Error{Reason: "Slack answered " + code + remedy, Permanent: !temporary, EndpointAtFault: endpointAtFault}
 }

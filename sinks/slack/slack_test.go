@@ -189,15 +189,21 @@ func TestAFailingStoreRepeatsNoMessage(t *testing.T) {
 }
 
 func TestFailureInA200(t *testing.T) {
-	for body, permanent := range map[string]bool{
-		`{"ok":false,"error":"not_in_channel"}`: true, `{"ok":false,"error":"invalid_blocks"}`: true,
-		`{"ok":false,"error":"ratelimited"}`: false, `{"ok":false,"error":"internal_error"}`: false, `<html>`: false,
+	for body, want := range map[string]sinks.Error{
+		`{"ok":false,"error":"not_in_channel"}`:    {Permanent: true, EndpointAtFault: true},
+		`{"ok":false,"error":"token_revoked"}`:     {Permanent: true, EndpointAtFault: true},
+		`{"ok":false,"error":"invalid_blocks"}`:    {Permanent: true},
+		`{"ok":false,"error":"ratelimited"}`:       {},
+		`{"ok":false,"error":"internal_error"}`:    {},
+		`{"ok":false,"error":"team_added_to_org"}`: {},
+		`<html>`: {},
 	} {
 		receiver := sinktest.NewReceiver(t)
 		receiver.Next(sinktest.Answer(http.StatusOK, body))
 		err := open(t, bot(receiver.Endpoint("")), &sinktest.Store{}).Send(t.Context(), sinktest.Opened(sinktest.Alert("a")))
-		if err == nil || sinks.IsPermanent(err) != permanent || !strings.Contains(err.Error(), gjson.Get(body, "error").String()) {
-			t.Errorf("%s gives %v; permanent should be %t", body, err, permanent)
+		got, ok := errors.AsType[*sinks.Error](err)
+		if !ok || got.Permanent != want.Permanent || got.EndpointAtFault != want.EndpointAtFault || !strings.Contains(got.Reason, gjson.Get(body, "error").String()) {
+			t.Errorf("%s gives %#v, want %#v", body, err, want)
 		}
 	}
 }

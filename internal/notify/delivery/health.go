@@ -17,6 +17,8 @@ type record struct {
 	Health health `json:"health"`
 	// Done is the last notification that was delivered or refused.
 	Done string `json:"done,omitempty"`
+	// Refusing is set from a refusal for good until the sink takes something again.
+	Refusing bool `json:"refusing,omitempty"`
 }
 
 type health struct {
@@ -28,7 +30,7 @@ type health struct {
 	LastError     string    `json:"last_error,omitempty"`
 }
 
-// Health reports how deliveries are going. It leaves Pending, which only the queue knows, at zero.
+// Health reports how deliveries are going. It leaves at zero what only the queue knows.
 func (r *Route) Health(ctx context.Context) (model.SinkHealth, error) {
 	rec, err := load[record](ctx, r, recordKey)
 	h := rec.Health
@@ -38,53 +40,57 @@ func (r *Route) Health(ctx context.Context) (model.SinkHealth, error) {
 	}, err
 }
 
-func (r *Route) noteDelivery(ctx context.Context, n model.Notification) error {
+func (r *Route) recordDelivery(ctx context.Context, n model.Notification) error {
 	r.metrics.deliveries.Inc()
-	return r.finish(ctx, n, func(h *health) {
-		if r.sendFailing {
+	return r.update(ctx, func(rec *record) {
+		if r.sendFailing || rec.Refusing {
 			r.log.Info("the sink takes notifications again")
 		}
-		h.Delivered++
-		h.LastSuccessAt = time.Now().UTC()
+		rec.Done, rec.Refusing, r.sendFailing = n.ID, false, false
+		rec.Health.Delivered++
+		rec.Health.LastSuccessAt = time.Now().UTC()
 	})
 }
 
-func (r *Route) noteRefusal(ctx context.Context, n model.Notification, err error) error {
+func (r *Route) recordRefusal(ctx context.Context, n model.Notification, err error) error {
 	r.metrics.refusals.Inc()
-	r.log.Error("the sink refused a notification for good, so it is skipped", "notification", n.ID, "incident", n.Title, "error", err)
-	return r.finish(ctx, n, func(h *health) {
-		h.Refused++
-		h.LastError, h.LastErrorAt = err.Error(), time.Now().UTC()
-	})
-}
-
-// finish records an outcome even during shutdown, which would otherwise cause a repeat.
-func (r *Route) finish(ctx context.Context, n model.Notification, change func(*health)) error {
-	const grace = 5 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-	defer cancel()
+	r.log.Error("the sink keeps refusing a notification, so it is skipped", "notification", n.ID, "incident", n.Title, "error", err)
 	return r.update(ctx, func(rec *record) {
-		change(&rec.Health)
-		rec.Done, r.sendFailing = n.ID, false
-		r.showFailing(rec)
+		rec.Done, rec.Refusing, r.sendFailing = n.ID, true, false
+		rec.Health.Refused++
+		rec.Health.LastError, rec.Health.LastErrorAt = err.Error(), time.Now().UTC()
 	})
 }
 
-// noteFailure logs only when a run of failures starts or its error changes.
-func (r *Route) noteFailure(ctx context.Context, retrying *bool, failure error) {
+// recordFailure logs only when a run of failures starts or its error changes.
+func (r *Route) recordFailure(ctx context.Context, retrying *bool, failure error) {
 	r.metrics.failures.Inc()
 	r.metrics.failing.Set(1)
 	r.updateHealth(ctx, func(rec *record) {
 		if !*retrying || rec.Health.LastError != failure.Error() {
-			r.log.Warn("the sink is failing; retrying until it recovers", "error", failure)
+			r.log.Warn("the sink is failing; its notifications wait and are retried", "error", failure)
 		}
 		*retrying = true
 		rec.Health.LastError, rec.Health.LastErrorAt = failure.Error(), time.Now().UTC()
 	})
 }
 
-func (r *Route) noteRefresh(ctx context.Context) {
-	r.updateHealth(ctx, func(*record) { r.refreshFailing = false })
+// recordRefresh takes the number of alerts that were repeated. With none, the sink may not have been asked.
+func (r *Route) recordRefresh(ctx context.Context, repeated int) {
+	r.updateHealth(ctx, func(rec *record) {
+		r.refreshFailing = false
+		rec.Refusing = rec.Refusing && repeated == 0
+	})
+}
+
+// takeOver carries a refusal on from before a restart or from another replica, since no retry will show it again.
+func (r *Route) takeOver(ctx context.Context) {
+	r.recording.Lock()
+	defer r.recording.Unlock()
+	// Handle reads the same record, and reports a failure to do so.
+	if rec, err := load[record](ctx, r, recordKey); err == nil && rec.Refusing {
+		r.metrics.failing.Set(1)
+	}
 }
 
 // handOver forgets this replica's failures: whichever has the sink next reports on it.
@@ -95,21 +101,10 @@ func (r *Route) handOver() {
 	r.metrics.failing.Set(0)
 }
 
-// updateHealth does not hold up delivery for the sake of a report.
+// updateHealth is update for a change that is not worth holding up delivery.
 func (r *Route) updateHealth(ctx context.Context, change func(*record)) {
-	err := r.update(ctx, func(rec *record) {
-		change(rec)
-		r.showFailing(rec)
-	})
-	if err != nil && ctx.Err() == nil {
+	if err := r.update(ctx, change); err != nil && ctx.Err() == nil {
 		r.log.Warn("the sink's health is not up to date", "error", err)
-	}
-}
-
-func (r *Route) showFailing(rec *record) {
-	rec.Health.Failing = r.sendFailing || r.refreshFailing
-	if !rec.Health.Failing {
-		r.metrics.failing.Set(0)
 	}
 }
 
@@ -122,6 +117,10 @@ func (r *Route) update(ctx context.Context, change func(*record)) error {
 		return err
 	}
 	change(&rec)
+	rec.Health.Failing = r.sendFailing || r.refreshFailing || rec.Refusing
+	if !rec.Health.Failing {
+		r.metrics.failing.Set(0)
+	}
 	return save(ctx, r, recordKey, rec)
 }
 
@@ -139,7 +138,7 @@ func registerMetrics(reg prometheus.Registerer) func(name, kind string) metrics 
 	deliveries := counter("loopwatch_sink_deliveries_total", "Notifications that the sink accepted.")
 	failures := counter("loopwatch_sink_failures_total", "Attempts that failed and will be retried.")
 	refusals := counter("loopwatch_sink_refusals_total", "Notifications that the sink refused for good, and that were skipped.")
-	failing := factory.NewGaugeVec(prometheus.GaugeOpts{Name: "loopwatch_sink_failing", Help: "1 while this replica is retrying the sink, else 0."}, labels)
+	failing := factory.NewGaugeVec(prometheus.GaugeOpts{Name: "loopwatch_sink_failing", Help: "1 while the latest attempt to reach the sink has failed or was refused, else 0."}, labels)
 	return func(name, kind string) metrics {
 		return metrics{
 			deliveries.WithLabelValues(name, kind), failures.WithLabelValues(name, kind),

@@ -18,13 +18,6 @@ import (
 	"github.com/loopwatch/loopwatch/sinks/console"
 )
 
-const (
-	minRetry = 500 * time.Millisecond
-	maxRetry = 30 * time.Second
-	// maxRetryAfter caps the wait that a destination may ask for.
-	maxRetryAfter = 15 * time.Minute
-)
-
 // Environment is what routes need from the process around them. Every field must be set.
 type Environment struct {
 	Links sinks.Links
@@ -52,6 +45,8 @@ type Route struct {
 	// sending lets the sink have one call at a time.
 	sending sync.Mutex
 	sink    sinks.Sink
+	// notBefore is the end of the wait that the destination last asked Handle for.
+	notBefore time.Time
 
 	// recording guards the stored record's updates, and these: whether Handle, and Run, are retrying.
 	recording                   sync.Mutex
@@ -92,59 +87,47 @@ func (r *Route) Name() string { return r.name }
 
 // Handle blocks until the sink has taken n, has refused it for good, or has no
 // use for it. It fails only when ctx ends or the store does; it must then be
-// called with n again, before any later notification of its incident.
+// called with n again, before any later notification of its incident. An attempt
+// that is in flight when ctx ends is allowed to finish.
 func (r *Route) Handle(ctx context.Context, n model.Notification) error {
+	graceful, cancel := withGrace(ctx)
+	defer cancel()
 	if !r.match.isSet() {
-		return r.deliver(ctx, n)
+		return r.deliver(ctx, graceful, n)
 	}
 	key := "share." + n.Incident
-	s, err := load[share](ctx, r, key)
+	s, err := load[share](graceful, r, key)
 	if err != nil {
 		return err
 	}
 	followed := len(s.Firing) > 0
-	if err := r.deliver(ctx, s.narrow(n, r.match.takes)); err != nil {
+	if err := r.deliver(ctx, graceful, s.narrow(n, r.match.takes)); err != nil {
 		return err
 	}
 	switch {
 	case len(s.Firing) > 0:
-		return save(ctx, r, key, s)
+		return save(graceful, r, key, s)
 	case followed:
-		return r.store.Delete(ctx, key)
+		return r.store.Delete(graceful, key)
 	}
 	return nil
 }
 
-func (r *Route) deliver(ctx context.Context, n model.Notification) error {
+// deliver sends n, unless the sink has no use for it or had it just before a restart.
+func (r *Route) deliver(ctx, graceful context.Context, n model.Notification) error {
 	if len(n.Alerts) == 0 || !r.sink.Wants(n) {
 		return nil
 	}
-	rec, err := load[record](ctx, r, recordKey)
+	rec, err := load[record](graceful, r, recordKey)
 	if err != nil || rec.Done == n.ID {
 		return err
 	}
-	delays := backoff.New(ctx, backoff.BackoffConfig{MinBackoff: minRetry, MaxBackoff: maxRetry})
-	for {
-		err := r.attempt(func() error { return r.sink.Send(ctx, n) })
-		switch {
-		case err == nil:
-			return r.noteDelivery(ctx, n)
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case errors.Is(err, errStoreRead):
-			return err
-		case sinks.IsPermanent(err):
-			return r.noteRefusal(ctx, n, err)
-		}
-		r.noteFailure(ctx, &r.sendFailing, err)
-		if !pause.For(ctx, retryDelay(delays, err)) {
-			return ctx.Err()
-		}
-	}
+	return r.send(ctx, graceful, n)
 }
 
 // Run blocks until ctx ends. Meanwhile it repeats the firing alerts to a sink that would forget them.
 func (r *Route) Run(ctx context.Context) {
+	r.takeOver(ctx)
 	defer r.handOver()
 	refresher, ok := r.sink.(sinks.Refresher)
 	if !ok {
@@ -154,23 +137,24 @@ func (r *Route) Run(ctx context.Context) {
 	interval := refresher.RefreshInterval()
 	delays := backoff.New(ctx, backoff.BackoffConfig{MinBackoff: minRetry, MaxBackoff: min(maxRetry, interval)})
 	for wait := time.Duration(0); pause.For(ctx, wait); {
-		switch err := r.refresh(ctx, refresher); {
+		switch repeated, err := r.refresh(ctx, refresher); {
 		case ctx.Err() != nil:
 		case err != nil:
-			r.noteFailure(ctx, &r.refreshFailing, err)
-			wait = retryDelay(delays, err)
+			r.recordFailure(ctx, &r.refreshFailing, err)
+			wait = max(delays.NextDelay(), retryAfter(err))
 		default:
-			r.noteRefresh(ctx)
+			r.recordRefresh(ctx, repeated)
 			delays.Reset()
 			wait = interval
 		}
 	}
 }
 
-func (r *Route) refresh(ctx context.Context, refresher sinks.Refresher) error {
+// refresh repeats the firing alerts that the sink takes, and returns how many there are.
+func (r *Route) refresh(ctx context.Context, refresher sinks.Refresher) (int, error) {
 	all, err := r.firing(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	var mine []model.Alert
 	for _, a := range all {
@@ -178,19 +162,11 @@ func (r *Route) refresh(ctx context.Context, refresher sinks.Refresher) error {
 			mine = append(mine, a)
 		}
 	}
-	return r.attempt(func() error { return refresher.Refresh(ctx, mine) })
+	return len(mine), r.attempt(func() error { return refresher.Refresh(ctx, mine) })
 }
 
 func (r *Route) attempt(call func() error) error {
 	r.sending.Lock()
 	defer r.sending.Unlock()
 	return call()
-}
-
-func retryDelay(delays *backoff.Backoff, err error) time.Duration {
-	delay := delays.NextDelay()
-	if refusal, ok := errors.AsType[*sinks.Error](err); ok {
-		delay = max(delay, min(refusal.RetryAfter, maxRetryAfter))
-	}
-	return delay
 }

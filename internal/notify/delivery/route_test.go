@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/pause"
 	"github.com/loopwatch/loopwatch/sinks"
 )
 
@@ -32,6 +33,8 @@ type rig struct {
 	sent      []model.Notification
 	at        []time.Time
 	refreshed [][]model.Alert
+	// latency is how long the sink takes to answer what it has received.
+	latency time.Duration
 }
 
 func newRig(t *testing.T) *rig { return &rig{t: t, store: memory{}} }
@@ -40,8 +43,12 @@ func (*rig) Wants(model.Notification) bool { return true }
 
 func (*rig) RefreshInterval() time.Duration { return time.Minute }
 
-func (g *rig) Send(_ context.Context, n model.Notification) error {
-	return g.answer(func() { g.sent, g.at = append(g.sent, n), append(g.at, time.Now()) })
+func (g *rig) Send(ctx context.Context, n model.Notification) error {
+	err := g.answer(func() { g.sent, g.at = append(g.sent, n), append(g.at, time.Now()) })
+	if !pause.For(ctx, g.latency) {
+		return ctx.Err()
+	}
+	return err
 }
 
 func (g *rig) Refresh(_ context.Context, firing []model.Alert) error {
@@ -129,16 +136,78 @@ func TestRetriesForHoursWithCappedDelays(t *testing.T) {
 	})
 }
 
-func TestAPermanentRefusalIsRecordedAndSkipped(t *testing.T) {
-	g := newRig(t)
-	g.failures = []error{&sinks.Error{Reason: "HTTP 404", Permanent: true}}
-	r := g.route(Filter{})
-	opened, resolved := sample(t)
-	g.handle(r, opened, resolved)
-	g.expect(r, "delivered=1 refused=1 failing=false error=HTTP 404")
-	if len(g.sent) != 2 || testutil.ToFloat64(r.metrics.refusals) != 1 {
-		t.Errorf("%d attempts", len(g.sent))
+func TestABriefRefusalLosesNothing(t *testing.T) {
+	for _, refusal := range []*sinks.Error{{Reason: "refused", Permanent: true}, {Reason: "refused", Permanent: true, EndpointAtFault: true}} {
+		synctest.Test(t, func(t *testing.T) {
+			g := newRig(t)
+			// Refusals long before and after an outage do not add up.
+			g.failures = slices.Concat([]error{refusal, refusal}, slices.Repeat([]error{errors.New("down")}, 100), []error{refusal})
+			r := g.route(Filter{})
+			opened, resolved := sample(t)
+			g.handle(r, opened, resolved)
+			g.expect(r, "delivered=2 refused=0 failing=false error=refused")
+		})
 	}
+}
+
+func TestASinkThatRefusesEverythingIsFailing(t *testing.T) {
+	for limit, refusal := range map[time.Duration]*sinks.Error{
+		contentRefusalLimit:  {Reason: "refused", Permanent: true},
+		endpointRefusalLimit: {Reason: "refused", Permanent: true, EndpointAtFault: true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			g, began := newRig(t), time.Now()
+			g.failures = slices.Repeat([]error{refusal}, 1000)
+			r := g.route(Filter{})
+			opened, resolved := sample(t)
+			g.handle(r, opened)
+			if waited := time.Since(began); waited < limit || waited > limit+maxRetry || testutil.ToFloat64(r.metrics.refusals) != 1 {
+				t.Errorf("it was skipped after %s, want %s", waited, limit)
+			}
+			g.expect(r, "delivered=0 refused=1 failing=true error=refused")
+
+			restarted := g.route(Filter{})
+			restarted.takeOver(t.Context())
+			g.expect(restarted, "delivered=0 refused=1 failing=true error=refused")
+			g.failures = nil
+			g.handle(restarted, resolved)
+			g.expect(restarted, "delivered=1 refused=1 failing=false error=refused")
+		})
+	}
+}
+
+func TestAnAttemptInFlightFinishesAfterAStop(t *testing.T) {
+	for latency, delivered := range map[time.Duration]bool{10 * time.Second: true, time.Hour: false} {
+		synctest.Test(t, func(t *testing.T) {
+			g, began := newRig(t), time.Now()
+			g.latency = latency
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			opened, _ := sample(t)
+			err := g.route(Filter{}).Handle(ctx, opened)
+			if (err == nil) != delivered || time.Since(began) > time.Second+finishTimeout {
+				t.Errorf("an answer after %s gave %v after %s", latency, err, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestRetryAfterHoldsForTheNextNotificationToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newRig(t)
+		g.failures = []error{&sinks.Error{Reason: "slow down", RetryAfter: time.Minute}}
+		r := g.route(Filter{})
+		first, second := sample(t)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if err := r.Handle(ctx, first); err == nil {
+			t.Fatal("it was delivered")
+		}
+		g.handle(r, second)
+		if gap := g.at[1].Sub(g.at[0]); gap != time.Minute {
+			t.Errorf("the next attempt came after %s", gap)
+		}
+	})
 }
 
 func TestARestartRepeatsNoDelivery(t *testing.T) {
@@ -229,7 +298,7 @@ func TestEveryStoredValueOfFormat1IsRead(t *testing.T) {
 		`"since":"2026-01-15T10:00:00Z","peak":3,"peak_title":"At its worst"}}`)
 
 	rec, err := load[record](t.Context(), g.route(Filter{}), recordKey)
-	if want := (record{health{true, 4, 2, at, at.Add(time.Hour), "down"}, "n1"}); err != nil || rec != want {
+	if want := (record{Health: health{true, 4, 2, at, at.Add(time.Hour), "down"}, Done: "n1"}); err != nil || rec != want {
 		t.Errorf("the record is %+v (%v), want %+v", rec, err, want)
 	}
 	s, err := load[share](t.Context(), g.route(Filter{}), "share")

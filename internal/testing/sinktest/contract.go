@@ -73,12 +73,15 @@ func Contract(t *testing.T, subject Subject) {
 			told(t, receiver, model.Firing, model.Firing)
 		})
 	}
-	for _, status := range []int{302, 400, 401, 404, 410, 413} {
+	for status, endpointAtFault := range map[int]bool{302: true, 400: false, 401: true, 403: true, 404: true, 410: true, 413: false} {
 		run(fmt.Sprintf("%d is permanent", status), func(t *testing.T, sink sinks.Sink, receiver *Receiver) {
 			receiver.Next(Answer(status, "no \x1b[2J"+inURL+" "+inHeader, "Location", receiver.URL+"/elsewhere"))
 			err := sink.Send(t.Context(), opened)
 			if !sinks.IsPermanent(err) || !strings.Contains(err.Error(), fmt.Sprint(status)) {
 				t.Fatalf("got %v, want a permanent refusal that names the status", err)
+			}
+			if refusal, _ := errors.AsType[*sinks.Error](err); refusal.EndpointAtFault != endpointAtFault {
+				t.Errorf("EndpointAtFault is %t", refusal.EndpointAtFault)
 			}
 			if strings.Contains(err.Error(), "s3cr3t") || strings.Contains(err.Error(), "\x1b") {
 				t.Errorf("the error is not safe to show: %q", err)

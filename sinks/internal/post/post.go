@@ -1,5 +1,5 @@
 // Package post makes the sinks' HTTP requests: it adds credentials, sorts
-// failures into permanent and passing ones, and keeps secrets out of errors.
+// failures into permanent and temporary ones, and keeps secrets out of errors.
 package post
 
 import (
@@ -85,12 +85,12 @@ func authorize(u *url.URL, custom map[string]secret.Value, auth access.Auth) (he
 
 // secretsIn lists the parts of an address that may be credentials. A hook's path is one.
 func secretsIn(u *url.URL, hook bool) []string {
-	const shortestToken = 8
+	const minTokenBytes = 8
 	parts := slices.Concat(slices.Collect(maps.Values(u.Query()))...)
 	if hook {
 		parts = append(parts, strings.Split(u.EscapedPath(), "/")...)
 	}
-	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestToken })
+	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < minTokenBytes })
 }
 
 // Answer is a reply with a 2xx status.
@@ -127,8 +127,14 @@ func (c *Client) Post(ctx context.Context, contentType string, body []byte, extr
 	} else if quote := c.Quote(string(reply)); quote != "" {
 		reason += ": " + quote
 	}
-	passing, after := access.Retry(response)
-	return Answer{}, &sinks.Error{Reason: reason, Permanent: !passing, RetryAfter: after}
+	temporary, after := access.Retry(response)
+	return Answer{}, &sinks.Error{Reason: reason, Permanent: !temporary, EndpointAtFault: !temporary && !blamesContent(status), RetryAfter: after}
+}
+
+// blamesContent reports whether a status says that the body is at fault. Any other refusal
+// may well come from an ingress that has lost its route, or be for a credential that has expired.
+func blamesContent(status int) bool {
+	return slices.Contains([]int{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, status)
 }
 
 // Quote makes a destination's own words safe to log and show.
