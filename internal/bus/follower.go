@@ -50,16 +50,13 @@ func (f *follower) after(ctx context.Context, sequence uint64) (*jetstream.RawSt
 	return msg, err
 }
 
-// wait returns when a message may have been stored, when ctx ends, or after
-// limit, and reports the last.
-func (f *follower) wait(ctx context.Context, limit time.Duration) (timedOut bool) {
+// wait returns when a message may have been stored, when ctx ends, or after limit.
+func (f *follower) wait(ctx context.Context, limit time.Duration) {
 	select {
 	case <-f.stored:
 	case <-ctx.Done():
 	case <-time.After(limit):
-		return true
 	}
-	return false
 }
 
 // bookmark is a place in a stream.

@@ -15,20 +15,15 @@ import (
 	"github.com/loopwatch/loopwatch/internal/stored"
 )
 
-const (
-	// maxOutboxBytes is how much an outbox holds back before its owner stops reading.
-	maxOutboxBytes = 32 << 20
-	// urgentHeader marks a notification that may overtake others in a sink's queue.
-	urgentHeader = "Loopwatch-Urgent"
-)
+// maxOutboxBytes is how much an outbox holds back before its owner stops reading.
+const maxOutboxBytes = 32 << 20
 
 // outgoing is a message in an outbox, as it is stored with a checkpoint.
 type outgoing struct {
 	Subject string `json:"subject"`
 	Data    []byte `json:"data"`
 	// ID lets the notification stream recognise a second copy. An update has its number instead.
-	ID     string `json:"id,omitempty"`
-	Urgent bool   `json:"urgent,omitempty"`
+	ID string `json:"id,omitempty"`
 }
 
 // outbox holds the messages that a machine has made and that are not yet published.
@@ -121,9 +116,6 @@ func (b *Bus) publish(ctx context.Context, m outgoing, claimHeld time.Time) erro
 	if m.ID != "" {
 		msg.Header.Set(jetstream.MsgIDHeader, m.ID)
 	}
-	if m.Urgent {
-		msg.Header.Set(urgentHeader, "true")
-	}
 	ack, err := b.js.PublishMsg(ctx, msg)
 	if err != nil {
 		return asFull(err)
@@ -141,9 +133,7 @@ func packNotification(n model.Notification) (outgoing, error) {
 	if len(data) > maxMessageBytes {
 		return outgoing{}, fmt.Errorf("notification %s is too large to store: %d bytes", n.ID, len(data))
 	}
-	// Only an incident's first notification can go ahead without overtaking one about the same alerts.
-	first := n.Reason == model.ReasonOpened && !n.Reopened
-	return outgoing{Subject: notificationsSubject, Data: data, ID: n.ID, Urgent: first && model.WorstSeverity(n.Alerts) == model.Critical}, err
+	return outgoing{Subject: notificationsSubject, Data: data, ID: n.ID}, err
 }
 
 func unpackNotification(data []byte) (model.Notification, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -61,18 +62,37 @@ func TestASinkThatIsDownLosesNothingAndHoldsUpNoOther(t *testing.T) {
 	added.expect(t, "v1-c")
 }
 
-func TestNotificationsThatOutgrowTheStreamAreCounted(t *testing.T) {
+func TestAFullQueueSaysSoWhileItsSinkIsDown(t *testing.T) {
 	t.Parallel()
-	r, in := open(t, Config{Partitions: 1, StorageBytes: 8 << 20}, t.TempDir()), make(inbox)
+	dir, cfg, in := t.TempDir(), Config{Partitions: 1, StorageBytes: 8 << 20}, make(inbox)
+	r := open(t, cfg, dir)
 	q := r.queue("hook")
+	r.run(tallies("v1"), q.Job(in.handle))
 	for i := range 5 { // the stream has room for two
 		r.notify(model.Notification{ID: strconv.Itoa(i), Operator: noise(uint64(i), 800_000)})
 	}
+	eventually(t, func() error {
+		if got := testutil.ToFloat64(r.metrics.expired); got != 3 {
+			return fmt.Errorf("%v counted as expired, want 3", got)
+		}
+		return nil
+	})
+	r.output.await(t, "notifications are gone")
 	awaitPending(t, q, 2)
-	r.run(tallies("v1"), q.Job(in.handle))
+	r.crash()
+
+	r = open(t, cfg, dir)
+	r.run(tallies("v1"), r.queue("hook").Job(in.handle))
 	in.expect(t, "3", "4")
-	if got := testutil.ToFloat64(r.metrics.expired); got != 3 {
-		t.Errorf("%v counted as expired, want 3", got)
+	if got := testutil.ToFloat64(r.metrics.expired); got != 0 {
+		t.Errorf("%v were counted again after a restart", got)
+	}
+}
+
+func TestOnlyUndeliveredNotificationsCountAsLost(t *testing.T) {
+	mark := queueMark{bookmark: bookmark{Sequence: 2}, Ahead: []uint64{9, 4, 7, 6}}
+	if lost := mark.skipTo(5); lost != 2 || mark.Sequence != 7 || !slices.Equal(mark.Ahead, []uint64{9}) {
+		t.Errorf("%d were lost, and the mark is %+v", lost, mark)
 	}
 }
 
@@ -92,29 +112,44 @@ func TestAHugeNotificationIsRefusedWhole(t *testing.T) {
 	mustContain(t, fmt.Sprint(err), "huge is too large")
 }
 
-func TestTheStartOfACriticalIncidentOvertakesAQueueOnce(t *testing.T) {
+func TestCriticalIncidentsOvertakeAQueueOnceAndInTheirOwnOrder(t *testing.T) {
 	t.Parallel()
 	dir, in := t.TempDir(), make(inbox)
 	r := open(t, smallConfig(1), dir)
 	q, critical := r.queue("hook"), []model.Alert{{Severity: model.Critical}}
 	r.notify(
-		model.Notification{ID: "warning", Reason: model.ReasonOpened},
-		model.Notification{ID: "escalated", Reason: model.ReasonUpdated, Alerts: critical},
-		model.Notification{ID: "reopened", Reason: model.ReasonOpened, Reopened: true, Alerts: critical},
-		model.Notification{ID: "critical", Reason: model.ReasonOpened, Alerts: critical},
-		model.Notification{ID: "its end", Reason: model.ReasonResolved, Alerts: critical},
-		model.Notification{ID: "critical too", Reason: model.ReasonOpened, Alerts: critical},
+		model.Notification{ID: "warning", Incident: "a", Reason: model.ReasonOpened},
+		model.Notification{ID: "mild at first", Incident: "b", Reason: model.ReasonOpened},
+		model.Notification{ID: "critical", Incident: "c", Reason: model.ReasonOpened, Alerts: critical},
+		model.Notification{ID: "its end", Incident: "c", Reason: model.ReasonResolved, Alerts: critical},
+		model.Notification{ID: "escalated", Incident: "b", Reason: model.ReasonUpdated, Alerts: critical},
+		model.Notification{ID: "reminder", Incident: "b", Reason: model.ReasonReminder, Alerts: critical},
 	)
 	r.run(tallies("v1"), q.Job(in.handle))
-	in.expect(t, "critical", "critical too")
-	awaitPending(t, q, 4)
+	in.expect(t, "mild at first", "critical", "escalated")
+	awaitPending(t, q, 3)
 	r.crash()
 
 	r = open(t, smallConfig(1), dir)
 	q = r.queue("hook")
 	r.run(tallies("v1"), q.Job(in.handle))
-	in.expect(t, "warning", "escalated", "reopened", "its end")
+	in.expect(t, "warning", "its end", "reminder")
 	awaitPending(t, q, 0)
+}
+
+func TestACriticalIncidentDoesNotWaitForANotificationThatIsBeingRetried(t *testing.T) {
+	t.Parallel()
+	r, tried := open(t, smallConfig(1), t.TempDir()), make(inbox, 3)
+	r.run(tallies("v1"), r.queue("hook").Job(func(ctx context.Context, n model.Notification) error {
+		if tried <- n; n.ID == "refused" {
+			<-ctx.Done()
+		}
+		return ctx.Err()
+	}))
+	r.notify(model.Notification{ID: "refused", Incident: "a"})
+	tried.expect(t, "refused")
+	r.notify(model.Notification{ID: "critical", Incident: "b", Reason: model.ReasonOpened, Alerts: []model.Alert{{Severity: model.Critical}}})
+	tried.expect(t, "critical", "refused")
 }
 
 func TestALongSuspendedOwnerPublishesNothing(t *testing.T) {
