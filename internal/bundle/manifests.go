@@ -1,0 +1,237 @@
+package bundle
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/jsonlist"
+	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+const (
+	// maxEventBytes is how much of the Events is sorted at a time.
+	maxEventBytes = 16 << 20
+	// maxPods bounds the pods whose status is kept. It is the most that a cluster supports.
+	maxPods = 150_000
+)
+
+// manifests is what has been learnt from Kubernetes objects.
+type manifests struct {
+	pods  map[[2]string]Pod
+	kinds Kinds
+	// events has the Events that are not spooled yet, by their id. Two APIs list each.
+	events     map[string]sortedEvent
+	eventBytes int
+	// latest is the latest time in any of them.
+	latest      time.Time
+	tooManyPods bool
+}
+
+type sortedEvent struct {
+	at, count int64
+	line      []byte
+}
+
+// object is the fields of a Pod, an Event or a CustomResourceDefinition that are
+// used. Dumps from before 2020 spell them with capitals, which package json allows.
+type object struct {
+	Kind string `json:"kind"`
+	// Those dumps also have the metadata among the other fields.
+	metadata
+	Metadata *metadata `json:"metadata"`
+	event
+	Spec struct {
+		Group string   `json:"group"`
+		Names crdNames `json:"names"`
+	} `json:"spec"`
+	Status podStatus `json:"status"`
+}
+
+type metadata struct {
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	UID       string `json:"uid,omitempty"`
+	Created   string `json:"creationTimestamp,omitempty"`
+}
+
+// event has the fields of both APIs for Events.
+type event struct {
+	InvolvedObject      reference `json:"involvedObject,omitzero"`
+	Regarding           reference `json:"regarding,omitzero"`
+	Reason              string    `json:"reason,omitempty"`
+	Message             string    `json:"message,omitempty"`
+	Note                string    `json:"note,omitempty"`
+	Type                string    `json:"type,omitempty"`
+	Source              reporter  `json:"source,omitzero"`
+	DeprecatedSource    reporter  `json:"deprecatedSource,omitzero"`
+	ReportingComponent  string    `json:"reportingComponent,omitempty"`
+	ReportingController string    `json:"reportingController,omitempty"`
+	Count               int64     `json:"count,omitempty"`
+	DeprecatedCount     int64     `json:"deprecatedCount,omitempty"`
+	First               string    `json:"firstTimestamp,omitempty"`
+	DeprecatedFirst     string    `json:"deprecatedFirstTimestamp,omitempty"`
+	Last                string    `json:"lastTimestamp,omitempty"`
+	DeprecatedLast      string    `json:"deprecatedLastTimestamp,omitempty"`
+	EventTime           string    `json:"eventTime,omitempty"`
+	Series              struct {
+		Count int64  `json:"count"`
+		Last  string `json:"lastObservedTime"`
+	} `json:"series,omitzero"`
+}
+
+type reference struct {
+	APIVersion string `json:"apiVersion,omitempty"`
+	Kind       string `json:"kind,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name,omitempty"`
+	FieldPath  string `json:"fieldPath,omitempty"`
+}
+
+type reporter struct {
+	Component string `json:"component"`
+}
+
+// addManifests reads objects as JSON or YAML. It returns the number of lines or values that were neither.
+func (c *collector) addManifests(in *bufio.Reader) (unread int, err error) {
+	for {
+		head, _ := in.Peek(1024)
+		switch start := bytes.TrimSpace(head); {
+		case len(head) == 0:
+			return unread, nil
+		case len(start) > 0 && (start[0] == '{' || start[0] == '[' && isManifest(text.Borrow(start))):
+			more, err := c.addJSON(in)
+			return unread + more, err
+		case yamlManifest.Match(head):
+			return unread, readYAML(in, func(item []byte) { c.addObject(item) })
+		}
+		if line, _ := in.ReadSlice('\n'); len(bytes.TrimSpace(line)) > 0 {
+			unread++
+		}
+	}
+}
+
+func (c *collector) addJSON(in io.Reader) (unread int, err error) {
+	for items := jsonlist.NewReader(in); ; {
+		item, err := items.Next()
+		var syntax *json.SyntaxError
+		switch {
+		case errors.As(err, &syntax) && !items.InValue(): // other text follows the manifests
+			lines := bufio.NewScanner(io.MultiReader(items.Unread(), in))
+			for lines.Scan() {
+				unread++
+			}
+			return unread, lines.Err()
+		case err != nil:
+			return unread, ignoreEOF(err)
+		case !c.addObject(item):
+			unread++
+		}
+	}
+}
+
+// addObject learns from one object's JSON, and reports whether it was an object.
+func (c *collector) addObject(item []byte) bool {
+	var o object
+	_ = json.Unmarshal(item, &o) // other kinds have fields of the same names and other types
+	if o.Metadata != nil {
+		o.metadata = *o.Metadata
+	}
+	switch m := &c.manifests; {
+	case cmp.Or(o.InvolvedObject, o.Regarding) != reference{}:
+		c.addEvent(&o)
+	case o.Spec.Names.Kind != "" && o.Spec.Group != "":
+		m.kinds.add(o.Spec.Group, o.Spec.Names)
+	case o.Kind == "Pod" || o.Status.Containers != nil:
+		c.addPod(&o)
+	}
+	return o.Metadata != nil || o.UID != ""
+}
+
+func (c *collector) addPod(o *object) {
+	m, pod := &c.manifests, newPod(o)
+	c.root.isBundle = true
+	m.saw(pod.latest())
+	key := [2]string{pod.Namespace, pod.Name}
+	switch known, ok := m.pods[key]; {
+	case ok && !pod.latest().After(known.latest()):
+	case ok || len(m.pods) < maxPods:
+		if m.pods == nil {
+			m.pods = map[[2]string]Pod{}
+		}
+		m.pods[key] = pod
+	case !m.tooManyPods:
+		m.tooManyPods = true
+		c.Gaps = append(c.Gaps, fmt.Errorf("%s has more than %s pods, and the status of the others was not read", c.root.name, text.Number(maxPods)))
+	}
+}
+
+func (m *manifests) saw(at time.Time) {
+	if at.After(m.latest) {
+		m.latest = at
+	}
+}
+
+func (m *manifests) sortedPods() []Pod {
+	return slices.SortedFunc(maps.Values(m.pods), func(a, b Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// addEvent keeps an Event as one line of today's JSON, which is read as any log's is.
+func (c *collector) addEvent(o *object) {
+	o.InvolvedObject, o.Regarding = cmp.Or(o.InvolvedObject, o.Regarding), reference{}
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(struct { // strings and numbers cannot fail
+		Metadata metadata `json:"metadata"`
+		event
+	}{o.metadata, o.event})
+	e, _ := layout.ParseEvent(line.String())
+	m, id := &c.manifests, strings.Join([]string{e.ID, e.Object.String(), e.Reason}, " ")
+	if e.LatestAt != 0 {
+		m.saw(time.Unix(0, e.LatestAt).UTC())
+	}
+	if e.ID == "" {
+		id = line.String()
+	}
+	if m.events == nil {
+		m.events = map[string]sortedEvent{}
+	}
+	if e.Count > m.events[id].count {
+		m.events[id] = sortedEvent{e.LatestAt, e.Count, line.Bytes()}
+		m.eventBytes += line.Len()
+	}
+	if m.eventBytes > maxEventBytes {
+		c.flushEvents()
+	}
+}
+
+// flushEvents makes a log of the Events that have gathered.
+func (c *collector) flushEvents() {
+	m := &c.manifests
+	if len(m.events) == 0 {
+		return
+	}
+	var lines bytes.Buffer
+	for _, e := range slices.SortedFunc(maps.Values(m.events), func(a, b sortedEvent) int { return cmp.Or(cmp.Compare(a.at, b.at), bytes.Compare(a.line, b.line)) }) {
+		lines.Write(e.line)
+	}
+	m.events, m.eventBytes = nil, 0
+	log := Log{Name: "the Events of " + c.root.name, Source: withOperator(model.Source{Container: "events"}, c.Operator), Trusted: true}
+	var err error
+	log.Open, log.Size, err = c.spool.add(&lines)
+	c.gap(log.Name, err)
+	c.Events = append(c.Events, log)
+}

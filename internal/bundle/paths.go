@@ -1,0 +1,208 @@
+package bundle
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+// placement says how surely a log's pod is known.
+type placement uint8
+
+const (
+	unplaced placement = iota
+	// byTree is for a path that has the shape of NAMESPACE/POD/CONTAINER.
+	byTree
+	// byLayout is for a path or a mark that only one tool writes.
+	byLayout
+)
+
+var (
+	// suffixes are what compression, rotation and the file's type add to a name, and then what marks the previous container's log.
+	suffixes = regexp.MustCompile(`(?:[-._]previous(?:\.insecure)?)?(?:\.log.*|(?:\.(?:txt|jsonl?|ndjson|out))?(?:\.(?:gz|zst|xz|bz2))?)$`)
+	// gatherLog is must-gather's POD/CONTAINER/CONTAINER/logs, and the variants that other gather images write.
+	gatherLog = regexp.MustCompile(`(?:^|/)namespaces/([^/]+)/pods/([^/]+)/(.+)$`)
+	// troubleshootLog is troubleshoot.sh's.
+	troubleshootLog = regexp.MustCompile(`(?:^|/)cluster-resources/pods/logs/([^/]+)/([^/]+)/([^/]+)$`)
+)
+
+// stemOf returns a file's name without its suffixes.
+func stemOf(name string) string {
+	base := path.Base(name)
+	return cmp.Or(base[:suffixes.FindStringIndex(base)[0]], base)
+}
+
+func hasLogSuffix(name string) bool { return strings.Contains(path.Base(name), ".log") }
+
+// mayBeLogName reports whether a file has a suffix that logs have, or none.
+func mayBeLogName(name string) bool {
+	return stemOf(name) != path.Base(name) || path.Ext(name) == ""
+}
+
+// isFiller reports whether a part of a path names no namespace, pod or container.
+func isFiller(part string) bool {
+	switch part {
+	case "logs", "log", "pods", "containers", "podlogs", "pod-logs", "pod_logs", "rotated", "current", "previous", "previous.insecure":
+		return true
+	}
+	return strings.Trim(part, "0123456789") == "" // the kubelet numbers a container's logs
+}
+
+// containerIn returns the container that the parts of a path below a pod's folder name, or "".
+func containerIn(parts []string) string {
+	for i, part := range parts {
+		if i == len(parts)-1 {
+			part = stemOf(part)
+		}
+		if !isFiller(part) {
+			return part
+		}
+	}
+	return ""
+}
+
+// sourceOfLayout reads a pod from a path of the kubelet's, must-gather's or troubleshoot.sh's.
+func sourceOfLayout(name string) (model.Source, placement) {
+	if !hasLogSuffix(name) {
+		return model.Source{}, unplaced
+	}
+	if source, ok := model.SourceFromPath(path.Join(path.Dir(name), stemOf(name)+".log")); ok {
+		return source, byLayout
+	}
+	for _, pattern := range [...]*regexp.Regexp{gatherLog, troubleshootLog} {
+		if m := pattern.FindStringSubmatch(name); m != nil {
+			return model.Source{Namespace: m[1], Pod: m[2], Container: containerIn(strings.Split(m[3], "/"))}, byLayout
+		}
+	}
+	return model.Source{}, unplaced
+}
+
+// sourceOfNamed names a file that the user has named: by a known layout, else by its own name.
+func sourceOfNamed(name string) model.Source {
+	if absolute, err := filepath.Abs(name); err == nil {
+		if source, place := sourceOfLayout(filepath.ToSlash(absolute)); place != unplaced {
+			return source
+		}
+	}
+	return sourceOfName(filepath.ToSlash(name))
+}
+
+// sourceOfName takes a file's name for that of a pod or a container.
+func sourceOfName(name string) model.Source {
+	stem := stemOf(name)
+	if stem == "current" || stem == "previous" {
+		stem = cmp.Or(strings.Trim(path.Base(path.Dir(name)), "./"), "operator")
+	}
+	if model.WorkloadOf(stem) != stem {
+		return model.Source{Pod: stem}
+	}
+	return model.Source{Container: stem}
+}
+
+// hasRandomSuffix reports whether a name ends as Kubernetes ends a pod's, rather than in a number, as a date or a run does too.
+func hasRandomSuffix(name string) bool {
+	return layout.IsName(name) && strings.Trim(name[len(model.WorkloadOf(name)):], "-0123456789") != ""
+}
+
+// placer names the pods of files that lie in no known layout.
+type placer struct {
+	// pods has the manifests' pods under each name that a file or folder may give them.
+	pods map[string][]*Pod
+	// trees has the folders that hold namespaces' folders.
+	trees map[tree]bool
+}
+
+type tree struct {
+	root *root
+	path string
+}
+
+// placeFiles gives each file its source. Where one folder shows that its neighbours
+// are pods, those whose names do not show it are taken for pods too.
+func placeFiles(files []*file, pods []Pod) {
+	p := placer{pods: map[string][]*Pod{}, trees: map[tree]bool{}}
+	for i := range pods {
+		pod := &pods[i]
+		for _, name := range [...]string{pod.Name, pod.Namespace + "-" + pod.Name, pod.Namespace + "_" + pod.Name} {
+			p.pods[name] = append(p.pods[name], pod)
+		}
+	}
+	for _, place := range [...]func(*file, []string) (model.Source, bool){p.inPodFolder, p.byFileName, p.besidePods} {
+		for _, f := range files {
+			if f.Named || f.place != unplaced {
+				continue
+			}
+			if source, ok := place(f, strings.Split(f.path, "/")); ok {
+				f.Source, f.place, f.root.isBundle = p.confirmed(source), byTree, true
+			}
+		}
+	}
+	for _, f := range files {
+		if !f.Named && f.place == unplaced {
+			f.Source = sourceOfName(filepath.ToSlash(f.Name))
+		}
+	}
+}
+
+// inPodFolder finds the nearest folder around a file that is a pod's.
+func (p *placer) inPodFolder(f *file, parts []string) (model.Source, bool) {
+	const maxBelowPod = 4
+	for at := len(parts) - 2; at >= max(0, len(parts)-1-maxBelowPod); at-- {
+		pod, container := parts[at], containerIn(parts[at+1:])
+		// A name with no random part needs a container that is kubebuilder's, or is named after it.
+		ownContainer := container == "manager" || container != pod && container == model.WorkloadOf(pod) || parts[at+1] == "logs.txt"
+		if !hasRandomSuffix(pod) && p.pods[pod] == nil && (at == 0 || !ownContainer || isFiller(pod) || !layout.IsName(pod)) {
+			continue
+		}
+		source := model.Source{Pod: pod, Container: container}
+		for above := at - 1; above >= 0 && source.Namespace == ""; above-- {
+			if !isFiller(parts[above]) && layout.IsName(parts[above]) {
+				source.Namespace = parts[above]
+			}
+		}
+		if source.Namespace == "nodes" { // a node's name can have a random suffix too
+			continue
+		}
+		if at > 0 && source.Namespace == parts[at-1] && !f.root.hasLayout {
+			p.trees[tree{f.root, path.Join(parts[:at-1]...)}] = true
+		}
+		return source, true
+	}
+	return model.Source{}, false
+}
+
+// byFileName reads NAMESPACE_POD_CONTAINER.log, and the name of a file that is a pod's by the manifests or by its folder.
+func (p *placer) byFileName(f *file, _ []string) (model.Source, bool) {
+	stem, folder := stemOf(f.path), path.Base(path.Dir(f.root.prefix+f.path))
+	if ids := strings.Split(stem, "_"); len(ids) == 3 && (hasRandomSuffix(ids[1]) || p.pods[ids[0]+"_"+ids[1]] != nil || folder == "pods") {
+		return model.Source{Namespace: ids[0], Pod: ids[1], Container: ids[2]}, true
+	}
+	return model.Source{Pod: stem}, f.head.isLog && p.pods[stem] != nil || folder == "podlogs"
+}
+
+func (p *placer) besidePods(f *file, parts []string) (model.Source, bool) {
+	for at := len(parts) - 2; at >= 1; at-- {
+		namespace, pod := parts[at-1], parts[at]
+		if (f.head.isLog || hasLogSuffix(f.path)) && layout.IsName(namespace) && layout.IsName(pod) && p.trees[tree{f.root, path.Join(parts[:at-1]...)}] {
+			return model.Source{Namespace: namespace, Pod: pod, Container: containerIn(parts[at+1:])}, true
+		}
+	}
+	return model.Source{}, false
+}
+
+// confirmed corrects a source by the manifests. A folder above a pod's may be a collector's, and no namespace.
+func (p *placer) confirmed(source model.Source) model.Source {
+	pods := p.pods[source.Pod]
+	at := slices.IndexFunc(pods, func(pod *Pod) bool { return pod.Namespace == source.Namespace })
+	if at >= 0 || len(pods) == 1 {
+		pod := pods[max(at, 0)]
+		source.Namespace, source.Pod = pod.Namespace, pod.Name
+	}
+	return source
+}

@@ -1,0 +1,93 @@
+package bundle
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// Pod is what a manifest says of a pod. Its texts are not masked.
+type Pod struct {
+	Namespace, Name string
+	StartedAt       time.Time
+	Containers      []Container
+}
+
+// Container is one container's status.
+type Container struct {
+	Name, Image string
+	Restarts    int64
+	// Waiting is why it is not running, such as CrashLoopBackOff, and RunningSince when its current run began.
+	Waiting      string
+	RunningSince time.Time
+	// Last is how its latest run ended, if one has.
+	Last Termination
+}
+
+// Termination is the end of a container's run.
+type Termination struct {
+	Reason     string `json:"reason"`
+	ExitCode   int    `json:"exitCode"`
+	Message    string `json:"message"`
+	StartedAt  Time   `json:"startedAt"`
+	FinishedAt Time   `json:"finishedAt"`
+}
+
+// Time is a manifest's time. One that cannot be read is zero, and does not cost the rest of the object.
+type Time struct{ time.Time }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *Time) UnmarshalJSON(quoted []byte) error {
+	_ = t.Time.UnmarshalJSON(quoted)
+	t.Time = t.UTC()
+	return nil
+}
+
+type podStatus struct {
+	StartTime  Time `json:"startTime"`
+	Containers []struct {
+		Name      string         `json:"name"`
+		Image     string         `json:"image"`
+		Restarts  int64          `json:"restartCount"`
+		State     containerState `json:"state"`
+		LastState containerState `json:"lastState"`
+		// OldLastState is its name in dumps from before 2020.
+		OldLastState containerState `json:"LastTerminationState"`
+	} `json:"containerStatuses"`
+}
+
+type containerState struct {
+	Waiting struct {
+		Reason string `json:"reason"`
+	} `json:"waiting"`
+	Running struct {
+		StartedAt Time `json:"startedAt"`
+	} `json:"running"`
+	Terminated Termination `json:"terminated"`
+}
+
+func newPod(o *object) Pod {
+	const maxMessage = 4096 // the kubelet's own limit
+	created, _ := time.Parse(time.RFC3339, o.Created)
+	pod := Pod{Namespace: o.Namespace, Name: o.Name, StartedAt: cmp.Or(o.Status.StartTime.Time, created.UTC())}
+	for _, s := range o.Status.Containers {
+		c := Container{Name: s.Name, Image: s.Image, Restarts: s.Restarts, Waiting: s.State.Waiting.Reason, RunningSince: s.State.Running.StartedAt.Time}
+		if c.Restarts > 0 {
+			c.Last = cmp.Or(s.LastState.Terminated, s.OldLastState.Terminated, s.State.Terminated)
+			c.Last.Message = text.Cut(c.Last.Message, maxMessage)
+		}
+		pod.Containers = append(pod.Containers, c)
+	}
+	return pod
+}
+
+// latest is the latest time that the pod's status gives.
+func (p *Pod) latest() time.Time {
+	times := []time.Time{p.StartedAt}
+	for _, c := range p.Containers {
+		times = append(times, c.RunningSince, c.Last.FinishedAt.Time)
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
