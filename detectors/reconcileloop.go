@@ -12,7 +12,6 @@ import (
 	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
-	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -31,7 +30,6 @@ func (reconcileLoop) Spec() detect.Spec {
 			{Count: 90, Within: 3 * time.Minute, For: 150 * time.Second, Pause: 30 * time.Second},
 			{Count: 75, Within: 5 * time.Minute, For: 270 * time.Second, Pause: 30 * time.Second},
 		},
-		NewState: func() snapshot.Value { return &byContainer{} },
 	}
 }
 
@@ -49,8 +47,6 @@ const (
 const (
 	// minPoll is the least announced pause that is taken as deliberate.
 	minPoll = 2 * time.Second
-	// maxLoopPeriod is the longest period, in milliseconds, that is a loop by the default rule. Anything slower may be a poll.
-	maxLoopPeriod = 4000
 	// maxNamelessPeriod is the longest period of a loop whose lines name no object,
 	// in milliseconds. Slower lines could be the polls of many objects.
 	maxNamelessPeriod = 1200
@@ -77,7 +73,6 @@ func (reconcileLoop) Observe(in *detect.Input) {
 	} else if !in.AddOncePerReconcile(c) {
 		return
 	}
-	containersOf(c).add(in)
 	if in.ObjectFrom == model.NoObject && c.Total == 1 {
 		keepNames(in, c)
 	}
@@ -174,7 +169,7 @@ func (reconcileLoop) Find(c *detect.Case) []detect.Finding {
 			if counter.Label == label && countsReconciles(c, counter) {
 				found = append(found, c.Runs(counter, detect.Criteria{Floor: fasterThanAPoll(c.Rule), Accept: func(w history.Window) bool {
 					ofManyObjects := c.Object.Name == "" && namesIn(counter) == nil && w.Period() > maxNamelessPeriod
-					return !ofManyObjects && !deliberate(c.Object, w) && byOneContainer(counter, w)
+					return !ofManyObjects && !deliberate(c.Object, w)
 				}})...)
 			}
 		}
@@ -196,36 +191,6 @@ func (reconcileLoop) Find(c *detect.Case) []detect.Finding {
 		}
 	}
 	return findings
-}
-
-// byOneContainer reports whether a window keeps its condition's pace without the containers that ran beside the busiest.
-func byOneContainer(counter *detect.Counter, w history.Window) bool {
-	count := containersOf(counter).countOfBusiest(w.Stretch)
-	return count == w.Count || count*w.Condition.Within.Milliseconds() >= w.Condition.Count*w.Span()
-}
-
-// Pace implements detect.Pacer, by the surest sign of the object's reconciles.
-func (reconcileLoop) Pace(o *detect.Object, since, now int64) (perMinute float64, shared bool) {
-	const minute = 60_000
-	for _, label := range [...]string{byID, byStart, byEnd, byMessage} {
-		var paces []float64
-		for c := range o.CountersOf(ruleset.ReconcileLoop) {
-			buckets := c.Between(since, now)
-			if c.Label != label || len(buckets) < 2 || label == byID && !hasSureSign(o) && o.Reconciles > c.Total {
-				continue
-			}
-			var count int64
-			for _, b := range buckets[1:] {
-				count += c.Weight(b)
-			}
-			paces = append(paces, float64(count)*minute/float64(max(now-buckets[0].Last(), history.SlotMillis)))
-			shared = shared || containersOf(c).shared()
-		}
-		if slices.Sort(paces); len(paces) > 0 {
-			return paces[len(paces)/2], shared
-		}
-	}
-	return 0, false
 }
 
 // loggedOncePerReconcile drops the messages that recur much more often than most, since one reconcile logs them several times.
@@ -337,10 +302,10 @@ func tellingStep(cycle []history.Step) (telling history.Step, found bool) {
 }
 
 func (reconcileLoop) Suspect(c *detect.Case, log detect.Excerpt) string {
-	const glimpse, manyLines = 2000, 10
+	const maxPeriod, glimpse, manyLines = 4000, 2000, 10
 	for counter := range c.Counters() {
 		all := counter.All()
-		if log.Ongoing(counter) && countsReconciles(c, counter) && (all.Count >= 3 || all.Count == 2 && log.Pasted()) && all.Period() <= maxLoopPeriod {
+		if log.Ongoing(counter) && countsReconciles(c, counter) && (all.Count >= 3 || all.Count == 2 && log.Pasted()) && all.Period() <= maxPeriod {
 			return "was reconciled " + text.Count(all.Count, "times") + detect.Over(all)
 		}
 	}

@@ -3,6 +3,7 @@ package detectors
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
@@ -19,7 +20,11 @@ import (
 type writeStorm struct{}
 
 func (writeStorm) Spec() detect.Spec {
-	return detect.Spec{Name: ruleset.ReconcileStorm, Audit: true}
+	return detect.Spec{
+		Name: ruleset.ReconcileStorm, Title: "reconcile storm", Unit: "writes", Priority: 45, Audit: true,
+		Severity: model.Warning, Quiet: 2 * time.Minute,
+		When: []ruleset.Condition{{Count: 450, Within: 3 * time.Minute, For: 170 * time.Second, Pause: 10 * time.Second}},
+	}
 }
 
 // The labels of its counters.
@@ -30,7 +35,11 @@ const (
 	rested, timed = "rested", "timed"
 )
 
-const maxRewriteGap, minRest = 5 * 60_000, 25_000
+const (
+	maxRewriteGap, minRest = 5 * 60_000, 25_000
+	// minStormObjects is the fewest objects that make a storm. Fewer each have a write loop.
+	minStormObjects = 10
+)
 
 func kindOf(o model.Object) model.Object {
 	return model.Object{Group: o.Group, Kind: o.Kind, Resource: o.Resource}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/loopwatch/loopwatch/internal/archive"
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/config"
 	"github.com/loopwatch/loopwatch/internal/scan"
 	"github.com/loopwatch/loopwatch/internal/terminal"
@@ -23,32 +25,41 @@ type logFlags struct {
 	output, operator string
 }
 
-func (f *logFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&f.output, "output", "o", "text", "text or json")
+// add adds the flags. The formats are text, JSON and those given.
+func (f *logFlags) add(cmd *cobra.Command, moreFormats ...string) {
+	formats := append([]string{"text", "json"}, moreFormats...)
+	choices := strings.Join(formats[:len(formats)-1], ", ") + " or " + formats[len(formats)-1]
+	cmd.Flags().StringVarP(&f.output, "output", "o", "text", choices)
 	cmd.Flags().StringVar(&f.operator, "operator", "", "the operator's name, as namespace/workload (default: from each line's prefix, or the file's name)")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("operator", cobra.NoFileCompletions)
 	addConfigFlags(cmd, config.FileFlag, "rules")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if f.output != "text" && f.output != "json" {
-			return fmt.Errorf("--output %q is not a format; use text or json", f.output)
+		if !slices.Contains(formats, f.output) {
+			return fmt.Errorf("--output %q is not a format; use %s", f.output, choices)
 		}
 		return nil
 	}
 }
 
-func (f *logFlags) inputs(cmd *cobra.Command, paths []string) ([]scan.Input, error) {
+// inputs opens logs that are shown line by line, as they come.
+func (f *logFlags) inputs(cmd *cobra.Command, paths []string) (*bundle.Contents, error) {
+	return f.open(cmd, paths, bundle.Options{Live: true, WholeFiles: true})
+}
+
+func (f *logFlags) open(cmd *cobra.Command, paths []string, options bundle.Options) (*bundle.Contents, error) {
 	if len(paths) == 0 {
 		if terminal.Width(cmd.InOrStdin()) > 0 {
 			return nil, fmt.Errorf("no log given; name a file, or pipe one in: kubectl logs deploy/my-operator | %s", cmd.CommandPath())
 		}
 		paths = []string{"-"}
 	}
-	inputs, err := scan.Inputs(paths, cmd.InOrStdin(), f.operator)
+	options.Stdin, options.Operator, options.Limits = cmd.InOrStdin(), f.operator, archive.DefaultLimits()
+	found, err := bundle.Open(cmd.Context(), paths, options)
 	if err != nil {
 		return nil, errors.New(text.Printable(err.Error()))
 	}
-	return inputs, nil
+	return found, nil
 }
 
 // warnOfName warns where an operator is named only after its file or pipe, and rules expect another name.

@@ -5,30 +5,37 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/config"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/report"
 	"github.com/loopwatch/loopwatch/internal/scan"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 type scanFlags struct {
 	logFlags
-	strict, follow, advice     bool
-	loki, query, tenant, since string
+	windowFlags
+	gateFlags
+	strict, follow, advice, all bool
+	loki, query, tenant         string
 }
 
 func newScanCommand() *cobra.Command {
 	var f scanFlags
 	cmd := &cobra.Command{
-		Use:   "scan [FILE|DIR|-]...",
-		Short: "Find loops, storms and stuck objects in a log",
-		Long: `scan reads operator logs and audit logs from files, folders, standard input or Loki,
-and reports each episode once, with its evidence and a next step. It needs no server.
+		Use:   "scan [FILE|DIR|ARCHIVE|-]...",
+		Short: "Find loops, storms and stuck objects in a log or a support bundle",
+		Long: `scan reads operator logs and audit logs from files, folders, support bundles, standard
+input or Loki, and reports each episode once, with its evidence and a next step. It needs
+no server.
 
 It exits 0 if it found nothing, 1 if it raised an alert, and 2 on an error.`,
 		Example: `  kubectl logs deploy/my-operator --since=1h | loopwatch scan
@@ -36,137 +43,197 @@ It exits 0 if it found nothing, 1 if it raised an alert, and 2 on an error.`,
   kubectl get events -A -o json | loopwatch scan
   loopwatch scan /var/log/kubernetes/audit/
   loopwatch scan --operator shop/queue-operator previous.log current.log.gz
+  loopwatch scan --since '2026-03-02 09:00' must-gather.tar.gz
+  loopwatch scan --preset ci --baseline known.yaml --output github operator.log audit.log
   loopwatch scan --from-loki http://localhost:3100 --query '{namespace="operators"}' --since 7d`,
 		RunE: f.run,
 	}
-	f.add(cmd)
+	f.add(cmd, "markdown", "junit", "github")
+	f.addWindowFlags(cmd)
+	f.addGateFlags(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&f.strict, "strict", false, "exit 2 if nothing in the input was understood")
+	flags.BoolVar(&f.strict, "strict", false, "exit 2 if nothing in the input was understood, or if there is no alert and some of it could not be read")
 	flags.BoolVar(&f.advice, "advice", false, "also list advice, and what looks suspicious in a short log, in JSON and with --follow")
+	flags.BoolVar(&f.all, "all", false, "write every incident and operator in full, and name all that was passed over")
 	flags.BoolVarP(&f.follow, "follow", "f", false, "report alerts as they fire, while a pipe is still being written")
 	flags.StringVar(&f.loki, "from-loki", "", "read from the Loki at this `URL`, with the credentials under loki_pull in the settings")
 	flags.StringVar(&f.query, "query", "", "with --from-loki: the LogQL `selector`")
 	flags.StringVar(&f.tenant, "tenant", "", "with --from-loki: the tenant")
-	flags.StringVar(&f.since, "since", "24h", "with --from-loki: how far back to read, as a `duration`")
 	cmd.MarkFlagsMutuallyExclusive("from-loki", "follow")
 	cmd.MarkFlagsMutuallyExclusive("from-loki", "operator")
+	cmd.MarkFlagsMutuallyExclusive("follow", "baseline")
 	return cmd
 }
 
 func (f *scanFlags) run(cmd *cobra.Command, paths []string) error {
+	switch {
+	case f.loki != "" && len(paths) > 0:
+		return errors.New("--from-loki reads no files; give one or the other")
+	case f.loki == "" && (cmd.Flags().Changed("query") || cmd.Flags().Changed("tenant")):
+		return errors.New("--query and --tenant need --from-loki")
+	case f.follow && f.output != "text" && f.output != "json":
+		return fmt.Errorf("--output %s is one report at the end, so it cannot go with --follow", f.output)
+	}
 	scanner, cfg, err := newScanner(cmd)
 	if err != nil {
 		return err
 	}
-	var result scan.Result
-	switch {
-	case f.loki != "" && len(paths) > 0:
-		err = errors.New("--from-loki reads no files; give one or the other")
-	case f.loki != "":
-		result, err = f.fromLoki(cmd, scanner, cfg)
-	case cmd.Flags().Changed("query") || cmd.Flags().Changed("since") || cmd.Flags().Changed("tenant"):
-		err = errors.New("--query, --since and --tenant need --from-loki")
-	default:
-		result, err = f.fromFiles(cmd, scanner, paths)
+	if scanner.Window, err = f.window(time.Now()); err != nil {
+		return err
 	}
-	if err == nil {
-		err = f.print(cmd, &result)
+	gate, err := f.gate(scanner)
+	if err != nil {
+		return err
+	}
+	var result scan.Result
+	if f.loki != "" {
+		result, err = f.fromLoki(cmd, scanner, cfg)
+	} else {
+		result, err = f.fromFiles(cmd, scanner, paths)
 	}
 	if err != nil {
 		return err
 	}
-	if len(result.Operators) == 1 {
-		f.warnOfName(cmd, scanner.Rules, result.Operators[0].Name)
+	judged := report.Report{Result: &result, Outcome: gate.Judge(&result)}
+	if err := f.print(cmd, judged); err != nil {
+		return err
 	}
-	if !result.Understood() {
-		problem := "nothing in the input was understood, so this says nothing of the operator's health; 'loopwatch parse' shows how lines are read"
-		if result.Stats.Lines+result.Stats.SkippedLines == 0 {
-			problem = "the input holds no lines, so this says nothing of the operator's health"
-		}
-		if f.strict {
+	return f.conclude(cmd, scanner, judged)
+}
+
+// conclude warns of what the output leaves unsaid, and returns the error that sets the exit code.
+func (f *scanFlags) conclude(cmd *cobra.Command, scanner *scan.Scanner, r report.Report) error {
+	if len(r.Operators) == 1 {
+		f.warnOfName(cmd, scanner.Rules, r.Operators[0].Name)
+	}
+	if f.output != "text" {
+		warnOfOutcome(cmd, r)
+	}
+	if !r.Understood() {
+		problem := whyNothingWasJudged(r.Result, scanner)
+		if f.strict || f.writeBaseline != "" {
 			return errors.New(problem)
 		}
 		warn(cmd, problem)
 	}
-	if len(result.Alerts) > 0 {
+	switch {
+	case f.writeBaseline != "":
+		return f.saveBaseline(cmd, r)
+	case r.Failed:
 		return errFindings
+	case f.strict && len(r.Gaps) > 0:
+		return errors.New("some of the input was left out, so finding no alert says too little")
 	}
 	return nil
 }
 
+func whyNothingWasJudged(r *scan.Result, scanner *scan.Scanner) string {
+	const consequence = ", so this says nothing of the operator's health"
+	if scanner.Window != nil && r.Stats.Lines == 0 {
+		if first, last := scanner.Window.Seen(); !first.IsZero() {
+			return fmt.Sprintf("--since and --until leave no record%s; the input spans %s to %s", consequence, first.Format(time.RFC3339), last.Format(time.RFC3339))
+		}
+	}
+	switch {
+	case r.Stats.Lines == 0 && len(r.Skipped) > 0:
+		return "the input holds no operator's log" + consequence + "; --all names what was passed over, and a file that is named itself is always read"
+	case r.Stats.Lines+r.Stats.SkippedLines == 0:
+		return "the input holds no lines" + consequence
+	}
+	return "nothing in the input was understood" + consequence + "; 'loopwatch parse' shows how lines are read"
+}
+
 func (f *scanFlags) fromFiles(cmd *cobra.Command, scanner *scan.Scanner, paths []string) (scan.Result, error) {
-	inputs, err := f.inputs(cmd, paths)
+	var files atomic.Int64
+	stopProgress := func() {}
+	if !f.follow {
+		stopProgress = showProgress(cmd.ErrOrStderr(), func() string { return progress(scanner, files.Load()) })
+	}
+	defer stopProgress()
+	found, err := f.open(cmd, paths, bundle.Options{Live: f.follow, Files: &files})
 	if err != nil {
 		return scan.Result{}, err
 	}
-	if f.follow {
-		out := cmd.OutOrStdout()
-		printer, encoder, ticker := newPrinter(out, out), newEncoder(out), time.NewTicker(time.Second)
-		defer ticker.Stop()
-		return scanner.Follow(cmd.Context(), inputs, ticker.C, func(a model.Alert) error {
-			switch {
-			case a.Advice && !f.advice:
-				return nil
-			case f.output == "json":
-				return encoder.Encode(a)
-			}
-			printer.Alert(&a)
-			return printer.Err
-		})
+	defer found.Close()
+	if f.follow && !slices.ContainsFunc(found.Logs, func(log bundle.Log) bool { return log.Pipe }) {
+		warn(cmd, "--follow waits only on a pipe, so files are read as they are now; to watch one, use: tail -n +1 -F FILE | loopwatch scan --follow")
+		f.follow = false
 	}
-	var size int64
-	for _, input := range inputs {
-		size += input.Size
+	if !f.follow {
+		return scanner.Scan(cmd.Context(), found)
 	}
-	defer showProgress(cmd.ErrOrStderr(), func() string {
-		read := scanner.Read.Load()
-		if read > size || size == 0 {
-			return fmt.Sprintf("Read %.1f MiB; to see alerts before the input ends, use --follow", float64(read)/(1<<20))
+	out := cmd.OutOrStdout()
+	printer, encoder, ticker := newPrinter(out, out), newEncoder(out), time.NewTicker(time.Second)
+	defer ticker.Stop()
+	return scanner.Follow(cmd.Context(), found, ticker.C, func(a model.Alert) error {
+		switch {
+		case a.Advice && !f.advice:
+			return nil
+		case f.output == "json":
+			return encoder.Encode(a)
 		}
+		printer.Alert(&a)
+		return printer.Err
+	})
+}
+
+func progress(scanner *scan.Scanner, files int64) string {
+	switch read, size := scanner.Read.Load(), scanner.Size.Load(); {
+	case read == 0 && files > 0:
+		return "Looked at " + text.Count(files, "files")
+	case read <= size && size > 0:
 		return fmt.Sprintf("Read %d%% of %s MiB", 100*read/size, text.Number(size>>20))
-	})()
-	return scanner.Scan(cmd.Context(), inputs)
+	case read == 0:
+		return "Waiting for input; to see alerts before it ends, use --follow"
+	default:
+		return fmt.Sprintf("Read %.1f MiB; to see alerts before the input ends, use --follow", float64(read)/(1<<20))
+	}
 }
 
 func (f *scanFlags) fromLoki(cmd *cobra.Command, scanner *scan.Scanner, cfg config.Config) (scan.Result, error) {
-	since, err := text.ParseDuration(f.since)
-	if err != nil {
-		return scan.Result{}, fmt.Errorf("--since %w", err)
-	}
+	const usualSpan = 24 * time.Hour
 	pull := cfg.LokiPullFrom(f.loki, cmp.Or(f.query, cfg.LokiPull.Query), cmp.Or(f.tenant, cfg.LokiPull.Tenant))
-	switch {
-	case since <= 0:
-		return scan.Result{}, errors.New("--since must be above zero")
-	case pull.Query == "":
+	if pull.Query == "" {
 		return scan.Result{}, errors.New(`--from-loki needs --query, such as '{namespace="operators"}'`)
 	}
 	if err := pull.Validate(); err != nil {
 		return scan.Result{}, err
 	}
-	to := time.Now()
-	from := to.Add(-since)
+	var from, to time.Time
+	if w := scanner.Window; w != nil {
+		from, to = w.From, w.Until
+	}
+	to = cmp.Or(to, time.Now())
+	from = cmp.Or(from, to.Add(-usualSpan))
 	var done atomic.Int64
 	defer showProgress(cmd.ErrOrStderr(), func() string {
-		return fmt.Sprintf("Read %s of %s", text.Duration(time.Duration(done.Load())), text.Duration(since))
+		return fmt.Sprintf("Read %s of %s", text.Duration(time.Duration(done.Load())), text.Duration(to.Sub(from)))
 	})()
 	return scanner.Loki(cmd.Context(), pull, from, to, cfg.Logger(cmd.ErrOrStderr()), func(reached time.Time) { done.Store(int64(reached.Sub(from))) })
 }
 
-func (f *scanFlags) print(cmd *cobra.Command, result *scan.Result) error {
+func (f *scanFlags) print(cmd *cobra.Command, r report.Report) (err error) {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	printer := newPrinter(out, cmd.OutOrStdout())
+	printer.All = f.all
 	switch {
+	case f.output == "junit":
+		err = r.JUnit(out)
+	case f.output == "github":
+		err = r.GitHub(out, os.DirFS(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), ".")))
+	case f.output == "markdown":
+		err = r.Markdown(out)
 	case f.output == "text" && f.follow:
-		printer.Coverage(result)
+		printer.Ending(r.Result)
+		r.Print(printer)
 	case f.output == "text":
-		printer.Report(result)
+		printer.Report(r.Result)
+		r.Print(printer)
 	case !f.follow:
 		encoder := newEncoder(out)
-		for finding := range result.Findings(f.advice) {
-			if err := encoder.Encode(finding); err != nil {
-				return err
-			}
+		for finding := range r.Findings(f.advice) {
+			err = cmp.Or(err, encoder.Encode(finding))
 		}
 	}
-	return out.Flush()
+	return cmp.Or(err, out.Flush())
 }

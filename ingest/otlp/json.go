@@ -1,7 +1,6 @@
 package otlp
 
 import (
-	"cmp"
 	"encoding/base64"
 	"errors"
 	"strconv"
@@ -23,9 +22,7 @@ func (d *decoder) jsonRequest(body string) error {
 	each(resources, func(logs gjson.Result) {
 		d.resource = record.Labels{}
 		each(logs.Get("resource.attributes"), func(attribute gjson.Result) {
-			value := attribute.Get("value")
-			// Of a list, such as an image's tags, the first serves as the label.
-			d.resource.Set(attribute.Get("key").Str, cmp.Or(value.Get("stringValue").Str, value.Get("arrayValue.values.0.stringValue").Str))
+			d.resource.Set(attribute.Get("key").Str, attribute.Get("value.stringValue").Str)
 		})
 		each(logs.Get("scopeLogs"), func(scope gjson.Result) { each(scope.Get("logRecords"), d.jsonRecord) })
 	})

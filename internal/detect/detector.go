@@ -37,13 +37,6 @@ type Suspecter interface {
 	Suspect(c *Case, log Excerpt) string
 }
 
-// Pacer is a Detector that can say how fast an object is reconciled, also where that is no fault.
-type Pacer interface {
-	Detector
-	// Pace returns its reconciles a minute since a time, and whether several containers make them side by side.
-	Pace(o *Object, since, now int64) (perMinute float64, shared bool)
-}
-
 // Excerpt is the first and the last time in a short log, and the number of its lines.
 type Excerpt struct{ Start, End, Lines int64 }
 
@@ -81,8 +74,6 @@ type Spec struct {
 
 	// MaxCounters bounds its counters of one label for one object. It is 8 if zero.
 	MaxCounters int
-	// MinBuckets is how many of a counter's buckets are kept at least, where Observe itself looks back at them.
-	MinBuckets int64
 	// Retention is how long an idle counter is kept, if its rule alone would not keep it as long.
 	Retention time.Duration
 	// NewState returns what it keeps with each counter besides the counts. It may be nil.

@@ -127,9 +127,7 @@ func (e *Engine) observeAudit(op *operator, s *stream, event *audit.Event) {
 	}
 	r.Cluster.Note(r, in.Subject, in.At)
 	for _, d := range e.auditDetectors {
-		if !d.off {
-			e.showRequest(d, op)
-		}
+		e.showRequest(d, op)
 	}
 	in.Request = nil
 }

@@ -45,8 +45,6 @@ type Engine struct {
 	// auditDetectors and auditSpecs are the same for audit logs.
 	auditDetectors []detector
 	auditSpecs     map[string]*detect.Spec
-	// pacer is the detector that counts reconciles, if there is one.
-	pacer detect.Pacer
 
 	rules *ruleset.Set
 	// readerVersion says how the rules have lines read.
@@ -91,8 +89,6 @@ type Engine struct {
 type detector struct {
 	detect.Detector
 	spec *detect.Spec
-	// off is set while no rule uses it.
-	off bool
 }
 
 // New returns an engine with the built-in detectors.
@@ -116,12 +112,9 @@ func newEngine(registry detect.Registry, set *ruleset.Set, cfg Config) (*Engine,
 		spec := d.Spec()
 		if spec.Audit {
 			spec.NewState = func() snapshot.Value { return &detect.Attribution{} }
-			e.auditDetectors, e.auditSpecs[spec.Name] = append(e.auditDetectors, detector{Detector: d, spec: &spec}), &spec
+			e.auditDetectors, e.auditSpecs[spec.Name] = append(e.auditDetectors, detector{d, &spec}), &spec
 		} else {
-			e.detectors, e.specs[spec.Name] = append(e.detectors, detector{Detector: d, spec: &spec}), &spec
-		}
-		if pacer, ok := d.(detect.Pacer); ok {
-			e.pacer = pacer
+			e.detectors, e.specs[spec.Name] = append(e.detectors, detector{d, &spec}), &spec
 		}
 	}
 	e.env.Engine, e.input.Env = e, &e.env

@@ -71,7 +71,11 @@ func (p *Printer) advice(advice []model.Alert) {
 	}
 	groups := slices.SortedFunc(maps.Values(byOperator), func(a, b []model.Alert) int { return largestFirst(a[0], b[0]) })
 	p.line("\n%s  %s", p.Paint(terminal.Bold, "Advice"), p.Paint(terminal.Faint, "true, but no alert; --advice --output json lists all"))
-	for _, group := range groups[:min(len(groups), maxAdvised)] {
+	shown := len(groups)
+	if !p.All {
+		shown = min(shown, maxAdvised)
+	}
+	for _, group := range groups[:shown] {
 		about := group[0].Rule
 		if len(group) > 1 {
 			about += ", and " + text.Count(int64(len(group)-1), "more findings")
@@ -79,7 +83,7 @@ func (p *Printer) advice(advice []model.Alert) {
 		p.line("  %s  %s", group[0].Operator, p.Paint(terminal.Faint, about))
 		p.prose(4, group[0].Summary)
 	}
-	if len(groups) > maxAdvised {
-		p.line("  and advice for %s", text.Count(int64(len(groups)-maxAdvised), "more operators"))
+	if len(groups) > shown {
+		p.line("  and advice for %s", text.Count(int64(len(groups)-shown), "more operators"))
 	}
 }

@@ -46,14 +46,19 @@ type auditReader struct {
 	failed   error
 }
 
-func (s auditSink) reader(input Input) *auditReader {
-	r := &auditReader{}
+func (p *pipeline) auditReader(input Input) *auditReader {
+	r, s := &auditReader{}, p.audit
 	r.Decoder = audit.NewDecoder(func(e *audit.Event) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if e.Cluster = cmp.Or(input.Source.Cluster, e.Cluster); r.failed == nil {
-			r.failed = s.take(e)
+		if r.failed != nil || !p.Window.Holds(time.Unix(0, e.Time).UTC()) {
+			return
 		}
+		e.Cluster = cmp.Or(input.Source.Cluster, e.Cluster)
+		if p.found.Kinds.Complete(&e.Object, ""); p.OnAudit != nil {
+			p.OnAudit(e)
+		}
+		r.failed = s.take(e)
 	})
 	r.KeepHeartbeats = s.keepHeartbeats
 	return r

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/audit"
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/testing/audittest"
+	"github.com/loopwatch/loopwatch/internal/testing/bundletest"
 )
 
 // slowFight lasts an hour, which is far beyond the disorder that the engine takes.
@@ -23,11 +25,11 @@ func slowFight() []string {
 
 func scanFiles(t *testing.T, s *Scanner, files ...string) Result {
 	t.Helper()
-	var inputs []Input
+	var inputs []bundle.Log
 	for _, file := range files {
-		inputs = append(inputs, FromReader("file", strings.NewReader(file), ""))
+		inputs = append(inputs, bundle.FromReader("file", strings.NewReader(file), ""))
 	}
-	r, err := s.Scan(t.Context(), inputs)
+	r, err := s.Scan(t.Context(), logs(inputs...))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +50,7 @@ func TestAnAuditLogInAnyOrderAndForm(t *testing.T) {
 	for name, files := range map[string][]string{
 		"plain":                      {join(lines)},
 		"newest first, in one list":  {audittest.EventList(reversed)},
-		"two servers":                {join(servers[0]), gzipped(join(servers[1]))},
+		"two servers":                {join(servers[0]), bundletest.Gzip(join(servers[1]))},
 		"one server after the other": {join(servers[0]) + join(servers[1])},
 		"twice":                      {join(lines), join(lines)},
 		"saved on Windows":           {"\ufeff" + strings.Join(lines, "\r\n")},
@@ -90,7 +92,7 @@ func TestParseShowsEveryFinishedWrite(t *testing.T) {
 		audittest.Request{At: 2 * time.Second, User: "jo", Verb: "patch", Object: "pods:shop/a", Code: 201},
 		audittest.Request{At: 3 * time.Second, User: "jo", Verb: "delete", Object: "pods:shop/a", Code: 404, Message: "not found"})
 	var got []string
-	err = newScanner(t).Observations(t.Context(), []Input{FromReader("log", strings.NewReader(log.Text()), "")},
+	err = newScanner(t).Observations(t.Context(), logs(bundle.FromReader("log", strings.NewReader(log.Text()), "")),
 		func(lines []model.Observation) error { return fmt.Errorf("taken for log lines: %+v", lines) },
 		func(e *audit.Event) error {
 			r := NewAuditRecord(e, masker)

@@ -3,20 +3,22 @@ package scan
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loopwatch/loopwatch/internal/audit"
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/source"
 )
 
-// Follow reads inputs as they are written, until they end or ctx does. At each
+// Follow reads pipes as they are written, until they end or ctx does, and files as they are. At each
 // tick it reports the alerts that have fired or resolved since the last.
-func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.Time, report func(model.Alert) error) (Result, error) {
+func (s *Scanner) Follow(ctx context.Context, found *bundle.Contents, ticks <-chan time.Time, report func(model.Alert) error) (Result, error) {
 	e, err := s.newEngine()
 	if err != nil {
 		return Result{}, err
@@ -26,20 +28,25 @@ func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.
 
 	var mu sync.Mutex // guards e
 	readers, reading := errgroup.WithContext(ctx)
-	p := s.start(reading, true, auditSink{mu: &mu, take: func(event *audit.Event) error {
+	p := s.start(reading, found, true, auditSink{mu: &mu, take: func(event *audit.Event) error {
 		ingestAudit(e, event, s.Now())
 		return nil
 	}})
-	for _, input := range inputs {
-		readers.Go(func() error {
-			return merge(reading, []*cursor{p.open(reading, input, maxWorkers)}, func(observations []model.Observation, d source.Delivery) error {
-				mu.Lock()
-				defer mu.Unlock()
-				e.Observe(observations, d)
-				return nil
-			})
-		})
+	observe := func(observations []model.Observation, d source.Delivery) error {
+		mu.Lock()
+		defer mu.Unlock()
+		e.Observe(observations, d)
+		return nil
 	}
+	var files []Input
+	for _, input := range slices.Concat(p.pickOperators(), inputsOf(found.Events)) {
+		if input.Pipe {
+			readers.Go(func() error { return p.read(reading, []Input{input}, observe) })
+		} else {
+			files = append(files, input)
+		}
+	}
+	readers.Go(func() error { return p.read(reading, files, observe) })
 	ended := make(chan error, 1)
 	go func() { ended <- readers.Wait() }()
 
@@ -56,7 +63,7 @@ func (s *Scanner) Follow(ctx context.Context, inputs []Input, ticks <-chan time.
 			defer mu.Unlock()
 			e.Finish()
 			err = reportEach(follower.Update(s.Now(), e.Changes()), report)
-			return result(e), err
+			return p.result(e), err
 		}
 		// A laptop that slept saw nothing, which is not the operator's silence.
 		const longestTick = 10 * time.Second

@@ -2,56 +2,112 @@ package scan
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"regexp"
 	"slices"
+
+	"github.com/loopwatch/loopwatch/internal/jsonlist"
+	"github.com/loopwatch/loopwatch/internal/layout"
 )
 
 const (
 	blockSize = 128 << 10
-	// longestLine bounds a line, in bytes; the rest of a longer one is passed
-	// over. It is large because a whole JSON list can be one line.
-	longestLine = 64 << 20
+	// maxLine bounds a line, in bytes; the rest of a longer one is passed over. It is large because an audit event can be.
+	maxLine = 64 << 20
 )
 
-// blockReader reads whole lines, many at a time.
+var startsJSON = regexp.MustCompile(`\A\s*(?:\[\s*)?\{\s*"`)
+
+// blockReader reads whole lines, many at a time. A long line of JSON is read item by item, with each as a line.
 type blockReader struct {
 	r io.Reader
-	// rest is the start of a line that the last block left unfinished.
-	rest []byte
-	// skipping is set within a line that was too long.
-	skipping bool
+	// unread has been taken from r, and comes before the rest of it. failed is r's error, which comes after unread.
+	unread []byte
+	failed error
+	// items is set within a long line of JSON, and ofItems if the latest block came from there.
+	items   *jsonlist.Reader
+	ofItems bool
+	// broken counts the long lines whose JSON could not be read to its end.
+	broken int
+}
+
+func (b *blockReader) read(p []byte) (n int, err error) {
+	if len(b.unread) > 0 {
+		n = copy(p, b.unread)
+		b.unread = b.unread[n:]
+		return n, nil
+	}
+	if b.failed == nil {
+		n, b.failed = b.r.Read(p)
+	}
+	if n > 0 {
+		return n, nil
+	}
+	return 0, b.failed
+}
+
+func (b *blockReader) putBack(p []byte) { b.unread = slices.Concat(p, b.unread) }
+
+// restOfLine reads a blockReader up to its next line break, which it leaves unread.
+type restOfLine struct{ *blockReader }
+
+func (l restOfLine) Read(p []byte) (int, error) {
+	n, err := l.read(p)
+	if at := bytes.IndexByte(p[:n], '\n'); at >= 0 {
+		l.putBack(p[at:n])
+		return at, io.EOF
+	}
+	return n, err
 }
 
 // next returns the lines that the next reads complete, in buffer if it is large
 // enough. The last block comes with an error, which is io.EOF at a proper end.
 func (b *blockReader) next(buffer []byte) (block []byte, err error) {
-	block = append(slices.Grow(buffer[:0], blockSize), b.rest...)
+	if b.ofItems = b.items != nil; b.ofItems {
+		return b.nextItems(buffer[:0]), nil
+	}
+	block = slices.Grow(buffer[:0], 2*blockSize)
 	end := 0
 	for end == 0 {
 		held := len(block)
 		var n int
-		block = slices.Grow(block, blockSize/2)
-		n, err = b.r.Read(block[held:cap(block)])
-		if block = block[:held+n]; b.skipping {
-			_, after, found := bytes.Cut(block[held:], []byte("\n"))
-			block, b.skipping = append(block[:held], after...), !found
-		}
+		block = slices.Grow(block, blockSize)
+		n, err = b.read(block[held : held+blockSize])
+		block = block[:held+n]
 		switch at := bytes.LastIndexByte(block[held:], '\n'); {
 		case err != nil:
 			return withNewlines(block), err
 		case at >= 0:
 			end = held + at + 1
-		case len(block) >= longestLine:
-			end, b.skipping = len(block), true
-		case len(block) > blockSize/2:
-			end = bytes.LastIndexByte(block[held:max(held, len(block)-1)], '\r') + 1
-			if end > 0 {
-				end += held
-			}
+		case len(block) > blockSize/2 && bytes.IndexByte(block[held:len(block)-1], '\r') >= 0:
+			end = bytes.LastIndexByte(block[:len(block)-1], '\r') + 1
+		case len(block) > layout.MaxRecord && startsJSON.Match(block):
+			b.putBack(block)
+			b.items = jsonlist.NewReader(restOfLine{b})
+			return b.next(block)
+		case len(block) >= maxLine:
+			_, _ = io.Copy(io.Discard, restOfLine{b}) // a failure comes back on the next read
+			return block, nil
 		}
 	}
-	b.rest = append(b.rest[:0], block[end:]...)
+	b.putBack(block[end:])
 	return withNewlines(block[:end]), nil
+}
+
+func (b *blockReader) nextItems(block []byte) []byte {
+	for len(block) < blockSize {
+		item, err := b.items.Next()
+		if err != nil {
+			if b.items = nil; !errors.Is(err, io.EOF) {
+				b.broken++
+				_, _ = io.Copy(io.Discard, restOfLine{b})
+			}
+			break
+		}
+		block = append(append(block, item...), '\n')
+	}
+	return block
 }
 
 // withNewlines mends a block whose lines end in a lone carriage return, as some old editors save them.

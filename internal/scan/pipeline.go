@@ -6,13 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/audit"
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/meaning"
@@ -31,10 +33,21 @@ type Scanner struct {
 	Config engine.Config
 	// Now is the present, which supplies a missing year.
 	Now func() time.Time
-	// Warn is told of a file that is passed over or cut short.
+	// Warn is told of what cannot be read or reported.
 	Warn func(error)
-	// Read counts the bytes taken from the inputs. It may be read at any time.
-	Read atomic.Int64
+
+	// The rest is optional.
+
+	// Window leaves out the records outside it.
+	Window *source.Window
+	// EnoughLog is the least log in which the rules can fire, if that is not the usual.
+	EnoughLog time.Duration
+	// OnAudit is shown each audit event. Filter may change or drop alerts before they are grouped.
+	OnAudit func(*audit.Event)
+	Filter  func([]model.Alert) []model.Alert
+
+	// Read counts the bytes of text that have been read, out of Size if that is not 0. They may be read at any time.
+	Read, Size atomic.Int64
 }
 
 // chunk is a run of one input's records on its way through the pipeline.
@@ -50,6 +63,9 @@ type chunk struct {
 // pipeline understands the records of its inputs on several cores, and hands each input's back in order.
 type pipeline struct {
 	*Scanner
+	found  *bundle.Contents
+	gaps   gapList
+	status podStatus
 	// live is set for logs that are still being written, whose lines must not wait for those that follow them.
 	live  bool
 	audit auditSink
@@ -60,8 +76,11 @@ type pipeline struct {
 }
 
 // start returns a pipeline that runs until ctx ends.
-func (s *Scanner) start(ctx context.Context, live bool, audit auditSink) *pipeline {
-	p := &pipeline{Scanner: s, live: live, audit: audit, work: make(chan *chunk, maxWorkers), chunks: sync.Pool{New: func() any { return &chunk{} }}}
+func (s *Scanner) start(ctx context.Context, found *bundle.Contents, live bool, audit auditSink) *pipeline {
+	p := &pipeline{Scanner: s, found: found, live: live, audit: audit, work: make(chan *chunk, maxWorkers), chunks: sync.Pool{New: func() any { return &chunk{} }}}
+	for _, gap := range found.Gaps {
+		p.noteGap(gap)
+	}
 	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
 		go p.understand(ctx)
 	}
@@ -76,8 +95,24 @@ func (p *pipeline) understand(ctx context.Context) {
 			return
 		case c := <-p.work:
 			c.observations = source.Read(reader, c.observations[:0], c.entries)
+			p.completeKinds(c.observations)
 			close(c.understood)
 		}
+	}
+}
+
+// completeKinds gives objects the kinds of the bundle's CustomResourceDefinitions.
+func (p *pipeline) completeKinds(observations []model.Observation) {
+	if p.found.Kinds.Empty() {
+		return
+	}
+	for i := range observations {
+		o, controller := &observations[i], ""
+		if o.ObjectFrom == model.FromOwner {
+			controller = o.Controller
+		}
+		p.found.Kinds.Complete(&o.Object, controller)
+		p.found.Kinds.Complete(&o.Target, "")
 	}
 }
 
@@ -88,7 +123,9 @@ type cursor struct {
 	queue  chan *chunk
 	failed error        // set before queue is closed
 	events *auditReader // not to be read before queue is closed
-	chunk  *chunk
+	// cut counts the records that were too long to be read whole. It too is set before queue is closed.
+	cut   int
+	chunk *chunk
 	// delivery is that of chunk, and read is set once the input has given a record.
 	delivery source.Delivery
 	read     bool
@@ -96,8 +133,13 @@ type cursor struct {
 
 // open starts to read an input, up to ahead chunks ahead of the cursor.
 func (p *pipeline) open(ctx context.Context, input Input, ahead int) *cursor {
-	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, ahead), events: p.audit.reader(input)}
-	c.delivery = source.Delivery{Live: p.live, Sender: p.inputs.Add(1)}
+	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, ahead), events: p.auditReader(input)}
+	c.delivery = source.Delivery{Live: p.live, Sender: p.inputs.Add(1), Window: p.Window}
+	if !p.found.Date.IsZero() {
+		// A time with no year gets the one that brings it nearest to this, and logs are older than their bundle.
+		const typicalAge = 90 * 24 * time.Hour
+		c.delivery.Dated = p.found.Date.Add(-typicalAge).UnixNano()
+	}
 	go func() {
 		defer close(c.queue)
 		c.failed = c.split(ctx)
@@ -111,25 +153,42 @@ func (c *cursor) split(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	in, err := decode(countingReader{file, &c.Read})
-	if err != nil {
-		return err
-	}
-	if in, err = c.events.document(in, c.live); in == nil {
+	in, err := c.events.document(countingReader{file, &c.Read}, c.live)
+	if in == nil {
 		return err
 	}
 	splitter, blocks := layout.Splitter{Base: c.input.Source}, blockReader{r: in}
+	defer func() { c.cut += blocks.broken }()
 	var held []layout.Entry
+	// items counts the lines that the block reader has made of long lines of JSON.
+	items := 0
 	for err == nil {
 		next := c.take()
 		next.block, err = blocks.next(next.block)
 		next.entries = append(next.entries, held...)
+		linesBefore := c.events.line
 		for line := range strings.Lines(text.Borrow(next.block)) {
 			next.entries = c.events.push(&splitter, next.entries, line)
 		}
-		if held = held[:0]; err != nil {
+		if err != nil {
 			next.entries = splitter.Flush(next.entries)
-		} else if !c.live {
+		}
+		for i := len(held); i < len(next.entries); i++ {
+			entry := &next.entries[i]
+			if blocks.ofItems {
+				entry.Line = linesBefore + 1
+			}
+			if entry.Line -= items; len(entry.Text) >= layout.MaxRecord {
+				c.cut++
+			}
+		}
+		if blocks.ofItems {
+			items += c.events.line - linesBefore
+		}
+		if c.input.onlyEvents {
+			next.entries = slices.DeleteFunc(next.entries, func(e layout.Entry) bool { return !layout.MayBeEvent(e.Text) })
+		}
+		if held = held[:0]; err == nil && !c.live {
 			next.entries, held = holdUnfinished(next.entries, held)
 		}
 		for _, queue := range [...]chan *chunk{c.queue, c.work} {
@@ -144,6 +203,17 @@ func (c *cursor) split(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+type countingReader struct {
+	io.Reader
+	count *atomic.Int64
+}
+
+func (c countingReader) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.count.Add(int64(n))
+	return n, err
 }
 
 func (p *pipeline) take() *chunk {
@@ -204,24 +274,22 @@ func (c *cursor) start() int64 {
 	return 0
 }
 
-// finish says why an input ended early, if that should end the scan too.
+// finish notes what could not be read of an input. It returns an error if that should end the scan too.
 func (c *cursor) finish() error {
-	var unreadable *fs.PathError
 	if warning := c.events.warning(c.input); warning != nil {
-		c.Warn(warning)
+		c.noteGap(warning)
+	}
+	if c.cut > 0 && !c.input.onlyEvents {
+		c.noteGap(fmt.Errorf("%s: %s over %d KiB, read only in part", c.input.Name, text.Count(int64(c.cut), "records"), layout.MaxRecord>>10))
 	}
 	switch {
 	case c.events.failed != nil:
 		return c.events.failed
 	case c.failed == nil:
-	case errors.As(c.failed, &unreadable):
-		return c.failed
-	case c.read || c.events.Events > 0:
-		c.Warn(fmt.Errorf("%s is damaged or cut short, and was read up to there: %w", c.input.Name, c.failed))
-	case c.input.Found:
-		c.Warn(fmt.Errorf("passed over %s: %w", c.input.Name, c.failed))
-	default:
+	case c.input.Named && !c.read && c.events.Events == 0 && !errors.Is(c.failed, context.Canceled):
 		return fmt.Errorf("%s: %w", c.input.Name, c.failed)
+	default:
+		c.noteGap(bundle.Gap(c.input.Name, c.failed))
 	}
 	return nil
 }

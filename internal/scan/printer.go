@@ -3,6 +3,7 @@ package scan
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/terminal"
 )
@@ -12,13 +13,29 @@ import (
 type Printer struct {
 	Out io.Writer
 	terminal.Style
+	// All writes every incident, operator and name, however long that makes a report.
+	All bool
 	// Err is the first failure to write.
 	Err error
+
+	// lines counts the lines written.
+	lines int
 }
 
 func (p *Printer) line(format string, args ...any) {
+	p.lines += 1 + strings.Count(format, "\n")
 	if p.Err == nil {
 		_, p.Err = fmt.Fprintf(p.Out, format+"\n", args...)
+	}
+}
+
+// Section writes lines under a heading, if there are any.
+func (p *Printer) Section(heading string, lines []string) {
+	if len(lines) > 0 {
+		p.line("\n%s", p.Paint(terminal.Bold, heading))
+	}
+	for _, line := range lines {
+		p.line("  %s", line)
 	}
 }
 

@@ -3,343 +3,158 @@ package scan
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/ruleset"
-	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
+// These keep the report of a large bundle to a few screens, unless Printer.All is set.
 const (
-	// maxNamed bounds the objects named of an incident that has many, and maxCovered the operators described in full.
-	maxNamed   = 8
-	maxCovered = 10
-	// maxRelated bounds the objects of one incident that are written in full beside the first.
-	maxRelated = 3
-	stampForm  = "2006-01-02 15:04:05"
+	// Incidents are written in full until they have taken fullLines, and then maxBrief more in brief.
+	fullLines, maxBrief = 70, 20
+	// maxSuspected bounds the suspicious objects.
+	maxSuspected = 5
 )
 
-// Report writes a scan's result: the verdict, the incidents, and how much could be seen.
+// Report writes a scan's result: the verdict, the incidents by weight, and how much could be seen.
 func (p *Printer) Report(r *Result) {
-	incidents := correlator.Incidents(r.Alerts)
-	p.verdict(r, len(incidents))
-	for i := range incidents {
-		p.incident(&incidents[i])
+	p.Verdict(r)
+	incidents := r.Incidents()
+	for start := p.lines; len(incidents) > 0 && (p.All || p.lines-start < fullLines || len(incidents) == 1); incidents = incidents[1:] {
+		p.Incident(&incidents[0])
 	}
+	if len(incidents) > 0 {
+		p.line("\n%s  %s", p.Paint(terminal.Bold, text.Count(int64(len(incidents)), "more incidents")), p.Paint(terminal.Faint, "--all writes each in full"))
+	}
+	for i := range incidents[:min(len(incidents), maxBrief)] {
+		p.brief(&incidents[i])
+	}
+	if len(incidents) > maxBrief {
+		p.line("  and %s", text.Count(int64(len(incidents)-maxBrief), "lesser ones"))
+	}
+	p.Remarks(r)
+}
+
+// Ending writes what is left to say once a followed log has ended, and its alerts have been written one by one.
+func (p *Printer) Ending(r *Result) {
+	p.line("")
+	p.Verdict(r)
+	p.Coverage(r)
+}
+
+// Remarks writes what follows the incidents: advice, suspicions and coverage.
+func (p *Printer) Remarks(r *Result) {
 	p.advice(r.Advice)
 	p.suspicions(r)
 	p.Coverage(r)
 }
 
-// verdict writes the one line that sums up a result. "Nothing found" is said only of a log that could have shown something.
-func (p *Printer) verdict(r *Result, incidents int) {
+// Verdict writes the one line that sums up a result. "No alerts" is said only of input that was read whole, and could have shown some.
+func (p *Printer) Verdict(r *Result) {
 	read := text.Count(r.Stats.Lines, "records")
 	if len(r.Operators) > 1 {
-		read += " of " + text.Count(int64(len(r.Operators)), "operators")
+		read += " of " + countOperators(r.Operators)
 	}
+	colour, verdict := terminal.Yellow, ""
 	switch {
 	case len(r.Alerts) > 0:
-		p.line("%s in %s", p.Paint(terminal.Red, fmt.Sprintf("%s (%s)",
-			text.Count(int64(incidents), "incidents"), text.Count(int64(len(r.Alerts)), "alerts"))), read)
-	case slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Ignored > 0 }):
-		p.line("%s in %s", p.Paint(terminal.Yellow, "No alerts but those that rules ignore"), read)
+		incidents := map[string]bool{}
+		for i := range r.Alerts {
+			incidents[r.Alerts[i].Incident] = true
+		}
+		colour, verdict = terminal.Red, fmt.Sprintf("%s (%s)", text.Count(int64(len(incidents)), "incidents"), text.Count(int64(len(r.Alerts)), "alerts"))
+		if len(r.Gaps) > 0 {
+			read += "; some of the input was left out"
+		}
 	case !r.Understood():
-		p.line("%s in %s", p.Paint(terminal.Yellow, "Nothing could be judged"), read)
-	case !slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return !short(&op) }):
-		p.line("%s in %s", p.Paint(terminal.Yellow, "No alerts, but too little log to be sure"), read)
+		verdict = "Nothing could be judged"
+	case len(r.Gaps) > 0:
+		verdict = "Some of the input was left out, and there are no alerts"
+	case r.Known > 0:
+		verdict = "No alerts but those in the baseline"
+	case slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Ignored > 0 }):
+		verdict = "No alerts but those that rules ignore"
+	case !slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return !r.isShort(&op) }):
+		verdict = "No alerts, but too little log to be sure"
 	case slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Visibility != model.VisibilityFull }):
-		p.line("%s in %s", p.Paint(terminal.Yellow, "No alerts, but not everything can be seen"), read)
+		verdict = "No alerts, but not everything can be seen"
 	default:
-		p.line("%s in %s", p.Paint(terminal.Green, "No alerts"), read)
+		colour, verdict = terminal.Green, "No alerts"
 	}
+	p.line("%s in %s", p.Paint(colour, verdict), read)
 }
 
-// incident writes the leading object in full, and names the others. Of those, one
-// that shows a new symptom or the other side of a fight is written in full too.
-func (p *Printer) incident(incident *correlator.Incident) {
-	objects := incident.ByObject()
-	var shown []*model.Alert
-	var related [][]*model.Alert
-	var alike []string
-	for i, alerts := range objects {
-		if i > 0 && (len(related) == maxRelated || !addsTo(shown, alerts)) {
-			alike = append(alike, nameBeside(objects[0][0], alerts[0]))
-			continue
-		}
-		if shown = append(shown, alerts...); i > 0 {
-			related = append(related, alerts)
+// countOperators counts apart those that are known only by their Events, of which a cluster has hundreds.
+func countOperators(operators []model.Operator) string {
+	var logs, events int64
+	for i := range operators {
+		if OnlyEvents(&operators[i]) {
+			events++
+		} else {
+			logs++
 		}
 	}
-	p.heading(objects[0][0], "")
-	if len(alike) > 0 {
-		names := strings.Join(alike[:min(len(alike), maxNamed)], ", ")
-		if len(alike) > maxNamed {
-			names += ", … (--output json lists all)"
-		}
-		p.prose(2, fmt.Sprintf("and %s alike: %s", text.Count(int64(len(alike)), "more objects"), names))
+	if logs == 0 || events == 0 {
+		return text.Count(logs+events, "operators")
 	}
-	p.symptoms(objects[0])
-	for _, alerts := range related {
-		p.heading(alerts[0], "  ↳ ")
-		p.symptoms(alerts)
-	}
+	return text.Count(logs, "operators") + " and " + text.Count(events, "reporters") + " of Events"
 }
 
-// addsTo reports whether an object's alerts say more than those shown so far.
-func addsTo(shown, alerts []*model.Alert) bool {
-	lead := alerts[0]
-	sameSymptom := func(a *model.Alert) bool { return a.Rule == lead.Rule && a.Object.MayShareKind(lead.Object) }
-	sameError := func(a *model.Alert) bool {
-		return a.Rule == lead.Rule && a.Evidence.ErrorKey != "" && a.Evidence.ErrorKey == lead.Evidence.ErrorKey
-	}
-	sameOperator := func(a *model.Alert) bool { return a.Operator == lead.Operator }
-	otherSide := len(lead.Rivals) > 0 && !slices.ContainsFunc(shown, sameOperator)
-	return otherSide || !slices.ContainsFunc(shown, sameSymptom) && !slices.ContainsFunc(shown, sameError)
-}
-
-// nameBeside names an alert's object, with its operator where that is not the lead's.
-func nameBeside(lead, a *model.Alert) string {
-	switch {
-	case a.Object.Name == "":
-		return a.Operator
-	case a.Operator != lead.Operator:
-		return a.Object.Path() + " (" + a.Operator + ")"
-	}
-	return a.Object.Path()
-}
-
-// symptoms writes the alerts on one object. Where a second witness, such as the
-// operator's Events, shows the same symptom at the same time, it is only named.
-func (p *Printer) symptoms(alerts []*model.Alert) {
-	var shown []*model.Alert
-	for _, a := range alerts {
-		if slices.ContainsFunc(shown, func(other *model.Alert) bool { return sameSymptomElsewhere(a, other) }) {
-			continue
-		}
-		p.symptom(withoutRepeats(*a, shown))
-		for _, other := range alerts {
-			if sameSymptomElsewhere(other, a) {
-				p.row("Also in", other.Operator)
-			}
-		}
-		shown = append(shown, a)
-	}
-}
-
-func sameSymptomElsewhere(a, other *model.Alert) bool {
-	return a.Operator != other.Operator && a.Rule == other.Rule && a.Status == other.Status
-}
-
-// withoutRepeats drops from an alert what the symptoms shown before it have said.
-func withoutRepeats(a model.Alert, before []*model.Alert) *model.Alert {
-	for _, other := range before {
-		if slices.Equal(a.Evidence.Cycle, other.Evidence.Cycle) {
-			a.Evidence.Cycle = nil
-		}
-		if len(other.Rivals) > 0 {
-			a.Rivals = nil
-		}
-		// A loop that comes with another symptom is explained by it.
-		if a.Detector == ruleset.ReconcileLoop {
-			a.NextStep, a.Targets = "", nil
-		}
-	}
-	return &a
-}
-
-// Alert writes one alert by itself, as it fires or resolves.
-func (p *Printer) Alert(a *model.Alert) {
-	p.heading(a, "")
-	if a.Status == model.Resolved {
-		a = withoutRepeats(*a, []*model.Alert{a})
-	}
-	p.symptom(a)
-}
-
-func (p *Printer) heading(a *model.Alert, prefix string) {
+// brief writes an incident in two lines: what and where, and then its size and its error.
+func (p *Printer) brief(incident *correlator.Incident) {
+	lead := &incident.Alerts[0]
 	mark := p.Paint(terminal.Red, "●")
-	if a.Status == model.Resolved {
+	if incident.Status == model.Resolved {
 		mark = p.Paint(terminal.Green, "○")
 	}
-	where := "operator " + a.Operator
-	if a.Object.Name == "" && len(a.Actors) == 0 {
-		where = "the operator itself"
+	var where string
+	if !strings.Contains(incident.Title, incident.Operator) {
+		where = "  " + p.Paint(terminal.Faint, "operator "+incident.Operator)
 	}
-	if a.Controller != "" {
-		where += ", controller " + a.Controller
+	p.line("  %s %s%s", mark, incident.Title, where)
+	facts := fmt.Sprintf("%s in %s, until %s", text.Count(lead.Count, lead.Evidence.Unit), text.Duration(lead.LastSeenAt.Sub(lead.StartedAt)), lead.LastSeenAt.Format(stampForm))
+	if lead.Evidence.Error != "" {
+		facts += ": " + lead.Evidence.Error
 	}
-	p.line("\n%s%s %s  %s", prefix, mark, p.Paint(terminal.Bold, cmp.Or(a.Object.String(), a.Operator)), p.Paint(terminal.Faint, where))
-}
-
-func (p *Printer) symptom(a *model.Alert) {
-	style, state := terminal.Yellow, "firing"
-	switch {
-	case a.Resolution == model.Settled:
-		style, state = terminal.Green, "resolved: it settled"
-	case a.Resolution == model.Silent:
-		style, state = terminal.Green, "resolved: the log fell silent"
-	case a.Resolution == model.Withdrawn:
-		style, state = terminal.Green, "withdrawn: later lines showed it to be wrong"
-	case a.Status == model.Resolved:
-		style, state = terminal.Green, "resolved"
-	case a.Advice:
-		style, state = terminal.Cyan, "advice"
-	case a.Severity == model.Critical:
-		style = terminal.Red
-	}
-	e := &a.Evidence
-	p.line("\n  %s %s", p.Paint(style, a.Rule), p.Paint(terminal.Faint, fmt.Sprintf("· %s · %s", a.Severity, state)))
-	p.prose(4, a.Summary)
-	p.row("When", during(a.StartedAt, a.LastSeenAt))
-	p.row("Rate", strings.TrimSpace(rate(e.RatePerMinute, e.Unit)+"  "+p.Paint(terminal.Cyan, sparkline(e.History))))
-	p.row("Exceeds", p.Wrap(e.Threshold, captionWidth)...)
-	if len(e.Cycle) > 1 || len(e.Cycle) == 1 && e.Error == "" {
-		steps := make([]string, len(e.Cycle))
-		for i, step := range e.Cycle {
-			steps[i] = p.Paint(terminal.Faint, fmt.Sprintf("%2d", i+1)) + " " + text.Cut(step, p.Width-captionWidth-3)
-		}
-		p.row("Cycle", steps...)
-	}
-	for _, fact := range model.WriteFacts(a) {
-		var lines []string
-		for _, line := range fact.Lines {
-			lines = append(lines, p.Wrap(strings.ReplaceAll(line, "`", "'"), captionWidth)...)
-		}
-		p.row(fact.Caption, lines...)
-	}
-	var targets []string
-	for _, target := range a.Targets {
-		targets = append(targets, target.String())
-	}
-	p.row("Children", targets...)
-	p.row("Error", p.Wrap(strings.ReplaceAll(e.Error, "`", "'"), captionWidth)...)
-	for _, rival := range a.Rivals {
-		who := "operator " + rival.Operator
-		if rival.Operator == a.Operator {
-			who = "controller " + rival.Controller
-		}
-		p.row("Fight?", p.Wrap(fmt.Sprintf("%s is also part of an alert of %s, on %s", rival.Target, who, rival.Object), captionWidth)...)
-	}
-	p.row("Next", p.Wrap(a.NextStep, captionWidth)...)
-}
-
-func during(from, to time.Time) string {
-	end := to.Format(stampForm)
-	if end[:len(time.DateOnly)] == from.Format(time.DateOnly) {
-		end = to.Format(time.TimeOnly)
-	}
-	return from.Format(stampForm) + " to " + end + " UTC"
-}
-
-func rate(perMinute float64, unit string) string {
-	switch {
-	case perMinute >= 100:
-		return text.Number(int64(perMinute)) + " " + unit + " a minute"
-	case perMinute >= 1:
-		return fmt.Sprintf("%.2g %s a minute", min(perMinute, 99), unit)
-	case perMinute*60 >= 1:
-		return fmt.Sprintf("%.2g %s an hour", perMinute*60, unit)
-	}
-	return fmt.Sprintf("%.2g %s a day", perMinute*60*24, unit)
-}
-
-func sparkline(history []model.Span) string {
-	const maxBars = 30
-	bars := []rune(" ▁▂▃▄▅▆▇█")
-	var counts []int64
-	for group := range slices.Chunk(history, max(1, (len(history)+maxBars-1)/maxBars)) {
-		var sum int64
-		for _, span := range group {
-			sum += span.Count
-		}
-		counts = append(counts, sum)
-	}
-	if len(counts) < 3 {
-		return ""
-	}
-	highest, line := max(slices.Max(counts), 1), make([]rune, len(counts))
-	for i, count := range counts {
-		line[i] = bars[(count*int64(len(bars)-1)+highest-1)/highest]
-	}
-	return string(line)
+	const indent, leastWidth = 4, 100
+	p.line("%*s%s", indent, "", text.Cut(facts, max(p.Width, leastWidth)-indent))
 }
 
 func (p *Printer) suspicions(r *Result) {
+	shown, hidden := 0, 0
 	for i := range r.Operators {
 		op := &r.Operators[i]
 		suspicions, tooShort := r.Suspicions[op.Name]
 		if !tooShort || len(suspicions) == 0 && len(r.Operators) > 1 {
 			continue
 		}
+		if shown >= maxSuspected && !p.All {
+			hidden += len(suspicions)
+			continue
+		}
+		shown += len(suspicions)
 		for _, s := range suspicions {
 			p.line("\n%s %s  %s", p.Paint(terminal.Yellow, "?"), p.Paint(terminal.Bold, cmp.Or(s.Object.String(), op.Name)), p.Paint(terminal.Faint, "looks suspicious"))
 			for _, sign := range s.Signs {
 				p.prose(4, sentence("It", sign))
 			}
 		}
-		p.line("")
-		p.prose(0, fmt.Sprintf("This log spans %s. More is needed to tell a fault from a burst that settles: scan ten minutes or more, as with `kubectl logs --since=1h`.",
-			text.Duration(op.LastLineAt.Sub(op.FirstLineAt))))
-	}
-}
-
-// Coverage writes how well each operator's log was understood.
-func (p *Printer) Coverage(r *Result) {
-	if len(r.Operators) > 0 {
-		p.line("\n%s", p.Paint(terminal.Bold, "Coverage"))
-	}
-	for i := range r.Operators {
-		op := &r.Operators[i]
-		layouts := slices.SortedFunc(maps.Keys(op.Layouts), func(a, b string) int { return cmp.Or(cmp.Compare(op.Layouts[b], op.Layouts[a]), cmp.Compare(a, b)) })
-		passes := "passes not visible"
-		if op.PassesVisible {
-			passes = "passes counted by " + op.PassesBy
+		span := text.Duration(op.LastLineAt.Sub(op.FirstLineAt))
+		switch {
+		case len(r.Operators) > 1:
+			p.prose(4, fmt.Sprintf("The log of %s spans %s, which is too little to be sure.", op.Name, span))
+		case r.enoughLog < usualEnoughLog:
+			p.line("\nThis log spans %s. A test must run for %s or more to show a fault.", span, text.Duration(r.enoughLog))
+		default:
+			p.line("")
+			p.prose(0, fmt.Sprintf("This log spans %s. More is needed to tell a fault from a burst that settles: scan ten minutes or more, as with `kubectl logs --since=1h`.", span))
 		}
-		read := fmt.Sprintf("%s (%s) · %.0f%% tied to an object · %s", text.Count(op.Lines, "records"), strings.Join(layouts, ", "), 100*op.ObjectShare, passes)
-		units := [...]string{"passes", "lines"}
-		if op.AdmittedBy == source.ByAudit {
-			read, units = "the API server's audit log · "+text.Count(op.Lines, "writes")+", less heartbeats", [...]string{"updates", "requests"}
-		}
-		p.line("  %s  %s", op.Name, p.Paint(terminal.Faint, read))
-		if len(r.Operators) > maxCovered && op.Firing == 0 {
-			continue
-		}
-		if !op.FirstLineAt.IsZero() {
-			p.row("Spans", during(op.FirstLineAt, op.LastLineAt)+", "+text.Count(int64(op.Objects), "objects"))
-		}
-		p.row("Busiest", busiest(op.Busiest, units)...)
-		if op.Ignored > 0 {
-			p.row("Ignored", text.Count(int64(op.Ignored), "alerts")+", by the rules that `loopwatch rules list` shows")
-		}
-		p.row("Blind", p.Wrap(op.BlindSpot, captionWidth)...)
 	}
-	if r.Stats.SkippedLines > 0 {
-		p.prose(2, text.Count(r.Stats.SkippedLines, "records")+" of workloads that are not operators were left out; `operators.include` admits one.")
+	if hidden > 0 {
+		p.line("\n%s and %s in short logs, which --all shows", p.Paint(terminal.Yellow, "?"), text.Count(int64(hidden), "more objects"))
 	}
-	if r.Stats.EvictedObjects+r.Stats.EvictedOperators > 0 {
-		p.prose(2, "The log names more than can be tracked, so idle objects were forgotten; `state.max_objects` and `state.max_operators` set the limits.")
-	}
-}
-
-func busiest(activities []model.Activity, units [2]string) (lines []string) {
-	const maxShown = 3
-	for _, a := range activities[:min(len(activities), maxShown)] {
-		var counts []string
-		for _, c := range [...]struct {
-			n    int64
-			unit string
-		}{{a.Passes, units[0]}, {a.Conflicts, "conflicts"}, {a.Errors, "errors"}, {a.Lines, units[1]}} {
-			if c.n > 0 {
-				counts = append(counts, text.Count(c.n, c.unit))
-			}
-		}
-		lines = append(lines, a.Object.String()+": "+strings.Join(counts, ", "))
-	}
-	return lines
 }

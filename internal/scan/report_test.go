@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/terminal"
@@ -109,10 +110,10 @@ func TestReportShowsEachWitnessOnceAndBothSidesOfAFight(t *testing.T) {
 
 func TestAnOperatorsLogAndItsEventsAreOneIncident(t *testing.T) {
 	log := logtest.Passes("orders", 0, 20*time.Second, 40, logtest.Line{Message: "Created Service web"}, logtest.Line{At: time.Second, Message: "Deleted Service web"})
-	r, err := newScanner(t).Scan(t.Context(), []Input{
-		FromReader("queue-operator.log", strings.NewReader(log.Text("json")), ""),
-		FromReader("events.json", strings.NewReader(strings.Join(log.Events("queue-operator"), "\n")), ""),
-	})
+	r, err := newScanner(t).Scan(t.Context(), logs(
+		bundle.FromReader("queue-operator.log", strings.NewReader(log.Text("json")), ""),
+		bundle.FromReader("events.json", strings.NewReader(strings.Join(log.Events("queue-operator"), "\n")), ""),
+	))
 	if err != nil || len(r.Alerts) != 2 {
 		t.Fatalf("got %s (%v), want an alert of each witness", verdicts(r.Alerts), err)
 	}

@@ -2,13 +2,16 @@ package scan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/archive"
 	"github.com/loopwatch/loopwatch/internal/audit"
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/source"
@@ -24,20 +27,22 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 	defer cancel()
 	sorter, sink := sortAudit()
 	defer sink.close(sorter)
+	var p *pipeline
 	for round := range t.Times {
 		sink.take = func(e *audit.Event) error {
 			e.Time, e.ID = e.Time+int64(round)*int64(t.Every), e.ID+uint64(round)
 			return sorter.Add(e)
 		}
-		p := s.start(ctx, false, sink)
-		inputs := []Input{FromReader(t.Name, strings.NewReader(t.Log), t.Operator)}
+		logs := &bundle.Contents{Logs: []bundle.Log{bundle.FromReader(t.Name, strings.NewReader(t.Log), t.Operator)}}
 		if t.File != "" {
-			inputs, err = Inputs([]string{t.File}, nil, t.Operator)
+			logs, err = bundle.Open(ctx, []string{t.File}, bundle.Options{Operator: t.Operator, Limits: archive.DefaultLimits()})
 		}
 		if err == nil {
-			err = p.read(ctx, inputs, func(observations []model.Observation, d source.Delivery) error {
+			p = s.start(ctx, logs, false, sink)
+			err = p.read(ctx, slices.Concat(p.pickOperators(), inputsOf(logs.Events)), func(observations []model.Observation, d source.Delivery) error {
 				return j.observe(shift(observations, round, t.Every), d)
 			})
+			err = errors.Join(err, logs.Close())
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.Origin, err)
@@ -47,7 +52,7 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 		return nil, err
 	}
 	j.Finish()
-	found := result(j.Engine)
+	found := p.result(j.Engine)
 	if !found.Understood() {
 		faults = append(faults, "no line of the log was understood, or none has a time")
 	}

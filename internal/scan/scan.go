@@ -1,3 +1,4 @@
+// Package scan runs the engine over files, bundles, pipes or Loki, with no NATS, and reports what it finds.
 package scan
 
 import (
@@ -10,7 +11,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/ingest/lokipull"
 	"github.com/loopwatch/loopwatch/internal/audit"
-	"github.com/loopwatch/loopwatch/internal/correlator"
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/source"
@@ -18,55 +19,6 @@ import (
 
 // maxMerged bounds the files that are open at once. More are read an operator at a time.
 const maxMerged = 32
-
-// Result is what a scan found.
-type Result struct {
-	// Alerts has one alert per episode, in its final state.
-	Alerts []model.Alert
-	// Advice has the findings that are true but fail nothing, in the same form.
-	Advice    []model.Alert
-	Operators []model.Operator
-	// Suspicions are by operator, for those that have no alert and whose log is too short to be sure of.
-	Suspicions map[string][]engine.Suspicion
-	Stats      engine.Stats
-}
-
-// enoughLog is the least log in which every detector could fire.
-const enoughLog = 6 * time.Minute
-
-func short(op *model.Operator) bool {
-	return op.Visibility != model.VisibilityNone && op.LastLineAt.Sub(op.FirstLineAt) < enoughLog
-}
-
-func result(e *engine.Engine) Result {
-	_, alerts := correlator.Correlate(e.Alerts())
-	r := Result{Operators: e.Operators(), Suspicions: map[string][]engine.Suspicion{}, Stats: e.Stats()}
-	firing := map[string]bool{}
-	for _, a := range alerts {
-		if a.Advice {
-			r.Advice = append(r.Advice, a)
-			continue
-		}
-		r.Alerts = append(r.Alerts, a)
-		firing[a.Operator] = firing[a.Operator] || a.Status == model.Firing
-		if len(a.Actors) > 0 && a.Status == model.Firing {
-			firing[audit.Source(a.Cluster).Operator()] = true
-		}
-	}
-	for i := range r.Operators {
-		// A few pasted lines are worth describing, however far apart they are and even if they have no times.
-		const pastedLines = 50
-		if op := &r.Operators[i]; !firing[op.Name] && (short(op) || op.Lines <= pastedLines && len(e.Suspicions(op.Name)) > 0) {
-			r.Suspicions[op.Name] = e.Suspicions(op.Name)
-		}
-	}
-	return r
-}
-
-// Understood reports whether anything in the input could be judged.
-func (r *Result) Understood() bool {
-	return slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Visibility != model.VisibilityNone })
-}
 
 // consumer takes the observations of one chunk of an input. They are valid during the call.
 type consumer func([]model.Observation, source.Delivery) error
@@ -85,6 +37,7 @@ func (s *Scanner) newJudge() (*judge, error) {
 func (s *Scanner) newEngine() (*engine.Engine, error) {
 	e, err := engine.New(s.Rules, s.Config)
 	if err == nil {
+		e.RaiseLimits()
 		e.ReportPanics(func(p *engine.Panic) { s.Warn(p) })
 	}
 	return e, err
@@ -105,35 +58,71 @@ func (j *judge) judgeIfDue() {
 	}
 }
 
-// Scan reads inputs to their end, merged by time.
-func (s *Scanner) Scan(ctx context.Context, inputs []Input) (Result, error) {
+// Scan reads the operators' logs to their end, merged by time. The end of interrupt, which found must have
+// been opened with, ends the reading. What has been read by then is still judged.
+func (s *Scanner) Scan(interrupt context.Context, found *bundle.Contents) (Result, error) {
 	j, err := s.newJudge()
 	if err != nil {
 		return Result{}, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(interrupt))
 	defer cancel()
 	sorter, sink := sortAudit()
 	defer sink.close(sorter)
-	if err := s.start(ctx, false, sink).read(ctx, inputs, j.observe); err != nil {
+	p := s.start(ctx, found, false, sink)
+	inputs := p.pickOperators()
+	if err := p.readBundle(ctx, inputs, j); err != nil {
 		return Result{}, err
 	}
+	p.noteInterruption(interrupt)
 	if err := j.observeAudit(ctx, sorter, inputs, s.Now()); err != nil {
 		return Result{}, err
 	}
 	j.Finish()
-	return result(j.Engine), nil
+	return p.result(j.Engine), nil
 }
 
-// Observations passes what the detectors would see of inputs to emit, and each finished
+// readBundle reads the logs and then the Events, since the kubelet's count only for a pod that is known to be an operator's.
+func (p *pipeline) readBundle(ctx context.Context, logs []Input, j *judge) error {
+	p.status = newPodStatus(p.Scanner, p.found)
+	err := p.read(ctx, logs, func(observations []model.Observation, d source.Delivery) error {
+		p.status.noteCauses(observations)
+		return j.observe(observations, d)
+	})
+	if err != nil {
+		return err
+	}
+	p.status.judge(j.Operators())
+	return p.read(ctx, inputsOf(p.found.Events), func(observations []model.Observation, d source.Delivery) error {
+		return j.observe(slices.DeleteFunc(observations, p.status.refutes), d)
+	})
+}
+
+// pickOperators returns the inputs to read, and notes the workloads that are passed over.
+func (p *pipeline) pickOperators() []Input {
+	inputs, others := p.pick(p.found.Logs)
+	if len(others) > 0 {
+		p.found.Skipped[bundle.NotOperator] = others
+	}
+	var size int64
+	for _, input := range inputs {
+		if size += input.Size; input.Size == 0 {
+			return inputs
+		}
+	}
+	p.Size.Store(size)
+	return inputs
+}
+
+// Observations passes what the detectors would see of all logs to emit, and each finished
 // write in an audit log to emitWrite. They are valid during the call, and there is one call at a time.
-func (s *Scanner) Observations(ctx context.Context, inputs []Input, emit func([]model.Observation) error, emitWrite func(*audit.Event) error) error {
+func (s *Scanner) Observations(ctx context.Context, found *bundle.Contents, emit func([]model.Observation) error, emitWrite func(*audit.Event) error) error {
 	const maxStreams = 4096
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	streams := map[model.Source]*source.Stream{}
 	sink := auditSink{keepHeartbeats: true, mu: &sync.Mutex{}, take: emitWrite}
-	return s.start(ctx, false, sink).read(ctx, inputs, func(observations []model.Observation, d source.Delivery) error {
+	return s.start(ctx, found, false, sink).read(ctx, inputsOf(slices.Concat(found.Logs, found.Events)), func(observations []model.Observation, d source.Delivery) error {
 		sink.mu.Lock()
 		defer sink.mu.Unlock()
 		for rest := observations; len(rest) > 0; {
@@ -225,11 +214,13 @@ func (s *Scanner) Loki(ctx context.Context, cfg lokipull.Config, from, to time.T
 		j.judgeIfDue()
 		return err
 	}, progress)
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		return Result{}, err
 	}
 	j.Finish()
-	r := result(j.Engine)
+	p := &pipeline{Scanner: s, found: &bundle.Contents{}}
+	p.noteInterruption(ctx)
+	r := p.result(j.Engine)
 	r.Stats.SkippedLines += int64(skipped)
 	return r, nil
 }

@@ -2,14 +2,11 @@ package scan
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,8 +15,11 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/loopwatch/loopwatch/internal/archive"
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/bundletest"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 	"github.com/loopwatch/loopwatch/rules"
 )
@@ -37,7 +37,7 @@ func hotLoop() logtest.Log { return logtest.Passes("orders", 0, 100*time.Millise
 
 func scanText(t testing.TB, log string) Result {
 	t.Helper()
-	r, err := newScanner(t).Scan(t.Context(), []Input{FromReader("log", strings.NewReader(log), "ops/queues")})
+	r, err := newScanner(t).Scan(t.Context(), logs(bundle.FromReader("log", strings.NewReader(log), "ops/queues")))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,12 +54,21 @@ func verdicts(alerts []model.Alert) string {
 
 const theLoop = "ops/queues reconcile-loop Queue shop/orders 900 from 2026-03-02 09:00:00"
 
-func gzipped(s string) string {
-	var b bytes.Buffer
-	w := gzip.NewWriter(&b)
-	_, _ = io.WriteString(w, s)
-	_ = w.Close()
-	return b.String()
+func logs(all ...bundle.Log) *bundle.Contents { return &bundle.Contents{Logs: all} }
+
+// scanPath scans a file or folder as the command does.
+func scanPath(t testing.TB, s *Scanner, path string) Result {
+	t.Helper()
+	found, err := bundle.Open(t.Context(), []string{path}, bundle.Options{Limits: archive.DefaultLimits()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer found.Close()
+	r, err := s.Scan(t.Context(), found)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
 }
 
 func TestEveryWayOfSavingALogGivesOneResult(t *testing.T) {
@@ -82,7 +91,7 @@ func TestEveryWayOfSavingALogGivesOneResult(t *testing.T) {
 		"a prompt":    func(l []string) string { return "me@box:~$ kubectl logs deploy/queues\n" + plain(l) + "me@box:~$ " },
 		"colours":     each(func(s string) string { return "\x1b[32m" + s[:9] + "\x1b[0m" + s[9:] }),
 		"indented":    each(func(s string) string { return "    " + s }),
-		"gzip":        func(l []string) string { return gzipped(plain(l)) },
+		"gzip":        func(l []string) string { return bundletest.Gzip(plain(l)) },
 		"stern":       each(func(s string) string { return pod + " manager " + s }),
 		"kubectl":     each(func(s string) string { return "[pod/" + pod + "/manager] " + stamp + " " + s }),
 		"compose":     each(func(s string) string { return "queues-1  | " + s }),
@@ -136,49 +145,31 @@ func TestBlocksKeepEveryLine(t *testing.T) {
 	}
 }
 
-func writeFiles(t *testing.T, files map[string]string) string {
-	t.Helper()
-	dir := t.TempDir()
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
-}
-
 func TestAFoldersFilesAreMergedByTime(t *testing.T) {
 	// Read one after the other, the newer file would end the episode before the older was seen.
 	long := logtest.Passes("orders", 0, 100*time.Millisecond, 30_000)
 	after := logtest.Passes("other", time.Hour, 10*time.Second, 20_000)
-	dir := writeFiles(t, map[string]string{
+	dir := bundletest.Files{
 		"queues-7c9d5b8f64-aaaaa.txt":      "no log",
 		"queues-7c9d5b8f64-bbbbb.log":      slices.Concat(long[15_000:], after).Text("json"),
-		"queues-7c9d5b8f64-ccccc.log.1.gz": gzipped(long[:15_000].Text("json")),
+		"queues-7c9d5b8f64-ccccc.log.1.gz": bundletest.Gzip(long[:15_000].Text("json")),
 		"picture.png":                      "\x89PNG\x00\x00\x00",
-	})
-	s := newScanner(t)
-	var warnings []string
-	s.Warn = func(err error) { warnings = append(warnings, err.Error()) }
-	inputs, err := Inputs([]string{dir}, nil, "")
-	if err != nil {
-		t.Fatal(err)
+	}.Folder(t)
+	r := scanPath(t, newScanner(t), dir)
+	if got := verdicts(r.Alerts); got != "queues reconcile-loop Queue shop/orders 30000 from 2026-03-02 09:00:00" || r.Alerts[0].Resolution != model.Settled {
+		t.Errorf("got %q", got)
 	}
-	r, err := s.Scan(t.Context(), inputs)
-	if got := verdicts(r.Alerts); err != nil || got != "queues reconcile-loop Queue shop/orders 30000 from 2026-03-02 09:00:00" || r.Alerts[0].Resolution != model.Settled {
-		t.Errorf("got %q, %v", got, err)
-	}
-	if len(warnings) != 1 || !strings.Contains(warnings[0], "picture.png: this is not a text log") {
-		t.Errorf("warnings: %q", warnings)
+	if got := r.PassedOver(); got != "Passed over: 1 other file." {
+		t.Error(got)
 	}
 }
 
 func TestADamagedArchiveIsReadUpToTheDamage(t *testing.T) {
-	whole := gzipped(slices.Concat(hotLoop(), logtest.Passes("other", time.Hour, time.Minute, 900)).Text("json"))
+	whole := bundletest.Gzip(slices.Concat(hotLoop(), logtest.Passes("other", time.Hour, time.Minute, 900)).Text("json"))
 	s := newScanner(t)
 	var warning error
 	s.Warn = func(err error) { warning = err }
-	r, err := s.Scan(t.Context(), []Input{FromReader("log.gz", strings.NewReader(whole[:len(whole)-200]), "ops/queues")})
+	r, err := s.Scan(t.Context(), logs(bundle.FromReader("log.gz", strings.NewReader(whole[:len(whole)-200]), "ops/queues")))
 	if got := verdicts(r.Alerts); err != nil || got != theLoop || warning == nil {
 		t.Errorf("got %q, %v, and the warning %v", got, err, warning)
 	}
@@ -198,7 +189,7 @@ func TestFollowReportsBeforeTheInputEnds(t *testing.T) {
 		}
 	}()
 	var reported []model.Alert
-	_, err := newScanner(t).Follow(ctx, []Input{FromReader("stdin", in, "")}, ticks, func(a model.Alert) error {
+	_, err := newScanner(t).Follow(ctx, logs(bundle.FromReader("stdin", in, "")), ticks, func(a model.Alert) error {
 		reported = append(reported, a)
 		stop()
 		return nil

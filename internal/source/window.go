@@ -3,17 +3,26 @@ package source
 import (
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// Window is the stretch of a log that is judged.
+// Window is the stretch of a log that is judged. It is safe for concurrent use.
 type Window struct {
 	// From and Until are part of it. Each is zero for no bound.
 	From, Until time.Time
-	// First and Last are the earliest and the latest time that it has been asked about.
-	First, Last time.Time
+
+	mu          sync.Mutex
+	first, last time.Time
+}
+
+// Seen returns the earliest and the latest time that the window has been asked about.
+func (w *Window) Seen() (first, last time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.first, w.last
 }
 
 // Holds reports whether a time is in the window. w may be nil, for all time.
@@ -21,11 +30,13 @@ func (w *Window) Holds(at time.Time) bool {
 	if w == nil {
 		return true
 	}
-	if w.First.IsZero() || at.Before(w.First) {
-		w.First = at
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.first.IsZero() || at.Before(w.first) {
+		w.first = at
 	}
-	if at.After(w.Last) {
-		w.Last = at
+	if at.After(w.last) {
+		w.last = at
 	}
 	return !at.Before(w.From) && (w.Until.IsZero() || !at.After(w.Until))
 }

@@ -22,7 +22,7 @@ func TestAWindowKeepsItsPartOfALogAndOfAnEventsSeries(t *testing.T) {
 	if event := kept[2]; event.Time != at(20) || event.Series != (model.EventSeries{ID: 1, Count: 100, Since: at(10)}) {
 		t.Errorf("the series is %+v, up to %d", event.Series, event.Time)
 	}
-	if w.First.UnixNano() != at(5) || w.Last.UnixNano() != at(21) {
-		t.Errorf("it saw %s to %s", w.First, w.Last)
+	if first, last := w.Seen(); first.UnixNano() != at(5) || last.UnixNano() != at(21) {
+		t.Errorf("it saw %s to %s", first, last)
 	}
 }

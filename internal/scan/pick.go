@@ -1,0 +1,93 @@
+package scan
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/audit"
+	"github.com/loopwatch/loopwatch/internal/bundle"
+	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/source"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// Input is a log that is to be read.
+type Input struct {
+	bundle.Log
+	// onlyEvents is set for the log of a workload that is no operator, but prints Kubernetes Events or audit events.
+	onlyEvents bool
+}
+
+func inputsOf(logs []bundle.Log) []Input {
+	inputs := make([]Input, len(logs))
+	for i, log := range logs {
+		inputs[i].Log = log
+	}
+	return inputs
+}
+
+// pick returns the logs that are trusted, and those of the workloads that serve would take for operators. It
+// names the other workloads. Unlike serve it can look ahead, so it loses none of an operator's first lines.
+func (p *pipeline) pick(logs []bundle.Log) (inputs []Input, others []string) {
+	admission := p.Config.Admission(p.Rules)
+	admitted, hasEvents := map[string]bool{}, make([]bool, len(logs))
+	for i, log := range logs {
+		switch name := log.Source.Operator(); {
+		case admitted[name], admission.Excludes(name):
+		case log.Trusted, admission.ByName(name) != "":
+			admitted[name] = true
+		default:
+			var err error
+			if admitted[name], hasEvents[i], err = preview(log, admission); err != nil {
+				p.noteGap(bundle.Gap(log.Name, err))
+			}
+		}
+	}
+	named := map[string]bool{}
+	for i, log := range logs {
+		switch name := log.Source.Operator(); {
+		case log.Trusted, admitted[name]:
+			inputs = append(inputs, Input{Log: log})
+		case hasEvents[i]:
+			inputs = append(inputs, Input{Log: log, onlyEvents: true})
+		case !named[name]:
+			named[name], others = true, append(others, name)
+		}
+	}
+	return inputs, others
+}
+
+// preview reads a log up to the first line that only an operator writes.
+func preview(log bundle.Log, admission source.Admission) (isOperator, hasEvents bool, err error) {
+	in, err := log.Open()
+	if err != nil {
+		return false, false, err
+	}
+	defer in.Close()
+	// The empty record keeps a text that starts with an Event from being taken for a batch of them.
+	speaksAsOperator := func(s string) bool {
+		by, _ := admission.ByRecords([]model.Record{{}, {Line: s}})
+		return by != ""
+	}
+	holdsEvents := func(s string) bool { return layout.MayBeEvent(s) || audit.MayHold(s) }
+	var block []byte
+	for blocks := (blockReader{r: in}); err == nil; {
+		block, err = blocks.next(block)
+		// Most blocks are ruled out at once.
+		lines := text.Borrow(block)
+		if hasEvents = hasEvents || holdsEvents(lines); !speaksAsOperator(lines) {
+			continue
+		}
+		for line := range strings.Lines(lines) {
+			if speaksAsOperator(line) && !holdsEvents(line) {
+				return true, hasEvents, nil
+			}
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return false, hasEvents, err
+}

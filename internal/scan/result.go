@@ -1,0 +1,143 @@
+package scan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/audit"
+	"github.com/loopwatch/loopwatch/internal/bundle"
+	"github.com/loopwatch/loopwatch/internal/correlator"
+	"github.com/loopwatch/loopwatch/internal/engine"
+	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// Result is what a scan found.
+type Result struct {
+	// Alerts has one alert per episode, in its final state.
+	Alerts []model.Alert
+	// Known counts the alerts that a baseline has taken out of Alerts.
+	Known int
+	// Advice has the findings that are true but fail nothing, in the same form.
+	Advice    []model.Alert
+	Operators []model.Operator
+	// Suspicions are by operator, for those that have no alert and whose log is too short to be sure of.
+	Suspicions map[string][]engine.Suspicion
+	// Restarts are those in the pods' status that are part of no alert, the most first.
+	Restarts []Restarts
+	Stats    engine.Stats
+	// Skipped names what was passed over because it is not wanted.
+	Skipped map[bundle.Reason][]string
+	// Gaps says what was wanted, but could not be read or reported.
+	Gaps []string
+
+	enoughLog time.Duration
+}
+
+// usualEnoughLog is the least log in which every detector could fire.
+const usualEnoughLog = 6 * time.Minute
+
+func (r *Result) isShort(op *model.Operator) bool {
+	return op.Visibility != model.VisibilityNone && op.LastLineAt.Sub(op.FirstLineAt) < r.enoughLog
+}
+
+// result sums up an engine that has finished, with what the manifests beside its logs add.
+func (p *pipeline) result(e *engine.Engine) Result {
+	r := Result{
+		Operators: e.Operators(), Suspicions: map[string][]engine.Suspicion{}, Stats: e.Stats(),
+		Skipped: p.found.Skipped, enoughLog: cmp.Or(p.EnoughLog, usualEnoughLog),
+	}
+	// All lines of such an operator lay outside the window.
+	r.Operators = slices.DeleteFunc(r.Operators, func(op model.Operator) bool { return op.Lines == 0 })
+	p.noteLimits(&r)
+	r.Gaps = p.takeGaps()
+
+	var alerts []model.Alert
+	alerts, r.Restarts = p.status.addTo(e.Alerts())
+	if p.Filter != nil {
+		alerts = p.Filter(alerts)
+	}
+	_, alerts = correlator.Correlate(alerts)
+	firing := map[string]bool{}
+	for _, a := range alerts {
+		if a.Advice {
+			r.Advice = append(r.Advice, a)
+			continue
+		}
+		r.Alerts = append(r.Alerts, a)
+		firing[a.Operator] = firing[a.Operator] || a.Status == model.Firing
+		if len(a.Actors) > 0 && a.Status == model.Firing {
+			firing[audit.Source(a.Cluster).Operator()] = true
+		}
+	}
+	end := lastLine(r.Operators)
+	for i := range r.Operators {
+		// A few pasted lines are worth describing, however far apart they are and even if they have no times.
+		const pastedLines = 50
+		op := &r.Operators[i]
+		isExcerpt := r.isShort(op) || op.Lines <= pastedLines
+		if len(r.Operators) > maxCovered { // in a cluster's logs, a short one that ended long ago is only a quiet operator's
+			isExcerpt = r.isShort(op) && !OnlyEvents(op) && end.Sub(op.LastLineAt) < r.enoughLog
+		}
+		if firing[op.Name] || !isExcerpt {
+			continue
+		}
+		if suspicions := e.Suspicions(op.Name); r.isShort(op) || len(suspicions) > 0 {
+			r.Suspicions[op.Name] = suspicions
+		}
+	}
+	return r
+}
+
+func lastLine(operators []model.Operator) (last time.Time) {
+	for i := range operators {
+		if operators[i].LastLineAt.After(last) {
+			last = operators[i].LastLineAt
+		}
+	}
+	return last
+}
+
+// OnlyEvents reports whether an operator is known only by Events, as Kubernetes' own controllers are.
+func OnlyEvents(op *model.Operator) bool { return op.Layouts[layout.Event] == op.Lines }
+
+// noteLimits makes a gap of each of the engine's limits that was reached.
+func (p *pipeline) noteLimits(r *Result) {
+	heldBack := 0
+	for _, op := range r.Operators {
+		heldBack += op.HeldBack
+	}
+	if heldBack > 0 {
+		p.noteGap(fmt.Errorf("%s left out, as too many objects have one already", text.Count(int64(heldBack), "more alerts")))
+	}
+	if r.Stats.RefusedLines > 0 {
+		p.noteGap(fmt.Errorf("%s of further workloads left out, as there is room for at most %s; state.max_operators raises that",
+			text.Count(r.Stats.RefusedLines, "records"), text.Count(int64(r.Stats.Operators), "operators")))
+	}
+	if r.Stats.EvictedObjects > 0 {
+		p.noteGap(fmt.Errorf("the log names more than can be tracked, so idle objects were forgotten; state.max_objects allows at most %s",
+			text.Number(int64(p.Config.State.MaxObjects))))
+	}
+}
+
+// Understood reports whether anything in the input could be judged.
+func (r *Result) Understood() bool {
+	return len(r.Alerts)+r.Known > 0 || slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Visibility != model.VisibilityNone })
+}
+
+// Incidents returns the incidents by weight: the firing before the
+// resolved, then the more severe, and then the one in which more has recurred.
+func (r *Result) Incidents() []correlator.Incident {
+	incidents, counts := correlator.Incidents(r.Alerts), map[string]int64{}
+	for i := range r.Alerts {
+		counts[r.Alerts[i].Incident] += r.Alerts[i].Count
+	}
+	slices.SortStableFunc(incidents, func(a, b correlator.Incident) int {
+		// "firing" sorts before "resolved".
+		return cmp.Or(cmp.Compare(a.Status, b.Status), b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(counts[b.ID], counts[a.ID]))
+	})
+	return incidents
+}
