@@ -13,6 +13,8 @@ services:
         GO_IMAGE: ${GO_IMAGE:-golang:1.26.8}
     environment:
       LOOPWATCH_NATS_URL: nats://nats:4222
+      # The port is published on loopback, so silences may be added by a request that is addressed to localhost.
+      LOOPWATCH_HTTP_ALLOW_WRITES: localhost
       LOOPWATCH_LOKI_URL: ${LOOPWATCH_LOKI_URL-http://loki:3100}
       LOOPWATCH_SLACK_URL: ${LOOPWATCH_SLACK_URL:-}
       LOOPWATCH_WEBHOOK_URL: ${LOOPWATCH_WEBHOOK_URL:-}

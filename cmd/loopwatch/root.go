@@ -24,6 +24,6 @@ and says which object is stuck, since when, what repeats and what to look at nex
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newScanCommand(), newWhyCommand(), newParseCommand(), newRulesCommand(), newDemoCommand(), newServeCommand(), newHealthcheckCommand(), newVersionCommand(), newTestAlertCommand())
+	root.AddCommand(newScanCommand(), newWhyCommand(), newParseCommand(), newRulesCommand(), newDemoCommand(), newServeCommand(), newSilenceCommand(), newHealthcheckCommand(), newVersionCommand(), newTestAlertCommand())
 	return root
 }

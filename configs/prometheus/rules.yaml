@@ -68,6 +68,14 @@ groups:
           summary: The sink {{ $labels.sink }} has missed a notification for good.
           description: It refused one, or was down until one expired. Try it with loopwatch test-alert.
 
+      - alert: LoopwatchHistoryFull
+        expr: max by (job, namespace) (loopwatch_history_fill_ratio) > 0.9
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: Resolved incidents leave loopwatch's history before 30 days.
+          description: The history has a sixteenth of nats.storage_bytes; raise that to keep more.
+
       - alert: LoopwatchRulesNotReloaded
         expr: loopwatch_rules_last_reload_successful == 0
         for: 10m

@@ -21,8 +21,9 @@ var errStarting = errors.New("loopwatch is starting, and is not yet connected to
 
 // backend is the parts that need NATS.
 type backend struct {
-	bus   *bus.Bus
-	sinks []queuedSink
+	bus     *bus.Bus
+	sinks   []queuedSink
+	history historyReader
 	// gap says what the latest view lacked.
 	gap atomic.Pointer[string]
 }
@@ -38,6 +39,7 @@ func (a *App) openBackend(ctx context.Context) (_ *backend, err error) {
 	if b.bus, err = bus.Open(ctx, a.cfg.NATS, a.cfg.DataDir, a.registry, a.log); err != nil {
 		return nil, err
 	}
+	b.history.bus = b.bus
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, b.bus.Close())
@@ -59,7 +61,7 @@ func (a *App) openBackend(ctx context.Context) (_ *backend, err error) {
 
 func (a *App) newRoutes(reg prometheus.Registerer, stores func(sink string) sinks.Store) ([]*delivery.Route, error) {
 	return delivery.New(a.cfg.Sinks, delivery.Environment{
-		Links: a.cfg.Notify.Links(), Store: stores, Firing: viewer{a}.Alerts,
+		Links: a.cfg.Notify.Links(), Store: stores, Firing: viewer{a}.placedAlerts,
 		Stdout: a.opts.Stdout, Registerer: reg, Logger: a.log,
 	})
 }

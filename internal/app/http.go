@@ -116,6 +116,8 @@ func (a *App) routes() http.Handler {
 		Refusals: a.refusals,
 	})))
 
+	web.MountSilenceAPI(guarded, viewer{a}, a.writeGuard(), a.guards.ui.Require)
+
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", a.probe(nil, func(b *bus.Bus, _ context.Context) error { return b.Healthy() }))
 	mux.Handle("GET /readyz", a.probe(errStarting, (*bus.Bus).Ready))

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/bus"
@@ -56,6 +57,15 @@ func (v viewer) Gap() string {
 func (v viewer) Alerts(ctx context.Context) ([]model.Alert, error) {
 	view, err := v.view(ctx)
 	return correlator.Annotate(view.Alerts, view.Placements), err
+}
+
+// placedAlerts leaves out the alerts that are still on their way to the correlator, since a silence may cover them.
+func (v viewer) placedAlerts(ctx context.Context) ([]model.Alert, error) {
+	view, err := v.view(ctx)
+	return slices.DeleteFunc(correlator.Annotate(view.Alerts, view.Placements), func(a model.Alert) bool {
+		_, placed := view.Placements[a.ID]
+		return !placed
+	}), err
 }
 
 func (v viewer) Operators(ctx context.Context) ([]model.Operator, error) {

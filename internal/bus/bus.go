@@ -38,6 +38,7 @@ type Bus struct {
 	checkpoints   jetstream.Stream
 	notifications jetstream.Stream
 	sinkState     jetstream.Stream
+	history       jetstream.Stream
 	partitions    []*partition
 	correlator    *streamJob
 	// layoutFormat is the version of the stored layout. It only rises.
@@ -51,6 +52,8 @@ type Bus struct {
 	merged atomic.Pointer[mergedReports]
 	// started is set once the partitions and the correlator, as first assigned to this replica, have been loaded.
 	started atomic.Bool
+	// historyFull is set once it has been logged that the history is full.
+	historyFull atomic.Bool
 	// stopped maps the name of a job that cannot go on to the reason.
 	stopped sync.Map
 	// restoring lets one job at a time create streams anew.

@@ -81,7 +81,7 @@ func (c Config) embedded() bool { return c.URL == "" && c.URLFile == "" }
 
 func (c Config) minStorageBytes() int64 { return minBytesPerPartition * int64(c.Partitions) }
 
-// The shares of StorageBytes. What they leave, about 30%, is headroom for
+// The shares of StorageBytes. What they leave, about 23%, is headroom for
 // checkpoints: were there no room for those, no lines could ever be purged.
 func (c Config) partitionBytes() int64    { return c.StorageBytes / 8 * 3 / int64(c.Partitions) }
 func (c Config) notificationBytes() int64 { return c.StorageBytes / 4 }

@@ -134,6 +134,8 @@ func (m *relay) NextTick() time.Duration {
 func (m *relay) Placements() map[string]model.Placement { return maps.Clone(m.Placed) }
 func (m *relay) Snapshot(w io.Writer) error             { return json.NewEncoder(w).Encode(m) }
 func (m *relay) Restore(r io.Reader) error              { return json.NewDecoder(r).Decode(m) }
+func (*relay) Overview() model.Overview                 { return model.Overview{} }
+func (*relay) History() []model.HistoryRecord           { return nil }
 func (*relay) Close()                                   {}
 
 func withRelay(newDetectors func() Detectors) Machines {

@@ -45,6 +45,10 @@ type Correlator interface {
 	Tick(at time.Time) []model.Notification
 	// Placements returns a map, by alert id, that the machine will not change.
 	Placements() map[string]model.Placement
+	// Overview likewise returns values that the machine will not change.
+	Overview() model.Overview
+	// History returns the records that the latest Tick has made.
+	History() []model.HistoryRecord
 }
 
 // Machines makes a new machine each time that this replica takes up a job.
@@ -118,6 +122,12 @@ type correlatorProcessor struct {
 
 func (c *correlatorProcessor) consume(e entry, at time.Time) error {
 	u := e.update
+	if u.isCommand() {
+		if err := c.Receive(u.partition, u.content, at); err != nil {
+			return asDamage(err)
+		}
+		return nil
+	}
 	if u.number <= c.head.Received[u.sender] {
 		return nil
 	}
@@ -140,7 +150,10 @@ func (c *correlatorProcessor) tick(at time.Time, _ time.Duration) ([]outgoing, e
 		}
 		messages = append(messages, message)
 	}
-	return messages, nil
+	records, err := packHistory(c.History())
+	return append(messages, records...), err
 }
 
-func (c *correlatorProcessor) report() *report { return &report{Placements: c.Placements()} }
+func (c *correlatorProcessor) report() *report {
+	return &report{Placements: c.Placements(), Overview: c.Overview()}
+}

@@ -15,8 +15,9 @@ type metrics struct {
 	checkpoints, discarded             prometheus.Counter
 	checkpointSeconds                  prometheus.Histogram
 
-	published prometheus.Counter
-	expired   *prometheus.CounterVec
+	historyFill prometheus.Gauge
+	published   prometheus.Counter
+	expired     *prometheus.CounterVec
 
 	jobOwned, jobDamaged *prometheus.GaugeVec
 	jobRestarts          *prometheus.CounterVec
@@ -69,8 +70,9 @@ func newMetrics(reg prometheus.Registerer) *metrics {
 			Buckets: prometheus.ExponentialBuckets(0.005, 4, 7),
 		}),
 
-		published: counter("loopwatch_notifications_published_total", "Notifications queued for the sinks."),
-		expired:   counters("loopwatch_notifications_expired_total", "sink", "Notifications that left the stream, by age, for room or through damage, before a sink took them."),
+		historyFill: gauge("loopwatch_history_fill_ratio", "Share of the history's room in use, when this replica last wrote or read it. Near 1, incidents leave it early."),
+		published:   counter("loopwatch_notifications_published_total", "Notifications queued for the sinks."),
+		expired:     counters("loopwatch_notifications_expired_total", "sink", "Notifications that left the stream, by age, for room or through damage, before a sink took them."),
 
 		// Prometheus reserves the label "job" for the scrape.
 		jobOwned:    gauges("loopwatch_job_owned", "job_name", "Whether a partition, the correlator, a sink or the Loki pull falls to this replica."),

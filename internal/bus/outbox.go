@@ -123,6 +123,9 @@ func (b *Bus) publish(ctx context.Context, m outgoing, claimHeld time.Time) erro
 	if m.Subject == notificationsSubject && !ack.Duplicate {
 		b.metrics.published.Inc()
 	}
+	if m.Subject == historySubject {
+		b.checkHistory(ctx)
+	}
 	b.notice(m.Subject)
 	return nil
 }

@@ -190,6 +190,10 @@ func (o *owner) process(ctx context.Context, msg *jetstream.RawStreamMsg) error 
 	o.head.Sequence = msg.Sequence
 	o.schedule.noteMessage(len(msg.Data), e.tick, o.outbox.needsCommit())
 
+	if e.update.isCommand() {
+		o.schedule.reported = time.Time{} // whoever sent it waits to see it
+	}
+
 	records := 0
 	for _, batch := range e.batches {
 		records += len(batch.Records)

@@ -25,10 +25,11 @@ const (
 // report is what a machine showed at one moment. It is never
 // stored: other replicas ask the owner, so it costs nothing while nobody looks.
 type report struct {
-	// Alerts and Operators are a partition's, and Placements the correlator's.
+	// Alerts and Operators are a partition's, and the others the correlator's.
 	Alerts     []model.Alert              `json:"alerts"`
 	Operators  []model.Operator           `json:"operators"`
 	Placements map[string]model.Placement `json:"placements,omitempty"`
+	Overview   model.Overview             `json:"overview,omitzero"`
 
 	version string
 	once    sync.Once

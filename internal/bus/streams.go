@@ -62,14 +62,14 @@ func (b *Bus) bind(ctx context.Context) error {
 		return err
 	}
 	b.control, b.checkpoints, b.notifications, b.sinkState = streams[0], streams[1], streams[2], streams[3]
-	b.correlator = b.newCorrelatorJob(streams[4])
-	for number, stream := range streams[5:] {
+	b.correlator, b.history = b.newCorrelatorJob(streams[4]), streams[5]
+	for number, stream := range streams[6:] {
 		b.partitions = append(b.partitions, b.newPartition(number, stream))
 	}
 	return nil
 }
 
-// provision returns the control, checkpoint, notification, sink-state and update
+// provision returns the control, checkpoint, notification, sink-state, update and history
 // streams and then the partitions', having created those that were missing.
 func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
 	control, err := b.ensureStream(ctx, jetstream.StreamConfig{
@@ -95,6 +95,7 @@ func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
 			MaxMsgsPerSubject: 1, MaxBytes: b.cfg.sinkStateBytes(), MaxAge: sinkStateAge,
 		},
 		{Name: updateStream, Subjects: []string{updatesSubject}, MaxBytes: b.cfg.updateBytes(), Discard: jetstream.DiscardNew},
+		b.cfg.historyConfig(),
 	}
 	for number := range b.cfg.Partitions {
 		wanted = append(wanted, jetstream.StreamConfig{
@@ -181,7 +182,7 @@ func (b *Bus) restoreStreams(ctx context.Context, failure error) {
 		return
 	}
 	defer b.restoring.Unlock()
-	streams := []jetstream.Stream{b.control, b.checkpoints, b.notifications, b.sinkState}
+	streams := []jetstream.Stream{b.control, b.checkpoints, b.notifications, b.sinkState, b.history}
 	for _, job := range b.streamJobs() {
 		streams = append(streams, job.stream)
 	}

@@ -17,6 +17,7 @@ type View struct {
 	Operators []model.Operator
 	// Placements are the correlator's, by alert id. It may not have heard of the newest alerts yet.
 	Placements map[string]model.Placement
+	Overview   model.Overview
 
 	// Missing lists the partitions whose owner did not answer, and CorrelatorMissing says
 	// that the correlator's did not. What they last reported to this replica, if anything,
@@ -51,7 +52,7 @@ func (b *Bus) View(ctx context.Context) View {
 		}
 	}
 	if correlator := reports[count]; correlator != nil {
-		view.Placements = correlator.Placements
+		view.Placements, view.Overview = correlator.Placements, correlator.Overview
 	}
 	view.CorrelatorMissing, view.Upgrading = !current[count], b.upgrading()
 	return view

@@ -51,6 +51,8 @@ type HTTP struct {
 	// IngestAuth guards the inputs, and UIAuth the page, the API and the metrics.
 	IngestAuth access.Credentials `mapstructure:"ingest_auth"`
 	UIAuth     access.Credentials `mapstructure:"ui_auth"`
+	// AllowWrites says who may add silences without UIAuth: auto, localhost, always or never.
+	AllowWrites string `mapstructure:"allow_writes"`
 }
 
 // LocalURL is the address at which this machine reaches the listener.
@@ -71,7 +73,7 @@ func Default() Config {
 		DataDir:   "loopwatch-data",
 		LogLevel:  "info",
 		LogFormat: "text",
-		HTTP:      HTTP{Addr: "127.0.0.1:9880"},
+		HTTP:      HTTP{Addr: "127.0.0.1:9880", AllowWrites: "auto"},
 		Forward:   forward.DefaultConfig(),
 		Limits:    ingest.DefaultLimits(),
 		LokiPull:  lokipull.DefaultConfig(),
@@ -94,7 +96,7 @@ func LogLevels() []string { return []string{"debug", "info", "warn", "error"} }
 
 // normalize turns other spellings into the ones that the packages know.
 func (c *Config) normalize() {
-	c.LogFormat = strings.ToLower(c.LogFormat)
+	c.LogFormat, c.HTTP.AllowWrites = strings.ToLower(c.LogFormat), strings.ToLower(c.HTTP.AllowWrites)
 	if c.LogLevel = strings.ToLower(c.LogLevel); c.LogLevel == "warning" {
 		c.LogLevel = "warn"
 	}
@@ -110,6 +112,7 @@ func (c Config) Validate() error {
 		oneOf("log_level", c.LogLevel, LogLevels()...),
 		oneOf("log_format", c.LogFormat, "text", "json"),
 		access.ValidateAddr("http.addr", c.HTTP.Addr, Default().HTTP.Addr),
+		oneOf("http.allow_writes", c.HTTP.AllowWrites, "auto", "localhost", "always", "never"),
 		c.HTTP.TLS.Validate("http.tls"),
 		c.HTTP.IngestAuth.Validate("http.ingest_auth"),
 		c.HTTP.UIAuth.Validate("http.ui_auth"),

@@ -43,6 +43,14 @@ type Correlator struct {
 	// operators are those that the partitions track, by name.
 	operators map[string]heardOperator
 
+	// silences are the active and the recently expired ones, by id.
+	silences map[string]model.Silence
+
+	// ticked is the time of the latest tick, and tickWanted is set from a message that calls for one until it comes.
+	ticked     time.Time
+	tickWanted bool
+	// records are what the latest tick has added to the history.
+	records []model.HistoryRecord
 	// cachedPlan is nil after any change that could alter it.
 	cachedPlan map[string]*node
 }
@@ -77,6 +85,7 @@ func New(cfg notify.Config) *Correlator {
 		cfg: cfg, incidents: map[string]*incident{}, members: map[string]*member{},
 		arrived: map[string]*change{}, ended: map[string]*change{},
 		firing: map[string]origin{}, resolved: map[string]resolvedAlert{}, operators: map[string]heardOperator{},
+		silences: map[string]model.Silence{},
 	}
 }
 
@@ -155,20 +164,23 @@ func (c *Correlator) close(in *incident) {
 
 // NextTick says how soon after the last Tick the next is wanted, or zero for never.
 func (c *Correlator) NextTick() time.Duration {
-	switch {
-	case len(c.arrived)+len(c.ended) > 0:
+	if len(c.arrived)+len(c.ended) > 0 || c.tickWanted {
 		return time.Second
-	case len(c.incidents) > 0:
+	}
+	wait := c.untilSilenceChanges()
+	if len(c.incidents) > 0 && (wait == 0 || wait > idleTick) {
 		return idleTick
 	}
-	return 0
+	return wait
 }
 
 // Tick returns the notifications that are due, those of critical incidents first.
 // They must be sent in that order. It calls lookup at most once.
 func (c *Correlator) Tick(now time.Time, lookup Lookup) []model.Notification {
 	c.expire(now)
-	t := &tick{cfg: c.cfg, now: now.UTC(), plan: c.plan(), lookup: sync.OnceValue(lookup)}
+	c.ticked, c.tickWanted, c.records, lookup = now.UTC(), false, nil, sync.OnceValue(lookup)
+	c.requeueUnsilenced(now, lookup)
+	t := &tick{cfg: c.cfg, now: now.UTC(), plan: c.plan(), lookup: lookup, silences: c.silences}
 	batches := c.batches(t)
 	for id, b := range batches {
 		if b.due && c.incidents[id] == nil {
@@ -182,6 +194,7 @@ func (c *Correlator) Tick(now time.Time, lookup Lookup) []model.Notification {
 	var outputs []output
 	for id, in := range c.incidents {
 		t.out = nil
+		in.silence(t)
 		switch b := batches[id]; {
 		case b == nil:
 			in.revisit(t)
@@ -192,6 +205,7 @@ func (c *Correlator) Tick(now time.Time, lookup Lookup) []model.Notification {
 			outputs = append(outputs, output{in, t.out})
 		}
 	}
+	slices.SortStableFunc(c.records, func(a, b model.HistoryRecord) int { return cmp.Compare(a.Incident.ID, b.Incident.ID) })
 	slices.SortFunc(outputs, func(x, y output) int {
 		a, b := x.incident, y.incident
 		return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), a.since.Compare(b.since), cmp.Compare(a.id, b.id))
@@ -205,10 +219,11 @@ func (c *Correlator) Tick(now time.Time, lookup Lookup) []model.Notification {
 
 // tick is what one call of Tick works with.
 type tick struct {
-	cfg    notify.Config
-	now    time.Time
-	plan   map[string]*node
-	lookup Lookup
+	cfg      notify.Config
+	now      time.Time
+	plan     map[string]*node
+	lookup   Lookup
+	silences map[string]model.Silence
 	// out collects the notifications of one incident.
 	out []model.Notification
 }
@@ -262,6 +277,11 @@ func (c *Correlator) flush(t *tick, in *incident, b *batch) {
 		}
 	}
 
+	if in.past {
+		c.records = append(c.records, in.record(t, b.arrived)...)
+	} else if len(b.ended) > 0 {
+		c.records = append(c.records, in.record(t, b.ended)...)
+	}
 	in.leave(t, b.ended)
 	for _, a := range b.ended {
 		delete(c.ended, a.ID)
@@ -277,6 +297,7 @@ func (c *Correlator) flush(t *tick, in *incident, b *batch) {
 
 // expire forgets what is no longer needed.
 func (c *Correlator) expire(now time.Time) {
+	c.expireSilences(now)
 	for _, in := range c.incidents {
 		before := len(in.outgrown)
 		maps.DeleteFunc(in.outgrown, func(_ operatorSymptom, at time.Time) bool { return now.Sub(at) > outgrownRetention })
@@ -323,6 +344,7 @@ func (c *Correlator) plan() map[string]*node {
 	nodes := slices.Collect(maps.Values(plan))
 	linkFaults(nodes, slices.Values(sortedKeys(c.operators)))
 	groupFaults(nodes, c.incidents)
+	markSilenced(nodes, c.activeSilences())
 	c.cachedPlan = plan
 	return plan
 }
@@ -335,10 +357,13 @@ func (c *Correlator) Placements() map[string]model.Placement {
 		placements[id] = model.Placement{Incident: r.incident}
 	}
 	for id, n := range plan {
-		placements[id] = model.Placement{Incident: n.incident, Rivals: n.rivals}
+		placements[id] = model.Placement{Incident: n.incident, Rivals: n.rivals, SilencedBy: n.silencedBy}
 	}
 	return placements
 }
+
+// Overview returns what the Correlator shows besides its placements. It will not change the result.
+func (c *Correlator) Overview() model.Overview { return model.Overview{Silences: c.listSilences()} }
 
 // LastHeard returns, to the minute, when an operator's lines last arrived, or zero if no partition tracks it.
 func (c *Correlator) LastHeard(operator string) time.Time { return c.operators[operator].heardAt }

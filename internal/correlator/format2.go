@@ -55,6 +55,10 @@ type entryV2 struct {
 	AllOperators bool `json:"all_operators,omitempty"`
 	// Incident is handed over from format 1.
 	Incident *incidentV2 `json:"incident,omitempty"`
+
+	// The rest are commands.
+	Silence       *stored.Silence `json:"silence,omitempty"`
+	ExpireSilence string          `json:"expire_silence,omitempty"`
 }
 
 type operatorV2 struct {
@@ -79,11 +83,14 @@ type sentAlertV2 struct {
 // correlatorV2 is the first line of a Correlator's snapshot. Its maps are by alert id,
 // and Operators by name. The bulk follows in so many Records, one to a line.
 type correlatorV2 struct {
-	Version   int                   `json:"version"`
-	Firing    map[string]originV2   `json:"firing"`
-	Resolved  map[string]resolvedV2 `json:"resolved"`
-	Operators map[string]heardV2    `json:"operators"`
-	Records   int                   `json:"records"`
+	Version    int                       `json:"version"`
+	Firing     map[string]originV2       `json:"firing"`
+	Resolved   map[string]resolvedV2     `json:"resolved"`
+	Operators  map[string]heardV2        `json:"operators"`
+	Silences   map[string]stored.Silence `json:"silences,omitempty"`
+	Ticked     time.Time                 `json:"ticked,omitzero"`
+	TickWanted bool                      `json:"tick_wanted,omitempty"`
+	Records    int                       `json:"records"`
 }
 
 // recordV2 has one field set.
@@ -105,11 +112,13 @@ type incidentV2 struct {
 	Peak     summaryV2    `json:"peak"`
 	Sent     int          `json:"sent"`
 	Told     toldV2       `json:"told"`
+	Recorded int          `json:"recorded,omitempty"`
 }
 
 type memberV2 struct {
-	Alert stored.Alert `json:"alert"`
-	Cause string       `json:"cause,omitempty"`
+	Alert  stored.Alert `json:"alert"`
+	Cause  string       `json:"cause,omitempty"`
+	Untold bool         `json:"untold,omitempty"`
 }
 
 type outgrownV2 struct {

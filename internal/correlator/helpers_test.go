@@ -47,6 +47,7 @@ type world struct {
 
 	updates int
 	sent    []model.Notification
+	history []model.HistoryRecord
 	heard   int
 }
 
@@ -85,6 +86,7 @@ func (w *world) step() []model.Notification {
 	}
 	made := w.Tick(w.now, w.lookup)
 	w.sent = append(w.sent, made...)
+	w.history = append(w.history, w.History()...)
 	return made
 }
 

@@ -20,15 +20,15 @@ type incident struct {
 	past bool
 	// since is the event time at which its first symptom began.
 	since time.Time
-	// members are its firing alerts or, if it is past, all of them.
+	// members are its firing alerts or, if it is past, all of them. Silenced ones are among them.
 	members map[string]*member
 	// outgrown holds when each symptom that used to lead one of its faults gave way to another.
 	outgrown map[operatorSymptom]time.Time
-	// summary is up to date, and peak is as it was when the incident had the most objects.
+	// summary is of the audible members, as they last were if there are none, and peak is as it was when it had the most objects.
 	summary, peak Summary
-	// sent counts notifications, to keep their ids apart.
-	sent int
-	told told
+	// sent counts notifications, to keep their ids apart, and recorded the alerts that the history has kept.
+	sent, recorded int
+	told           told
 }
 
 func newIncident(id string, past bool) *incident {
@@ -56,12 +56,17 @@ type member struct {
 	model.Alert
 	cause    string
 	incident *incident
+	// untold is set if the alert has been silenced since it fired, so that no sink knows of it.
+	untold bool
 }
 
 func (m *member) update(a model.Alert) {
-	m.cause = rootCause(&a)
-	m.Alert = outline(a)
+	silencedBy := m.SilencedBy
+	m.Alert, m.cause = outline(a), rootCause(&a)
+	m.SilencedBy = silencedBy
 }
+
+func (m *member) silenced() bool { return len(m.SilencedBy) > 0 }
 
 func outline(a model.Alert) model.Alert {
 	return model.Alert{
@@ -73,37 +78,52 @@ func outline(a model.Alert) model.Alert {
 	}
 }
 
-func (in *incident) alerts() []*model.Alert {
+func (in *incident) alerts(keep func(*member) bool) []*model.Alert {
 	alerts := make([]*model.Alert, 0, len(in.members))
 	for _, m := range in.members {
-		alerts = append(alerts, &m.Alert)
+		if keep(m) {
+			alerts = append(alerts, &m.Alert)
+		}
 	}
 	return alerts
 }
 
-// join adds alerts that are in order of priority, and opens the incident if they are its first.
+// audible returns the members that no silence covers. Messages name and count only those.
+func (in *incident) audible() []*model.Alert {
+	return in.alerts(func(m *member) bool { return !m.silenced() })
+}
+
+// knownToSinks reports whether the sinks have been told of a member, and so take the incident to be open.
+func (in *incident) knownToSinks() bool {
+	return len(in.alerts(func(m *member) bool { return !m.untold })) > 0
+}
+
+// join adds alerts that are in order of priority, and opens the incident if they are the first to be told.
 func (in *incident) join(t *tick, alerts []*model.Alert, reopened bool) {
 	if len(alerts) == 0 {
 		return
 	}
-	opening := len(in.members) == 0
-	if opening {
-		in.since, in.told.interval = alerts[0].StartedAt, t.cfg.FollowUpInterval
-	}
+	opening, wasSilent := !in.knownToSinks(), len(in.audible()) == 0
 	for id := range in.members {
 		if n := t.plan[id]; n.outgrown {
 			in.outgrown[n.operatorSymptom()] = t.now
 		}
 	}
-	news := false
+	head := model.Notification{Reason: model.ReasonUpdated}
+	alerts = in.admit(t, alerts, &head)
+	if len(alerts) == 0 {
+		return
+	}
+	if opening {
+		in.since, in.summary, in.peak, in.told = alerts[0].StartedAt, Summary{}, Summary{}, told{interval: t.cfg.FollowUpInterval}
+	}
+	news := head.Unsilenced
 	for _, a := range alerts {
-		m := &member{incident: in}
-		m.update(*a)
-		in.members[a.ID], in.since = m, earliest(in.since, a.StartedAt)
+		in.since = earliest(in.since, a.StartedAt)
 		news = in.told.learn(t.plan[a.ID]) || news
 	}
 	before := in.summary
-	in.summary = summarize(in.alerts(), Scope{})
+	in.summary = summarize(in.audible(), Scope{})
 	in.told.noteGrowth(before.Scope, in.summary.Scope, t.now)
 	if in.summary.Objects >= in.peak.Objects {
 		in.peak = in.summary
@@ -111,33 +131,56 @@ func (in *incident) join(t *tick, alerts []*model.Alert, reopened bool) {
 
 	switch {
 	case in.past:
-		in.notify(t, model.Notification{Reason: model.ReasonPast, Quiet: !opening}, alerts)
-	case opening:
-		in.notify(t, model.Notification{Reason: model.ReasonOpened, Reopened: reopened}, alerts)
-	case news:
-		in.notify(t, model.Notification{Reason: model.ReasonUpdated}, alerts)
-	default:
+		head.Reason, head.Quiet = model.ReasonPast, !opening
+	case wasSilent:
+		head.Reason, head.Reopened = model.ReasonOpened, reopened || !opening
+	case !news:
 		followUp := in.told.dueFollowUp(t, in.summary.Scope)
 		in.told.noteFollowUp(t, followUp)
-		in.notify(t, model.Notification{Reason: model.ReasonUpdated, Quiet: followUp == noFollowUp}, alerts)
+		head.Quiet = followUp == noFollowUp
 	}
+	in.notify(t, head, alerts)
 }
 
-// leave takes out the members that have ended, and ends the incident with the last.
-func (in *incident) leave(t *tick, alerts []*model.Alert) {
-	if len(alerts) == 0 {
-		return
-	}
+// admit makes members of alerts, and returns those that no silence covers. It notes in head if one was silenced before.
+func (in *incident) admit(t *tick, alerts []*model.Alert, head *model.Notification) (audible []*model.Alert) {
 	for _, a := range alerts {
+		m := in.members[a.ID]
+		if m == nil {
+			m = &member{incident: in, untold: true}
+			in.members[a.ID] = m
+		}
+		wasSilenced := m.silenced()
+		m.update(*a)
+		if m.SilencedBy = t.plan[a.ID].silencedBy; !m.silenced() {
+			m.untold, head.Unsilenced, audible = false, head.Unsilenced || wasSilenced, append(audible, a)
+		}
+	}
+	return audible
+}
+
+// leave takes out the members that have ended. The sinks hear of the end of each alert that they
+// know, even a silenced one, so that a pager's incident closes. For them the incident ends with the last.
+func (in *incident) leave(t *tick, alerts []*model.Alert) {
+	var known []*model.Alert
+	for _, a := range alerts {
+		if !in.members[a.ID].untold {
+			known = append(known, a)
+		}
 		delete(in.members, a.ID)
 	}
-	if len(in.members) == 0 {
-		in.summary = in.peak
-		in.notify(t, model.Notification{Reason: model.ReasonResolved}, alerts)
+	if len(known) == 0 {
 		return
 	}
-	in.summary = summarize(in.alerts(), Scope{})
-	in.notify(t, model.Notification{Reason: model.ReasonUpdated, Quiet: true}, alerts)
+	if !in.knownToSinks() {
+		in.summary = in.peak
+		in.notify(t, model.Notification{Reason: model.ReasonResolved}, known)
+		return
+	}
+	if audible := in.audible(); len(audible) > 0 {
+		in.summary = summarize(audible, Scope{})
+	}
+	in.notify(t, model.Notification{Reason: model.ReasonUpdated, Quiet: true}, known)
 }
 
 // revisit speaks of an incident because time has passed. While no partition

@@ -36,6 +36,8 @@ type node struct {
 	actors   []string
 	// rivals are set only if the alert is firing.
 	rivals []model.Rival
+	// silencedBy lists the silences that cover the alert.
+	silencedBy []string
 	// outgrown marks an alert that led its fault until an arrival took the lead.
 	outgrown bool
 

@@ -51,7 +51,8 @@ func (in *incident) notify(t *tick, head model.Notification, changes []*model.Al
 	if len(parts) > 1 {
 		head.Headcounts = in.headcounts()
 	}
-	main := 0
+	main, audible := 0, len(in.audible())
+	changesOnly := in.past || head.Reason == model.ReasonSilenced
 	if head.Reason == model.ReasonResolved {
 		slices.Reverse(parts)
 		main = len(parts) - 1
@@ -60,16 +61,16 @@ func (in *incident) notify(t *tick, head model.Notification, changes []*model.Al
 		n := head
 		n.Changed = len(p.alerts)
 		switch {
-		case i != main && in.past:
+		case i != main && changesOnly:
 			n.Quiet = true
 		case i != main:
 			n.Reason, n.Quiet, n.Reopened = model.ReasonUpdated, true, false
-		case !in.past:
+		case !changesOnly:
 			in.addContext(t, p, changes, head.Quiet)
 		}
 		n.Alerts = p.alerts
-		if !in.past {
-			n.Omitted = len(in.members) - countFiring(p.alerts)
+		if !changesOnly {
+			n.Omitted = audible - countFiring(p.alerts)
 		}
 		in.sent++
 		n.ID = digest(in.id, strconv.Itoa(in.sent), strconv.FormatInt(t.now.UnixNano(), 10), string(n.Reason), p.alerts[0].ID)
@@ -89,7 +90,7 @@ func (t *tick) refresh(a *model.Alert) *model.Alert {
 
 func (in *incident) annotate(t *tick, a *model.Alert) model.Alert {
 	annotated := *a
-	annotated.Incident, annotated.Rivals = in.id, nil
+	annotated.Incident, annotated.Rivals, annotated.SilencedBy = in.id, nil, t.plan[a.ID].silencedBy
 	if a.Status == model.Firing {
 		annotated.Rivals = t.plan[a.ID].rivals
 	}
@@ -109,7 +110,7 @@ func (in *incident) addContext(t *tick, p *part, changes []*model.Alert, quiet b
 	}
 }
 
-// unchanged returns the other members as their partitions show them now, the newest
+// unchanged returns the other audible members as their partitions show them now, the newest
 // of each rule first. It leaves out those that a partition does not show as they were told.
 func (in *incident) unchanged(t *tick, changes []*model.Alert) []*model.Alert {
 	changed := make(map[string]bool, len(changes))
@@ -118,7 +119,7 @@ func (in *incident) unchanged(t *tick, changes []*model.Alert) []*model.Alert {
 	}
 	var alerts []*model.Alert
 	for id, m := range in.members {
-		if changed[id] {
+		if changed[id] || m.silenced() {
 			continue
 		}
 		if current := t.refresh(&m.Alert); current != &m.Alert {
@@ -152,7 +153,7 @@ func representativesFirst(alerts []*model.Alert) []*model.Alert {
 // headcounts returns nothing if they would be too large.
 func (in *incident) headcounts() (all []model.Headcount) {
 	index := map[model.Headcount]int{}
-	for _, object := range splitByObject(slices.SortedFunc(slices.Values(in.alerts()), byPriority)) {
+	for _, object := range splitByObject(slices.SortedFunc(slices.Values(in.audible()), byPriority)) {
 		lead := object.alerts[0]
 		key := model.Headcount{
 			Cluster: lead.Cluster, Operator: lead.Operator, Namespace: lead.Object.Namespace,

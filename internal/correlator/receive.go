@@ -7,8 +7,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// Receive takes a message of a partition's Tracker, stored at the time now. Each
-// must be given once, and in order. If it cannot be read, nothing is changed.
+// Receive takes a message of a partition's Tracker, or a Command, stored at the time now.
+// A Tracker's must be given once, and in order. If it cannot be read, nothing is changed.
 func (c *Correlator) Receive(partition int, message []byte, now time.Time) error {
 	var update updateV2[entryV2]
 	if err := decode("a partition's update", message, &update); err != nil {
@@ -27,6 +27,10 @@ func (c *Correlator) Receive(partition int, message []byte, now time.Time) error
 			c.forgetUnlisted(from)
 		case entry.Incident != nil:
 			c.adopt(*entry.Incident, from)
+		case entry.Silence != nil:
+			c.addSilence(entry.Silence.Model(), now)
+		case entry.ExpireSilence != "":
+			c.expireSilence(entry.ExpireSilence, now)
 		}
 	}
 	return nil

@@ -47,7 +47,7 @@ func TestRandomHistoriesAreToldOnceInOrderAndReplayAlike(t *testing.T) {
 			twin.restart()
 			twin.now, twin.alerts = w.now, w.Alerts()
 			random.Shuffle(len(twin.alerts), func(i, j int) { twin.alerts[i], twin.alerts[j] = twin.alerts[j], twin.alerts[i] })
-			if got, want := encode(t, []any{twin.step(), twin.Placements()}), encode(t, []any{w.step(), w.Placements()}); got != want {
+			if got, want := encode(t, []any{twin.step(), twin.Placements(), twin.History()}), encode(t, []any{w.step(), w.Placements(), w.History()}); got != want {
 				t.Fatalf("seed %d, step %d: the twin says\n%s\nand not\n%s", seed, step, got, want)
 			}
 			w.now = w.now.Add(gaps[random.IntN(len(gaps))])
@@ -62,7 +62,7 @@ func TestRandomHistoriesAreToldOnceInOrderAndReplayAlike(t *testing.T) {
 func TestASnapshotKeepsEverything(t *testing.T) {
 	w := worldWithEverything(t)
 	correlator, tracker := w.Correlator, w.tracker
-	correlator.cachedPlan, tracker.reviewed = nil, time.Time{}
+	correlator.cachedPlan, correlator.records, tracker.reviewed = nil, nil, time.Time{}
 	w.restart()
 	if !reflect.DeepEqual(w.Correlator, correlator) || !reflect.DeepEqual(w.tracker, tracker) {
 		t.Error("the restored state differs")
@@ -104,6 +104,9 @@ func worldWithEverything(t *testing.T) *world {
 	w.members[w.alerts[0].ID].incident.told = told{
 		epoch(), Scope{1, 2, 3}, model.Critical, []string{"symptom"}, []string{"cause"}, true, 4, w.now, true, time.Hour,
 	}
+	w.silence("muted", model.SilenceMatch{Name: "muted"}, time.Hour)
+	w.fire(alert("stuck-error:m", "muted"))
+	w.pass(wait)
 	w.resolve(w.alerts[1])
 	w.fire(alert("stuck-error:x", "waits"))
 	w.step()

@@ -39,7 +39,7 @@ func Correlate(alerts []model.Alert) ([]Incident, []model.Alert) {
 	return Incidents(annotated), annotated
 }
 
-// Annotate returns a copy of alerts with the incident and the rivals that a
+// Annotate returns a copy of alerts with the incident, the rivals and the silences that a
 // Correlator has given each. Those that it has not placed are grouped among
 // themselves: advice, historic alerts, and any that are still on their way to it.
 func Annotate(alerts []model.Alert, placements map[string]model.Placement) []model.Alert {
@@ -48,11 +48,11 @@ func Annotate(alerts []model.Alert, placements map[string]model.Placement) []mod
 	for i := range alerts {
 		a := &alerts[i]
 		placement, placed := placements[a.ID]
-		a.Incident, a.Rivals = placement.Incident, nil
+		a.Incident, a.Rivals, a.SilencedBy = placement.Incident, nil, nil
 		if !placed {
 			unplaced = append(unplaced, &node{Alert: a, class: classOf(a), cause: rootCause(a), end: a.ResolvedAt})
 		} else if a.Status == model.Firing {
-			a.Rivals = placement.Rivals
+			a.Rivals, a.SilencedBy = placement.Rivals, placement.SilencedBy
 		}
 	}
 	linkFaults(unplaced, noneHeard)

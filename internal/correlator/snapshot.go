@@ -25,7 +25,7 @@ func (c *Correlator) Snapshot(w io.Writer) (err error) {
 		records += 1 + len(in.members)
 	}
 	write(correlatorV2{
-		Version: formatVersion, Records: records,
+		Version: formatVersion, Records: records, Ticked: c.ticked, TickWanted: c.tickWanted, Silences: mapValues(c.silences, stored.FromSilence),
 		Firing:   mapValues(c.firing, storeOrigin),
 		Resolved: mapValues(c.resolved, func(r resolvedAlert) resolvedV2 { return resolvedV2{Incident: r.incident, At: r.at} }),
 		Operators: mapValues(c.operators, func(h heardOperator) heardV2 {
@@ -36,7 +36,8 @@ func (c *Correlator) Snapshot(w io.Writer) (err error) {
 		in := c.incidents[id]
 		write(recordV2{Incident: new(storeIncident(in))})
 		for _, id := range sortedKeys(in.members) {
-			write(recordV2{Member: &memberV2{Alert: stored.FromAlert(in.members[id].Alert), Cause: in.members[id].cause}})
+			m := in.members[id]
+			write(recordV2{Member: &memberV2{Alert: stored.FromAlert(m.Alert), Cause: m.cause, Untold: m.untold}})
 		}
 	}
 	for _, id := range sortedKeys(c.arrived) {
@@ -64,6 +65,7 @@ func (c *Correlator) Restore(r io.Reader) error {
 		return err
 	}
 	c.cachedPlan = nil
+	c.silences, c.ticked, c.tickWanted = mapValues(state.Silences, stored.Silence.Model), state.Ticked, state.TickWanted
 	c.firing = mapValues(state.Firing, originV2.restore)
 	c.resolved = mapValues(state.Resolved, func(r resolvedV2) resolvedAlert { return resolvedAlert{incident: r.Incident, at: r.At} })
 	c.operators = mapValues(state.Operators, func(h heardV2) heardOperator {
@@ -109,7 +111,7 @@ func (c *Correlator) checkWhole() error {
 func storeIncident(in *incident) incidentV2 {
 	k := in.told
 	s := incidentV2{
-		ID: in.id, Past: in.past, Since: in.since, Summary: storeSummary(in.summary), Peak: storeSummary(in.peak), Sent: in.sent,
+		ID: in.id, Past: in.past, Since: in.since, Summary: storeSummary(in.summary), Peak: storeSummary(in.peak), Sent: in.sent, Recorded: in.recorded,
 		Told: toldV2{
 			At: k.at, Scope: scopeV2(k.scope), Severity: string(k.severity), Symptoms: k.symptoms, Causes: k.causes, Fight: k.fight,
 			Joined: k.joined, JoinedAt: k.joinedAt, Surged: k.surged, Interval: k.interval,
@@ -131,7 +133,7 @@ func (c *Correlator) restoreIncident(s incidentV2) *incident {
 		in = newIncident(s.ID, s.Past)
 		c.incidents[s.ID] = in
 		k := s.Told
-		in.since, in.summary, in.peak, in.sent = s.Since, s.Summary.restore(), s.Peak.restore(), s.Sent
+		in.since, in.summary, in.peak, in.sent, in.recorded = s.Since, s.Summary.restore(), s.Peak.restore(), s.Sent, s.Recorded
 		in.told = told{
 			at: k.At, scope: Scope(k.Scope), severity: model.Severity(k.Severity), symptoms: k.Symptoms, causes: k.Causes, fight: k.Fight,
 			joined: k.Joined, joinedAt: k.JoinedAt, surged: k.Surged, interval: k.Interval,
@@ -144,7 +146,7 @@ func (c *Correlator) restoreIncident(s incidentV2) *incident {
 }
 
 func (c *Correlator) restoreMember(in *incident, s memberV2) {
-	m := &member{Alert: s.Alert.Model(), cause: s.Cause, incident: in}
+	m := &member{Alert: s.Alert.Model(), cause: s.Cause, untold: s.Untold, incident: in}
 	in.members[m.ID], c.members[m.ID] = m, m
 }
 

@@ -87,6 +87,8 @@ type Alert struct {
 	// The correlator fills in the rest. The alerts of one incident share Incident.
 	Incident string  `json:"incident,omitempty"`
 	Rivals   []Rival `json:"rivals,omitempty"`
+	// SilencedBy lists the ids of the active silences that cover the alert.
+	SilencedBy []string `json:"silenced_by,omitempty"`
 }
 
 // Actor is one writer of an object.
@@ -176,8 +178,9 @@ type Rival struct {
 
 // Placement is what the correlator has decided about one alert.
 type Placement struct {
-	Incident string  `json:"incident"`
-	Rivals   []Rival `json:"rivals,omitempty"`
+	Incident   string   `json:"incident"`
+	SilencedBy []string `json:"silenced_by,omitempty"`
+	Rivals     []Rival  `json:"rivals,omitempty"`
 }
 
 // SplitAdvice parts alerts from advice, and keeps the order of each.

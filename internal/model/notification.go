@@ -20,6 +20,8 @@ const (
 	ReasonResolved Reason = "resolved"
 	// ReasonPast reports, once, an incident that was over before its lines arrived.
 	ReasonPast Reason = "past"
+	// ReasonSilenced reports that a silence now covers alerts which have been told. They still fire.
+	ReasonSilenced Reason = "silenced"
 )
 
 // Notification is one message about one incident: what a sink sends.
@@ -34,6 +36,10 @@ type Notification struct {
 	Quiet bool `json:"quiet,omitempty"`
 	// Reopened marks the start of an incident that has been reported as over, and turns out to go on.
 	Reopened bool `json:"reopened,omitempty"`
+	// Unsilenced marks alerts that are told because the silence on them has ended.
+	Unsilenced bool `json:"unsilenced,omitempty"`
+	// Silence is set for ReasonSilenced.
+	Silence *Silence `json:"silence,omitempty"`
 	// At is the stream time at which the notification was made.
 	At time.Time `json:"at"`
 	// Operator is the incident's. Of several, it is the one whose alert fired first.

@@ -34,6 +34,7 @@ type Alert struct {
 	Owners     []object  `json:"owners,omitempty"`
 	Incident   string    `json:"incident,omitempty"`
 	Rivals     []rival   `json:"rivals,omitempty"`
+	SilencedBy []string  `json:"silenced_by,omitempty"`
 }
 
 // FromAlert returns the stored form of an alert.
@@ -46,7 +47,7 @@ func FromAlert(a model.Alert) Alert {
 		Resolution: string(a.Resolution), Historic: a.Historic, Advice: a.Advice, SideEffect: a.SideEffect,
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: fromEvidence(a.Evidence),
 		Actors:   Each(a.Actors, func(a model.Actor) actor { return actor(a) }),
-		Incident: a.Incident, Rivals: Each(a.Rivals, fromRival),
+		Incident: a.Incident, Rivals: Each(a.Rivals, fromRival), SilencedBy: a.SilencedBy,
 	}
 }
 
@@ -60,7 +61,7 @@ func (a Alert) Model() model.Alert {
 		Resolution: model.Resolution(a.Resolution), Historic: a.Historic, Advice: a.Advice, SideEffect: a.SideEffect,
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: a.Evidence.model(),
 		Actors:   Each(a.Actors, func(a actor) model.Actor { return model.Actor(a) }),
-		Incident: a.Incident, Rivals: Each(a.Rivals, rival.model),
+		Incident: a.Incident, Rivals: Each(a.Rivals, rival.model), SilencedBy: a.SilencedBy,
 	}
 }
 

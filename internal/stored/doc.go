@@ -18,3 +18,11 @@ func Each[From, To any](items []From, convert func(From) To) []To {
 	}
 	return converted
 }
+
+// Optional converts a value that may be nil.
+func Optional[From, To any](value *From, convert func(From) To) *To {
+	if value == nil {
+		return nil
+	}
+	return new(convert(*value))
+}

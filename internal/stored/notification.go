@@ -13,6 +13,8 @@ type Notification struct {
 	Reason     string      `json:"reason"`
 	Quiet      bool        `json:"quiet,omitempty"`
 	Reopened   bool        `json:"reopened,omitempty"`
+	Unsilenced bool        `json:"unsilenced,omitempty"`
+	Silence    *Silence    `json:"silence,omitempty"`
 	At         time.Time   `json:"at"`
 	Operator   string      `json:"operator"`
 	Title      string      `json:"title"`
@@ -30,6 +32,7 @@ type Notification struct {
 func FromNotification(n model.Notification) Notification {
 	return Notification{
 		ID: n.ID, Incident: n.Incident, Reason: string(n.Reason), Quiet: n.Quiet, Reopened: n.Reopened,
+		Unsilenced: n.Unsilenced, Silence: Optional(n.Silence, FromSilence),
 		At: n.At, Operator: n.Operator, Title: n.Title, Since: n.Since,
 		Objects: n.Objects, Operators: n.Operators, Clusters: n.Clusters,
 		Alerts: Each(n.Alerts, FromAlert), Changed: n.Changed, Omitted: n.Omitted, Headcounts: Each(n.Headcounts, fromHeadcount),
@@ -40,6 +43,7 @@ func FromNotification(n model.Notification) Notification {
 func (n Notification) Model() model.Notification {
 	return model.Notification{
 		ID: n.ID, Incident: n.Incident, Reason: model.Reason(n.Reason), Quiet: n.Quiet, Reopened: n.Reopened,
+		Unsilenced: n.Unsilenced, Silence: Optional(n.Silence, Silence.Model),
 		At: n.At, Operator: n.Operator, Title: n.Title, Since: n.Since,
 		Objects: n.Objects, Operators: n.Operators, Clusters: n.Clusters,
 		Alerts: Each(n.Alerts, Alert.Model), Changed: n.Changed, Omitted: n.Omitted, Headcounts: Each(n.Headcounts, headcount.model),

@@ -62,6 +62,16 @@ func TestEveryFieldOfANotificationIsStored(t *testing.T) {
 	}
 }
 
+func TestEveryFieldOfAHistoryRecordIsStored(t *testing.T) {
+	var want model.HistoryRecord
+	fill(t, reflect.ValueOf(&want).Elem(), new(int))
+	var read HistoryRecord
+	recode(t, FromHistoryRecord(want), &read)
+	if got := read.Model(); !reflect.DeepEqual(got, want) {
+		t.Errorf(" got %+v\nwant %+v", got, want)
+	}
+}
+
 var update = flag.Bool("update", false, "rewrite testdata/format2.json, which must not be done once that format is released")
 
 // A stored field that is renamed or dropped does not come back.

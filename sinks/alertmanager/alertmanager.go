@@ -81,7 +81,7 @@ func (s *sink) Send(ctx context.Context, n model.Notification) error {
 		alert := s.convert(a, now)
 		alerts = append(alerts, alert)
 		delete(s.ended, a.ID)
-		if a.Status == model.Resolved && len(s.ended) < maxEnded {
+		if !active(a) && len(s.ended) < maxEnded {
 			s.ended[a.ID] = alert
 		}
 	}
@@ -111,11 +111,14 @@ func (s *sink) convert(a model.Alert, now time.Time) prom.Alert {
 	if a.StartedAt.IsZero() || a.StartedAt.After(now) {
 		alert.StartsAt = now.UTC()
 	}
-	if a.Status == model.Firing {
+	if active(a) {
 		alert.EndsAt = alert.EndsAt.Add(leaseIntervals * s.interval)
 	}
 	return alert
 }
+
+// active is false for a silenced alert too. Alertmanager would go on repeating it to its own receivers.
+func active(a model.Alert) bool { return a.Status == model.Firing && len(a.SilencedBy) == 0 }
 
 // post goes on after a permanent refusal, which concerns only the alerts of that request.
 func (s *sink) post(ctx context.Context, alerts []prom.Alert) error {

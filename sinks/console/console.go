@@ -29,7 +29,7 @@ func New(out io.Writer, links sinks.Links) sinks.Sink {
 	return &sink{out: out, links: links}
 }
 
-func (s *sink) Wants(n model.Notification) bool { return !n.Quiet }
+func (s *sink) Wants(n model.Notification) bool { return !n.Quiet && n.Reason != model.ReasonSilenced }
 
 // Send returns when ctx ends even if the write blocks, as on a pipe that nobody reads.
 func (s *sink) Send(ctx context.Context, n model.Notification) error {

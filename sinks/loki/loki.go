@@ -35,7 +35,9 @@ func New(cfg Config) (sinks.Sink, error) {
 	return &sink{cfg: cfg, client: client}, nil
 }
 
-func (s *sink) Wants(n model.Notification) bool { return n.Changed > 0 }
+func (s *sink) Wants(n model.Notification) bool {
+	return n.Changed > 0 && n.Reason != model.ReasonSilenced
+}
 
 func (s *sink) Send(ctx context.Context, n model.Notification) error {
 	body, err := s.encode(n)

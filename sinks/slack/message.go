@@ -43,6 +43,10 @@ func render(n model.Notification, links sinks.Links) message {
 	}
 	m := message{Text: preview(wording.Headline(n) + " (" + operator + ")")}
 	m.section(icon(n) + " " + bold(wording.Headline(n)))
+	if s := n.Silence; s != nil {
+		m.section(silence(s))
+		return m
+	}
 	m.context(whereAndWhen(n))
 	m.section(nameList(wording.Objects(n)))
 	subjects := wording.Subjects(n)
@@ -65,7 +69,7 @@ func render(n model.Notification, links sinks.Links) message {
 			m.section("*Next step*\n" + prose(step, proseBytes))
 		}
 	}
-	m.context(footer(subjects[0], links))
+	m.context(footer(n, subjects[0], links))
 	return m
 }
 
@@ -98,6 +102,8 @@ func join(pieces []string, separator string) string {
 
 func icon(n model.Notification) string {
 	switch {
+	case n.Reason == model.ReasonSilenced:
+		return ":no_bell:"
 	case n.Reason == model.ReasonPast || wording.FellSilent(n) || wording.Ignored(n) || wording.Withdrawn(n):
 		return ":white_circle:"
 	case n.Reason == model.ReasonResolved:
@@ -166,13 +172,24 @@ func exhibit(e wording.Exhibit) string {
 	return "*" + e.Caption + "*\n```" + strings.Join(lines, "\n") + "```"
 }
 
-func footer(a model.Alert, links sinks.Links) string {
+func silence(s *model.Silence) string {
+	words := "By " + literal(unstyled(s.Author), nameBytes) + ", until " + date(s.ExpiresAt)
+	if s.Comment == "" {
+		return words + "."
+	}
+	return words + ": " + literal(unstyled(s.Comment), proseBytes)
+}
+
+func footer(n model.Notification, a model.Alert, links sinks.Links) string {
 	var pieces []string
 	if page := links.Page(a.ID); page != "" {
 		pieces = append(pieces, link(page, "Open in loopwatch"))
 	}
 	if logs := links.Logs(a); logs != "" {
 		pieces = append(pieces, link(logs, "Logs"))
+	}
+	if page := links.Page(a.ID); page != "" && n.Status() == model.Firing {
+		pieces = append(pieces, link(page+"#silence", "Silence"))
 	}
 	return join(pieces, " · ")
 }

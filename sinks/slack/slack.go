@@ -64,7 +64,10 @@ func New(cfg Config, links sinks.Links, store sinks.Store) (sinks.Sink, error) {
 	return &sink{client: client, links: links, channel: cfg.Channel, threads: store}, nil
 }
 
-func (s *sink) Wants(n model.Notification) bool { return !n.Quiet }
+// Wants takes a silence only where it can go in a thread: silencing a cluster must not fill the channel.
+func (s *sink) Wants(n model.Notification) bool {
+	return !n.Quiet && (n.Reason != model.ReasonSilenced || s.channel != "")
+}
 
 func (s *sink) Send(ctx context.Context, n model.Notification) error {
 	m := render(n, s.links)
@@ -77,6 +80,9 @@ func (s *sink) Send(ctx context.Context, n model.Notification) error {
 	parent, err := s.threads.Get(ctx, key)
 	if err != nil {
 		return fmt.Errorf("look up the incident's thread: %w", err)
+	}
+	if n.Reason == model.ReasonSilenced && len(parent) == 0 {
+		return nil
 	}
 	if s.posted.notification != n.ID {
 		m.Channel, m.Thread = s.channel, string(parent)

@@ -67,7 +67,7 @@ func New(cfg Config, name string, links sinks.Links) (sinks.Sink, error) {
 }
 
 func (s *sink) Wants(n model.Notification) bool {
-	return n.Changed > 0 || n.Reason == model.ReasonReminder
+	return n.Changed > 0 && n.Reason != model.ReasonSilenced || n.Reason == model.ReasonReminder
 }
 
 func (s *sink) Send(ctx context.Context, n model.Notification) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/pattern"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
@@ -29,12 +30,7 @@ func (m Match) isSet() bool {
 }
 
 func (m Match) takes(a model.Alert) bool {
-	local := strings.TrimPrefix(a.Operator, a.Cluster+"/")
-	namespace := a.Object.Namespace
-	if own, _, found := strings.Cut(local, "/"); found && a.Object.Name == "" {
-		namespace = own
-	}
-	return passes(m.Operator, pattern.MatchOperator, a.Operator) && passes(m.Namespace, pattern.Match, namespace) &&
+	return passes(m.Operator, pattern.MatchOperator, a.Operator) && passes(m.Namespace, pattern.Match, correlator.NamespaceOf(&a)) &&
 		passes(m.Detector, pattern.Match, a.Detector, a.Rule) && passes(m.Severity, pattern.Match, string(a.Severity))
 }
 

@@ -158,7 +158,7 @@ func (r *Route) refresh(ctx context.Context, refresher sinks.Refresher) (int, er
 	}
 	var mine []model.Alert
 	for _, a := range all {
-		if a.Status == model.Firing && !a.Historic && !a.Advice && r.match.takes(a) {
+		if a.Status == model.Firing && !a.Historic && !a.Advice && len(a.SilencedBy) == 0 && r.match.takes(a) {
 			mine = append(mine, a)
 		}
 	}

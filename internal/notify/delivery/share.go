@@ -1,7 +1,9 @@
 package delivery
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -38,12 +40,20 @@ type peak struct {
 	Clusters  int    `json:"clusters"`
 }
 
+// head gives a notification this heading.
+func (p peak) head(n *model.Notification) {
+	n.Title, n.Objects, n.Operators, n.Clusters = p.Title, p.Objects, p.Operators, p.Clusters
+	n.Operator = cmp.Or(p.Operator, n.Operator)
+}
+
 // sharedAlert holds hashes of what an alert is counted by. Zero means that a part is unknown, or is not counted.
 type sharedAlert struct {
 	Path     uint64 `json:"p"`
 	Kind     uint32 `json:"k,omitempty"`
 	Operator uint32 `json:"o,omitempty"`
 	Cluster  uint32 `json:"c,omitempty"`
+	// Silenced alerts are followed to their end, but not counted.
+	Silenced bool `json:"s,omitempty"`
 }
 
 func sharedAlertOf(a *model.Alert) sharedAlert {
@@ -54,6 +64,7 @@ func sharedAlertOf(a *model.Alert) sharedAlert {
 		return uint32(xxhash.Sum64String(s))
 	}
 	s := sharedAlert{Path: xxhash.Sum64String(a.Object.Namespace + "/" + a.Object.Name), Kind: hash(a.Object.Resource), Cluster: hash(a.Cluster)}
+	s.Silenced = len(a.SilencedBy) > 0
 	if a.Object.Name == "" {
 		s.Path = xxhash.Sum64String(a.Operator)
 	}
@@ -100,6 +111,9 @@ func (s *share) narrow(whole model.Notification, takes func(model.Alert) bool) m
 			}
 		}
 	}
+	if n.Reason == model.ReasonSilenced {
+		return s.silence(n)
+	}
 	coming, all := countMatching(whole.Headcounts, takes)
 	joinedLate := opening && n.Reason != model.ReasonOpened && n.Reason != model.ReasonPast
 	s.Partial = s.Partial || len(n.Alerts) < len(whole.Alerts) || joinedLate || !all
@@ -110,6 +124,30 @@ func (s *share) narrow(whole model.Notification, takes func(model.Alert) bool) m
 		s.Firing = nil
 	}
 	return n
+}
+
+// silence marks n's alerts as silenced. People hear of it once the whole share is.
+func (s *share) silence(n model.Notification) model.Notification {
+	n.Alerts = slices.DeleteFunc(n.Alerts, func(a model.Alert) bool {
+		_, followed := s.Firing[a.ID]
+		return !followed
+	})
+	n.Changed = len(n.Alerts)
+	s.apply(n)
+	if s.Partial {
+		n.Quiet = s.audible() > 0
+		s.Peak.head(&n)
+	}
+	return n
+}
+
+func (s *share) audible() (count int) {
+	for _, a := range s.Firing {
+		if !a.Silenced {
+			count++
+		}
+	}
+	return count
 }
 
 // follow applies n's alerts and, if the share is partial, makes n speak of the
@@ -151,14 +189,11 @@ func (s *share) follow(n model.Notification, coming correlator.Scope, opening bo
 		n.Quiet = true
 	}
 	s.Untold = n.Quiet && (s.Untold || n.Changed > 0)
-	n.Title, n.Objects, n.Operators, n.Clusters = heading.Title, heading.Objects, heading.Operators, heading.Clusters
-	if heading.Operator != "" {
-		n.Operator = heading.Operator
-	}
+	heading.head(&n)
 	if !s.Since.IsZero() {
 		n.Since = s.Since
 	}
-	n.Omitted = max(len(s.Firing)-len(listed), 0)
+	n.Omitted = max(s.audible()-len(listed), 0)
 	return n
 }
 
@@ -188,6 +223,9 @@ func (s *share) scope() correlator.Scope {
 	kinds := map[sharedAlert]map[uint32]bool{}
 	operators, clusters := map[uint32]bool{}, map[uint32]bool{}
 	for _, a := range s.Firing {
+		if a.Silenced {
+			continue
+		}
 		name := sharedAlert{Path: a.Path, Cluster: a.Cluster}
 		if kinds[name] == nil {
 			kinds[name] = map[uint32]bool{}

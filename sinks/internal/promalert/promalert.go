@@ -33,6 +33,7 @@ func Annotations(a model.Alert, links sinks.Links) prom.LabelSet {
 		"count": strconv.FormatInt(a.Count, 10), "error": a.Evidence.Error, "cycle": strings.Join(a.Evidence.Cycle, " → "),
 		"fight":    strings.Join(wording.Fights([]model.Alert{a}, func(name string) string { return name }), " "),
 		"incident": a.Incident, "resolution": string(a.Resolution), "logs_url": links.Logs(a),
+		"silenced_by": strings.Join(a.SilencedBy, ","),
 	})
 }
 

@@ -16,9 +16,11 @@ import (
 func Headline(n model.Notification) string {
 	prefix := map[model.Reason]string{
 		model.ReasonUpdated: "Update: ", model.ReasonReminder: "Still firing: ",
-		model.ReasonResolved: "Resolved: ", model.ReasonPast: "Already over: ",
+		model.ReasonResolved: "Resolved: ", model.ReasonPast: "Already over: ", model.ReasonSilenced: "Silenced: ",
 	}[n.Reason]
 	switch {
+	case n.Unsilenced:
+		prefix = "No longer silenced: "
 	case n.Reopened:
 		prefix = "Firing again: "
 	case Withdrawn(n):
