@@ -81,7 +81,7 @@ func cutValue(s string) (value, rest string, nested bool) {
 		}
 	}
 	if end := strings.IndexByte(s, ' '); end >= 0 {
-		return s[:end], s[end:], false
+		return strings.TrimSuffix(s[:end], ","), s[end:], false // prose parts its pairs with commas
 	}
 	return s, "", false
 }

@@ -23,7 +23,9 @@ func changeAt(ws words, i int) (from, to string, size int) {
 	switch {
 	case from != "" && to != "":
 		return strings.Trim(from, `"'`), strings.Trim(to, `"'`), 1
-	case second.Text == "->" || second.Text == "=>" || second.Text == "→", second.Text == "to" && w.Quoted && third.Quoted && ws[:i].Has(ruleset.WordUpdate):
+	case second.Text == "->" || second.Text == "=>" || second.Text == "→":
+		return w.Text, third.Text, 3
+	case second.Text == "to" && w.Quoted && third.Quoted && ws[:i].Has(ruleset.WordUpdate) && !ws[:i].Has(ruleset.WordWeak): // not "set 'X' to 'B'"
 		return w.Text, third.Text, 3
 	case w.Text == "from" && third.Text == "to", w.Is(ruleset.WordOld) && w.End == ':' && third.Is(ruleset.WordNew) && third.End == ':':
 		return second.Text, ws.At(i + 3).Text, 4
@@ -74,7 +76,8 @@ func (d *dialect) change(label words, from, to string) (change model.Value, ok b
 	// Counts of what is ready rise and fall throughout a healthy rollout.
 	key := d.keyOf(change.Field)
 	isProgress := lexicon.IsNumber(to) && (label.Has(ruleset.WordProgress) || key.Any.Is(ruleset.WordProgress))
-	if isProgress || key.Last.Is(ruleset.WordVolatile) || label.Has(ruleset.WordSecret) {
+	isOnlyAnnounced := indexOf(label, "be") >= 0 // will be changed, should be raised
+	if isProgress || isOnlyAnnounced || key.Last.Is(ruleset.WordVolatile) || label.Has(ruleset.WordSecret) {
 		return change, false
 	}
 	return change, to != "" && to != from && max(len(from), len(to)) <= maxChange

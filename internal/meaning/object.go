@@ -20,7 +20,7 @@ type mention struct {
 	key   *lexicon.Key
 	whole bool
 	// In a message, a name may be quoted, or a plain word; follow a label ("name:"), a noun that
-	// introduces it ("cluster") or a verb that leads to it ("syncing"); and stand in the cause after a failure's colon.
+	// introduces it ("cluster") or a verb that leads to it ("syncing"); and stand in a cause, after "because" or a failure's colon.
 	quoted, plain, labelled, introduced, led, inCause bool
 }
 

@@ -171,6 +171,8 @@ func objectCases() []example {
 		{klog("I", "Deleted Pod web-1"), ""},
 		{klog("I", "Deleted cluster web-1"), ""},
 		{klog("I", "saw web-1"), ""},
+		{klog("I", "add event to workqueue due to *v1.ConfigMap, Namespace=shop, Name=lock (update)"), ""},
+		{klog("I", "checking Namespace=shop, Name=orders"), "shop/orders, namespace-and-name"},
 		{klog("I", "Syncing Secret object shop/keys"), "?Secret shop/keys, name-in-message"},
 		{klog("I", `Updated ClusterRole system:viewer-x`), "?ClusterRole system:viewer-x, name-in-message"},
 		{klog("I", `Syncing Secret "tls.key"`), "?Secret tls.key, name-in-message"},

@@ -36,7 +36,7 @@ func (d *dialect) findMentions(ws words) (mentions []mention) {
 			}
 		}
 		failed = failed || w.Is(ruleset.WordFail)
-		inCause = inCause || failed && w.End == ':' && !introduces(ws, i)
+		inCause = inCause || w.Is(ruleset.WordBecause) || failed && w.End == ':' && !introduces(ws, i)
 	}
 	for i := range mentions {
 		m := &mentions[i]

@@ -185,6 +185,8 @@ func TestValues(t *testing.T) {
 	check(t, []example{
 		{info("Setting size to 3", own), "size=3"},
 		{info("Listening to 3", own), ""},
+		{info("size will be changed from 1 to 3", own), ""},
+		{info("set 'SIZE' to 'big'", own), "SIZE=big"},
 		{info("password of the user changed from a to b", own), ""},
 		{info("rescale of web, old size: 2, new size: 5, reason: load", own), "size=2>5"},
 		{info("hash differs, old: a, new: b", own), "differs=a>b"},
