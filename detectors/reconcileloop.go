@@ -12,6 +12,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -30,6 +31,7 @@ func (reconcileLoop) Spec() detect.Spec {
 			{Count: 90, Within: 3 * time.Minute, For: 150 * time.Second, Pause: 30 * time.Second},
 			{Count: 75, Within: 5 * time.Minute, For: 270 * time.Second, Pause: 30 * time.Second},
 		},
+		NewState: func() snapshot.Value { return &byContainer{} },
 	}
 }
 
@@ -73,6 +75,7 @@ func (reconcileLoop) Observe(in *detect.Input) {
 	} else if !in.AddOncePerReconcile(c) {
 		return
 	}
+	containersOf(c).add(in)
 	if in.ObjectFrom == model.NoObject && c.Total == 1 {
 		keepNames(in, c)
 	}
@@ -169,7 +172,7 @@ func (reconcileLoop) Find(c *detect.Case) []detect.Finding {
 			if counter.Label == label && countsReconciles(c, counter) {
 				found = append(found, c.Runs(counter, detect.Criteria{Floor: fasterThanAPoll(c.Rule), Accept: func(w history.Window) bool {
 					ofManyObjects := c.Object.Name == "" && namesIn(counter) == nil && w.Period() > maxNamelessPeriod
-					return !ofManyObjects && !deliberate(c.Object, w)
+					return !ofManyObjects && !deliberate(c.Object, w) && byOneContainer(counter, w)
 				}})...)
 			}
 		}
@@ -191,6 +194,36 @@ func (reconcileLoop) Find(c *detect.Case) []detect.Finding {
 		}
 	}
 	return findings
+}
+
+// byOneContainer reports whether a window keeps its condition's pace without the containers that ran beside the busiest.
+func byOneContainer(counter *detect.Counter, w history.Window) bool {
+	count := containersOf(counter).countOfBusiest(w.Stretch)
+	return count == w.Count || count*w.Condition.Within.Milliseconds() >= w.Condition.Count*w.Span()
+}
+
+// Pace implements detect.Pacer, by the surest sign of the object's reconciles.
+func (reconcileLoop) Pace(o *detect.Object, since, now int64) (perMinute float64, shared bool) {
+	const minute = 60_000
+	for _, label := range [...]string{byID, byStart, byEnd, byMessage} {
+		var paces []float64
+		for c := range o.CountersOf(ruleset.ReconcileLoop) {
+			buckets := c.Between(since, now)
+			if c.Label != label || len(buckets) < 2 || label == byID && !hasSureSign(o) && o.Reconciles > c.Total {
+				continue
+			}
+			var count int64
+			for _, b := range buckets[1:] {
+				count += c.Weight(b)
+			}
+			paces = append(paces, float64(count)*minute/float64(max(now-buckets[0].Last(), history.SlotMillis)))
+			shared = shared || containersOf(c).shared()
+		}
+		if slices.Sort(paces); len(paces) > 0 {
+			return paces[len(paces)/2], shared
+		}
+	}
+	return 0, false
 }
 
 // loggedOncePerReconcile drops the messages that recur much more often than most, since one reconcile logs them several times.

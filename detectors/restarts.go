@@ -56,6 +56,8 @@ type processEvent struct {
 	inherited bool
 	// containerID is a hash, for a start that is known only by a new container.
 	containerID uint64
+	// container is the detect.Input's, for a start.
+	container uint32
 	// cause is what a crash or a warning said, and object what it named.
 	cause, object string
 	// lastError is, for a restart, the error that was logged shortly before it. It is worked out, and not stored.
@@ -75,6 +77,7 @@ func (e *processEvent) Fields(f *snapshot.Fields) {
 	snapshot.Int(f, "banner", &e.banner)
 	snapshot.Bool(f, "inherited", &e.inherited)
 	snapshot.Int(f, "container_id", &e.containerID)
+	snapshot.Int(f, "container", &e.container)
 	snapshot.Text(f, "cause", &e.cause)
 	snapshot.Text(f, "object", &e.object)
 }
@@ -99,9 +102,9 @@ func (operatorRestarts) Observe(in *detect.Input) {
 	event := processEvent{at: in.At, what: in.Process}
 	switch in.Process {
 	case model.ContainerSeen:
-		event.what, event.containerID = model.ProcessStarted, detect.Hash(source.ContainerID)
+		event.what, event.containerID, event.container = model.ProcessStarted, detect.Hash(source.ContainerID), in.Container
 	case model.ProcessStarted:
-		event.banner = in.Signature
+		event.banner, event.container = in.Signature, in.Container
 	case model.ProcessStopping:
 	default:
 		event.cause = in.Clean(cmp.Or(in.Error, in.Message), detect.MaxText/2)
@@ -273,20 +276,29 @@ func (p *process) start(event processEvent) (endedSilently bool) {
 	return endedSilently
 }
 
+// restartsOf returns the restarts among a counter's events, less the starts of namesakes in other clusters.
+func restartsOf(c *detect.Case, counter *detect.Counter) []processEvent {
+	events := containerOf(counter).events
+	if len(c.Namesakes) > 0 {
+		events = slices.DeleteFunc(slices.Clone(events), func(e processEvent) bool { return slices.Contains(c.Namesakes, e.container) })
+	}
+	return restartsAmong(events)
+}
+
 // withRestarts returns a copy of a container's counter that also counts the restarts among its events.
-func withRestarts(c *detect.Counter) *detect.Counter {
-	all := *c
-	all.Buckets = slices.Clone(c.Buckets)
-	for _, restart := range restartsAmong(containerOf(c).events) {
+func withRestarts(c *detect.Case, counter *detect.Counter) *detect.Counter {
+	all := *counter
+	all.Buckets = slices.Clone(counter.Buckets)
+	for _, restart := range restartsOf(c, counter) {
 		all.Count(restart.at, 1)
 	}
 	return &all
 }
 
 // restartedIn reports whether the operator restarted during a stretch. Only the object with no name knows.
-func restartedIn(o *detect.Object, s history.Stretch) bool {
-	for c := range o.CountersOf(ruleset.OperatorRestarts) {
-		if withRestarts(c).Sum(s.Start, s.Last) > 0 {
+func restartedIn(c *detect.Case, s history.Stretch) bool {
+	for counter := range c.Object.CountersOf(ruleset.OperatorRestarts) {
+		if withRestarts(c, counter).Sum(s.Start, s.Last) > 0 {
 			return true
 		}
 	}
@@ -298,7 +310,7 @@ func (operatorRestarts) Find(c *detect.Case) []detect.Finding {
 	criteria := detect.Criteria{Quiet: func(run history.Stretch) int64 { return max(minQuiet, tenPeriods(run)) }}
 	var parts []detect.Part
 	for counter := range c.Counters() {
-		for _, p := range c.Runs(withRestarts(counter), criteria) {
+		for _, p := range c.Runs(withRestarts(c, counter), criteria) {
 			p.Counter = counter
 			parts = append(parts, p)
 		}
@@ -309,14 +321,14 @@ func (operatorRestarts) Find(c *detect.Case) []detect.Finding {
 func (operatorRestarts) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	counter := f.Parts[0].Counter
 	s := containerOf(counter)
-	counted := detect.Finding{Run: f.Run, Parts: []detect.Part{{Run: f.Run, Counter: withRestarts(counter)}}}
+	counted := detect.Finding{Run: f.Run, Parts: []detect.Part{{Run: f.Run, Counter: withRestarts(c, counter)}}}
 	a.Evidence.History = detect.History(&counted, func(detect.Part) bool { return true })
 	a.Evidence.Cycle, a.Evidence.Lines = nil, nil
 	detect.Quote(counter, a)
 
 	// The kubelet's back-off says less than any cause that the process logged.
 	var latest processEvent
-	for _, restart := range restartsAmong(s.events) {
+	for _, restart := range restartsOf(c, counter) {
 		if restart.at <= f.Last && (latest.cause == "" || restart.cause != "" && restart.what != model.CrashLoopBackOff) {
 			latest = restart
 		}
@@ -356,7 +368,7 @@ func adviseOnRestart(restart processEvent, s *containerState) string {
 
 func (operatorRestarts) Suspect(c *detect.Case, _ detect.Excerpt) string {
 	for counter := range c.Counters() {
-		if restarts := restartsAmong(containerOf(counter).events); len(restarts) > 0 {
+		if restarts := restartsOf(c, counter); len(restarts) > 0 {
 			last := restarts[len(restarts)-1]
 			if cause := cmp.Or(last.cause, last.lastError); cause != "" {
 				return "ended " + text.Count(int64(len(restarts)), "times") + ", after: " + cause

@@ -94,7 +94,7 @@ func (stuckError) Find(c *detect.Case) []detect.Finding {
 			parts = append(parts, c.Runs(counter, detect.Criteria{
 				After: reconcilesForgotten(c.Object, counter),
 				Accept: func(w history.Window) bool {
-					return neverCleared(c.Object, counter, w) && (!counter.State.(*errorState).waits || !duringStartUp(c, counter, w))
+					return neverCleared(c, counter, w) && (!counter.State.(*errorState).waits || !duringStartUp(c, counter, w))
 				},
 				Quiet: func(run history.Stretch) int64 { return untilSettled(c.Object, counter, run) },
 			})...)
@@ -123,11 +123,11 @@ func joinAcrossPauses(c *detect.Case, findings []detect.Finding) (joined []detec
 }
 
 // neverCleared reports whether a window's failures are one error that stands, and not several that each cleared.
-func neverCleared(o *detect.Object, errors *detect.Counter, w history.Window) bool {
+func neverCleared(c *detect.Case, errors *detect.Counter, w history.Window) bool {
 	const oneIn = 3
 	// Back-off doubles, so its last gap is half the time so far. A longer gap lies between two errors.
 	retried := 3*w.Gap.Span() <= 2*w.Span()
-	return retried && failsOften(o, errors, w, oneIn) && !succeededIn(o, errors, w.Gap) && !restartedIn(o, w.Stretch)
+	return retried && failsOften(c.Object, errors, w, oneIn) && !succeededIn(c.Object, errors, w.Gap) && !restartedIn(c, w.Stretch)
 }
 
 // sameReconcile is how far from a failure the other lines of its reconcile may be.

@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"strconv"
@@ -22,7 +23,9 @@ func (d *decoder) jsonRequest(body string) error {
 	each(resources, func(logs gjson.Result) {
 		d.resource = record.Labels{}
 		each(logs.Get("resource.attributes"), func(attribute gjson.Result) {
-			d.resource.Set(attribute.Get("key").Str, attribute.Get("value.stringValue").Str)
+			value := attribute.Get("value")
+			// Of a list, such as an image's tags, the first serves as the label.
+			d.resource.Set(attribute.Get("key").Str, cmp.Or(value.Get("stringValue").Str, value.Get("arrayValue.values.0.stringValue").Str))
 		})
 		each(logs.Get("scopeLogs"), func(scope gjson.Result) { each(scope.Get("logRecords"), d.jsonRecord) })
 	})

@@ -65,9 +65,16 @@ func (d *decoder) protoLabel(attribute []byte) error {
 	if err != nil {
 		return err
 	}
-	text, _, err := protobuf.Pair(value.Bytes)
-	d.resource.Set(key.Text(), text.Text())
-	return err
+	set := func(value []byte) error {
+		text, _, err := protobuf.Pair(value)
+		d.resource.Set(key.Text(), text.Text())
+		return err
+	}
+	if err := set(value.Bytes); err != nil {
+		return err
+	}
+	// Of a list, such as an image's tags, the first serves as the label.
+	return eachNested(value.Bytes, valueArray, groupValues, set)
 }
 
 func (d *decoder) protoRecord(message []byte) error {

@@ -68,7 +68,7 @@ func pieces(batch model.Batch) iter.Seq2[model.Batch, int] {
 // sourceFields lists a source's texts in their stored order. To store another, add it
 // at the end: a reader skips the texts that it does not know, and leaves empty those that are absent.
 func sourceFields(s *model.Source) []*string {
-	return []*string{&s.Cluster, &s.Namespace, &s.Workload, &s.Pod, &s.Container, &s.ContainerID}
+	return []*string{&s.Cluster, &s.Namespace, &s.Workload, &s.Pod, &s.Container, &s.ContainerID, &s.Image}
 }
 
 // appendBatch appends a batch's frame in a format, and counts the lines that it had to cut.

@@ -37,6 +37,13 @@ type Suspecter interface {
 	Suspect(c *Case, log Excerpt) string
 }
 
+// Pacer is a Detector that can say how fast an object is reconciled, also where that is no fault.
+type Pacer interface {
+	Detector
+	// Pace returns its reconciles a minute since a time, and whether several containers make them side by side.
+	Pace(o *Object, since, now int64) (perMinute float64, shared bool)
+}
+
 // Excerpt is the first and the last time in a short log, and the number of its lines.
 type Excerpt struct{ Start, End, Lines int64 }
 

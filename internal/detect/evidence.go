@@ -16,7 +16,6 @@ const (
 	maxLines   = 3
 	maxCallers = 4
 	maxTargets = 20
-	maxSpans   = 60
 )
 
 // Explain fills in what an alert says about a finding: first what all alerts have, and then what its detector adds.
@@ -57,10 +56,10 @@ func measure(c *Case, f *Finding) model.Evidence {
 	}
 	return model.Evidence{
 		Unit:               unit,
-		RatePerMinute:      rounded(rate),
+		RatePerMinute:      Rounded(rate),
 		PeriodSeconds:      float64(f.Period()) / 1000,
 		Threshold:          met.Describe(unit),
-		ThresholdPerMinute: rounded(met.PerMinute()),
+		ThresholdPerMinute: Rounded(met.PerMinute()),
 		History:            History(f, func(p Part) bool { return p.Counter == f.Parts[0].Counter }),
 	}
 }
@@ -113,46 +112,13 @@ func Quote(c *Counter, a *model.Alert) {
 	}
 }
 
-// rounded keeps three significant digits.
-func rounded(x float64) float64 {
+// Rounded keeps three significant digits.
+func Rounded(x float64) float64 {
 	if x <= 0 {
 		return 0
 	}
 	scale := math.Pow(10, max(0, 2-math.Floor(math.Log10(x))))
 	return math.Round(x*scale) / scale
-}
-
-// History spreads the counts of the chosen parts over at most maxSpans equal spans, each a whole number of slots.
-func History(f *Finding, chosen func(Part) bool) []model.Span {
-	first, last := f.Start/history.SlotMillis, f.Last/history.SlotMillis
-	width := (last-first)/maxSpans + 1
-	counts := make([]float64, (last-first)/width+1)
-	spread := func(s history.Stretch) {
-		from, to := max(s.Start/history.SlotMillis, first), min(s.Last/history.SlotMillis, last)
-		for i := (from - first) / width; from <= to && i <= (to-first)/width; i++ {
-			slots := min(to, first+(i+1)*width-1) - max(from, first+i*width) + 1
-			counts[i] += float64(s.Count) * float64(slots) / float64(to-from+1)
-		}
-	}
-	for _, p := range f.Parts {
-		if !chosen(p) {
-			continue
-		}
-		if p.Counter.Folded.Overlaps(p.Stretch) {
-			spread(p.Counter.Folded)
-		}
-		for _, b := range p.Counter.Between(p.Start, p.Last) {
-			spread(history.Stretch{Start: b.First(), Last: b.Last(), Count: p.Counter.Weight(b)})
-		}
-	}
-	all := make([]model.Span, len(counts))
-	for i, count := range counts {
-		all[i] = model.Span{
-			Start:   time.UnixMilli((first + int64(i)*width) * history.SlotMillis).UTC(),
-			Seconds: float64(width * history.SlotMillis / 1000), Count: int64(math.Round(count)),
-		}
-	}
-	return all
 }
 
 // AddChildren adds to an alert's targets the named children that the steps write or handle.

@@ -22,6 +22,8 @@ type Case struct {
 	NamesNoObjects bool
 	// Process is the operator's object with no name, which knows of its starts. It may be nil.
 	Process *Object
+	// Namesakes are, for that object, the containers that began beside a running one of the same pod and name. They are no restarts.
+	Namesakes []uint32
 	// Activity is when the operator was logging.
 	Activity history.Spans
 	// Cluster is what the audit log shows around the object. It is nil for an object in an operator's log.

@@ -46,6 +46,8 @@ type Input struct {
 	Count int64
 	// Reconcile is a hash of the reconcile's id, or 0, and Batch numbers the batch that the line came in.
 	Reconcile, Batch uint32
+	// Container is a hash of the container that logged it.
+	Container uint32
 	// Request is set for a detector of the audit log. Subject may then be nil, and the observation has only a time.
 	Request *Request
 	// Spec is that of the detector that is being called.

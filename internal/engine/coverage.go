@@ -1,17 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
-
-const maxBusiest = 5
 
 // coverage counts how well an operator's lines were understood.
 type coverage struct {
@@ -92,6 +88,7 @@ func (e *Engine) Operators() []model.Operator {
 		report := model.Operator{
 			Name: op.name, AdmittedBy: op.admittedBy, Lines: c.lines, Layouts: map[string]int64{},
 			ObjectShare: float64(c.tied*1000/max(c.lines, 1)) / 1000,
+			Controllers: op.controllers.report(), Version: e.currentVersion(op),
 		}
 		for _, l := range c.layouts {
 			report.Layouts[l.name] = l.lines
@@ -103,7 +100,7 @@ func (e *Engine) Operators() []model.Operator {
 		if e.finished {
 			report.Ignored = op.pastIgnored
 		}
-		op.countObjects(&report)
+		e.describeObjects(op, &report)
 		if op.audit != nil {
 			op.audit.describeVisibility(&report)
 		} else {
@@ -116,34 +113,6 @@ func (e *Engine) Operators() []model.Operator {
 		reports = append(reports, report)
 	}
 	return reports
-}
-
-func (op *operator) countObjects(report *model.Operator) {
-	busier := func(a, b model.Activity) int {
-		return cmp.Or(cmp.Compare(b.Passes, a.Passes), cmp.Compare(b.Lines, a.Lines),
-			cmp.Compare(a.Object.Name, b.Object.Name), cmp.Compare(a.Object.Namespace, b.Object.Namespace), cmp.Compare(a.Object.Kind, b.Object.Kind))
-	}
-	for o := range op.objects.all() {
-		for _, ep := range o.episodes {
-			switch {
-			case ep.alert != nil && ep.alert.Advice:
-			case ep.alert != nil:
-				report.Firing++
-			case ep.ignored:
-				report.Ignored++
-			case ep.open():
-				report.HeldBack++
-			}
-		}
-		if o.Name == "" {
-			continue
-		}
-		report.Objects++
-		activity := model.Activity{Object: o.Object.Object, Lines: o.Lines, Passes: o.Reconciles, Conflicts: o.Conflicts, Errors: o.Errors}
-		if at, _ := slices.BinarySearchFunc(report.Busiest, activity, busier); at < maxBusiest {
-			report.Busiest = slices.Insert(report.Busiest[:min(len(report.Busiest), maxBusiest-1)], at, activity)
-		}
-	}
 }
 
 // describeVisibility says what the log lets the detectors see.

@@ -45,6 +45,8 @@ type Engine struct {
 	// auditDetectors and auditSpecs are the same for audit logs.
 	auditDetectors []detector
 	auditSpecs     map[string]*detect.Spec
+	// pacer is the detector that counts reconciles, if there is one.
+	pacer detect.Pacer
 
 	rules *ruleset.Set
 	// readerVersion says how the rules have lines read.
@@ -115,6 +117,9 @@ func newEngine(registry detect.Registry, set *ruleset.Set, cfg Config) (*Engine,
 			e.auditDetectors, e.auditSpecs[spec.Name] = append(e.auditDetectors, detector{d, &spec}), &spec
 		} else {
 			e.detectors, e.specs[spec.Name] = append(e.detectors, detector{d, &spec}), &spec
+		}
+		if pacer, ok := d.(detect.Pacer); ok {
+			e.pacer = pacer
 		}
 	}
 	e.env.Engine, e.input.Env = e, &e.env

@@ -21,6 +21,8 @@ type episode struct {
 	// alert is the current episode's. There is none while a rule ignores it, or while there are too many.
 	alert   *model.Alert
 	ignored bool
+	// advice is set if the rule's findings are advice, and counted while the alert is in its operator's count of open ones.
+	advice, counted bool
 	// migrated is set for a current episode that an earlier release has found, by criteria of its own.
 	migrated bool
 	// changedAt is the engine's uptime when the current episode last grew.
@@ -46,7 +48,7 @@ func (ep *episode) open() bool { return ep.current.Fired != 0 }
 func (ep *episode) active() bool { return ep.open() || ep.ended != nil }
 
 func (ep *episode) clearCurrent() {
-	*ep = episode{rule: ep.rule, fingerprint: ep.fingerprint, finished: ep.finished, cutShort: ep.cutShort, ended: ep.ended}
+	*ep = episode{rule: ep.rule, fingerprint: ep.fingerprint, finished: ep.finished, cutShort: ep.cutShort, ended: ep.ended, advice: ep.advice, counted: ep.counted}
 }
 
 func (ep *episode) Fields(f *snapshot.Fields) {
@@ -57,6 +59,7 @@ func (ep *episode) Fields(f *snapshot.Fields) {
 	history.StoreRun(f, &ep.current)
 	snapshot.Alert(f, "alert", &ep.alert)
 	snapshot.Bool(f, "ignored", &ep.ignored)
+	snapshot.Bool(f, "advice", &ep.advice)
 	snapshot.Bool(f, "migrated", &ep.migrated)
 	snapshot.Int(f, "changed_at", &ep.changedAt)
 	snapshot.Int(f, "earlier", &ep.earlier)

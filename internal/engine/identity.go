@@ -187,6 +187,10 @@ func (e *Engine) newObject(op *operator, id *identity) *object {
 }
 
 func (e *Engine) forget(o *object) {
+	for _, ep := range o.episodes { // an object that has only advice can be evicted
+		ep.alert = nil
+		o.operator.countOpen(ep)
+	}
 	o.operator.objects.remove(o)
 	delete(e.watched, o)
 	e.stats.Objects--

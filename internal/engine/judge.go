@@ -73,9 +73,13 @@ func (e *Engine) detectorOf(o *object, rule *ruleset.Rule) detector {
 
 func (e *Engine) caseOf(o *object, rule *ruleset.Rule) detect.Case {
 	op := o.operator
+	var namesakes []uint32
+	if o.Name == "" {
+		namesakes = op.namesakes()
+	}
 	return detect.Case{
 		Operator: op.name, Object: &o.Object, Rule: e.ruleFor(rule, o), Cluster: op.auditCluster(),
-		NamesNoObjects: op.coverage.namesNoObjects(), Activity: op.activity, Process: op.process(),
+		NamesNoObjects: op.coverage.namesNoObjects(), Activity: op.activity, Process: op.process(), Namesakes: namesakes,
 	}
 }
 
@@ -86,7 +90,11 @@ func (e *Engine) watch(o *object) {
 	} else if len(o.episodes) > 0 {
 		delete(e.watched, o)
 	}
-	firing := slices.ContainsFunc(o.episodes, func(ep *episode) bool { return ep.alert != nil })
+	firing := false
+	for _, ep := range o.episodes {
+		o.operator.countOpen(ep)
+		firing = firing || ep.alert != nil && !ep.advice
+	}
 	switch {
 	case firing && !o.firing:
 		e.firing, o.operator.firing = e.firing+1, o.operator.firing+1
@@ -94,6 +102,19 @@ func (e *Engine) watch(o *object) {
 		e.firing, o.operator.firing = e.firing-1, o.operator.firing-1
 	}
 	o.firing = firing
+}
+
+func (op *operator) countOpen(ep *episode) {
+	switch open := ep.alert != nil; {
+	case open && !ep.counted:
+		if op.open == nil {
+			op.open = map[string]int{}
+		}
+		op.open[ep.rule]++
+	case !open && ep.counted:
+		op.open[ep.rule]--
+	}
+	ep.counted = ep.alert != nil
 }
 
 // cutShort resolves an episode's alert, if it has one, because the rules have changed and not the fault.

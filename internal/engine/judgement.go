@@ -56,7 +56,7 @@ func (j *judgement) run() {
 		if len(findings) == 0 {
 			return
 		}
-		j.episode = &episode{rule: j.Rule.Name}
+		j.episode = &episode{rule: j.Rule.Name, advice: j.detector.spec.Advice}
 		j.object.episodes = append(j.object.episodes, j.episode)
 	}
 	ep := j.episode
@@ -77,7 +77,7 @@ func (j *judgement) run() {
 		ep.earlier = 0
 	}
 	if ep.open() && ep.earlier == 0 && j.over() {
-		j.end()
+		j.end(findings)
 	}
 	if ep.ended != nil && j.canFinish(ep) {
 		ep.finished, ep.ended = ep.ended.run.Last, nil
@@ -139,7 +139,7 @@ func (j *judgement) reviseEnded(findings []detect.Finding) []detect.Finding {
 		return findings[i:]
 	}
 	if f.Stretch != ended.run.Stretch {
-		ended.run, ended.alert = f.Run, resolved(*j.explain(*ended.alert, f), f.Expires, j.resolution(f.Run, findings[i+1:]))
+		ended.run, ended.alert = f.Run, j.resolve(*j.explain(*ended.alert, f), f.Run, f, findings[i+1:])
 		j.alerts.amend(ended.alert)
 	}
 	return findings[i+1:]
@@ -162,7 +162,7 @@ func (j *judgement) follow(findings []detect.Finding) {
 	switch was := ep.alert; {
 	case ep.ignored:
 		j.cutShort(j.object, ep)
-	case was == nil && j.hasRoomFor(j.object, j.Rule.Severity):
+	case was == nil && j.hasRoom():
 		ep.alert = j.explain(j.newAlert(newest, "current"), newest)
 		j.alerts.noteChange(ep.alert)
 	case was == nil:
@@ -194,7 +194,7 @@ func (j *judgement) raiseEarlier(findings []detect.Finding) {
 			j.object.operator.pastIgnored++
 			continue
 		}
-		j.alerts.list(resolved(*j.explain(j.newAlert(f, "earlier"), f), f.Expires, j.resolution(f.Run, findings[i+1:])), j.uptime)
+		j.alerts.list(j.resolve(*j.explain(j.newAlert(f, "earlier"), f), f.Run, f, findings[i+1:]), j.uptime)
 	}
 	ep.earlier, ep.finished, ep.ended = 0, earlier[len(earlier)-1].Last, nil
 }
@@ -215,14 +215,18 @@ func (j *judgement) over() bool {
 	return expired && j.waited(ep.changedAt, min(j.Rule.Quiet.Milliseconds(), maxGrace))
 }
 
-// end resolves the current episode.
-func (j *judgement) end() {
+// end resolves the current episode, which is the last of the findings if there are any.
+func (j *judgement) end(findings []detect.Finding) {
 	ep := j.episode
+	var newest *detect.Finding
+	if len(findings) > 0 {
+		newest = &findings[len(findings)-1]
+	}
 	if ep.ended != nil {
 		ep.finished, ep.ended = ep.ended.run.Last, nil
 	}
 	if ep.alert != nil {
-		ep.ended = &endedEpisode{ep.current, resolved(*ep.alert, ep.current.Expires, j.resolution(ep.current, nil)), j.uptime}
+		ep.ended = &endedEpisode{ep.current, j.resolve(*ep.alert, ep.current, newest, nil), j.uptime}
 		j.alerts.list(ep.ended.alert, j.uptime)
 	} else {
 		ep.finished = ep.current.Last
@@ -276,11 +280,41 @@ func (j *judgement) explain(a model.Alert, f *detect.Finding) *model.Alert {
 		a.FiredAt = fired
 	}
 	a.Historic = a.Historic && j.longOver(f)
+	was := a.Evidence
 	detect.Explain(j.detector, &j.Case, f, &a)
 	if j.object.operator.audit != nil {
 		j.finishAuditAlert(&a)
 	}
+	// The counts from before a long episode are dropped, so the spans of its first explanation are kept.
+	if a.Evidence.Before = was.Before; !sameStart(was.History, a.Evidence.History) || len(was.Before) == 0 {
+		a.Evidence.Before = detect.Before(f, j.object.operator.coverage.first)
+	}
+	a.Version = j.versionDuring(f.Run, a.Version)
+	if open := j.object.operator.open[j.Rule.Name]; open >= maxDetailed && (was.Abridged || !j.episode.counted) {
+		abridge(&a.Evidence)
+	}
 	return &a
+}
+
+func sameStart(a, b []model.Span) bool {
+	return len(a) > 0 && len(b) > 0 && a[0].Start.Equal(b[0].Start)
+}
+
+// resolve returns an alert as resolved, with what the log has shown since. later are the findings
+// that follow its own, and f is nil where the counts that made it are gone.
+func (j *judgement) resolve(a model.Alert, run history.Run, f *detect.Finding, later []detect.Finding) *model.Alert {
+	how := j.resolution(run, later)
+	if how == model.Settled {
+		a.Version = j.versionAfter(run, a.Version)
+	}
+	if how == model.Settled && f != nil && !a.Evidence.Abridged {
+		until := min(j.object.operator.newest, run.Expires+history.Horizon)
+		if len(later) > 0 {
+			until = min(until, later[0].Start)
+		}
+		a.Evidence.After = detect.After(f, until)
+	}
+	return resolved(a, run.Expires, how)
 }
 
 // longOver reports whether a finding had expired long before its records arrived.

@@ -20,14 +20,25 @@ const (
 	objectRetention, operatorRetention = 60 * 60_000, 7 * 24 * 60 * 60_000
 	// maxFiring bounds the objects with an open alert, beyond each operator's share.
 	maxFiring = 10_000
+	// Of one operator's open alerts under one rule, maxDetailed keep all their evidence. Its advice is limited to maxAdvice.
+	maxDetailed, maxAdvice = 100, 1000
 )
 
-// hasRoomFor reports whether an object can have an alert. Once maxFiring objects have
+// hasRoom reports whether the object can have an alert. Once maxFiring objects have
 // one, there is room only for an operator that has less than its share of them, and for
 // as many critical alerts again. So no operator's flood hides another's fault.
-func (e *Engine) hasRoomFor(o *object, severity model.Severity) bool {
-	share := max(e.maxFiring/len(e.operators), 1)
-	return o.firing || e.firing < e.maxFiring || o.operator.firing < share || severity == model.Critical && e.firing < 2*e.maxFiring
+func (j *judgement) hasRoom() bool {
+	op := j.object.operator
+	if j.episode.advice {
+		return op.open[j.Rule.Name] < maxAdvice
+	}
+	share := max(j.maxFiring/len(j.operators), 1)
+	return j.object.firing || j.firing < j.maxFiring || op.firing < share || j.Rule.Severity == model.Critical && j.firing < 2*j.maxFiring
+}
+
+// abridge leaves out of an alert's evidence what takes most memory, and what its many siblings show as well.
+func abridge(e *model.Evidence) {
+	e.Cycle, e.Lines, e.Callers, e.History, e.Before, e.After, e.Abridged = nil, nil, nil, nil, nil, nil, true
 }
 
 // RaiseLimits is for an engine that does the work of all partitions, and reports once

@@ -68,6 +68,9 @@ func (e *Engine) observe(op *operator, s *stream, observations []model.Observati
 			s.clock.first = at
 			e.noteContainer(line)
 		}
+		if line.Version != "" {
+			e.noteVersion(s, line)
+		}
 		e.count(line, 1)
 	}
 	for i := range corrections {
@@ -78,7 +81,12 @@ func (e *Engine) observe(op *operator, s *stream, observations []model.Observati
 		e.count(&c.Is, 1)
 	}
 	if len(fresh) > 0 {
+		s.lines += int64(len(fresh))
 		op.heard(s, e.seen, e.arrival)
+		// A container that logs on can show that a later one was no restart of it.
+		if process := op.objects.at("", &identity{}); process != nil && process.firing {
+			e.touch(process)
+		}
 	}
 	if e.seen-e.judged >= maxUnjudged {
 		e.judge()
@@ -115,6 +123,7 @@ func (e *Engine) count(line *model.Observation, n int64) {
 	}
 	in := &e.input
 	in.Observation, in.Subject, in.At, in.Count, in.Reconcile, in.Batch = line, &o.Object, line.Millis(), n, 0, e.batches.count
+	in.Container = e.env.stream.hash
 	if line.ReconcileID != "" {
 		in.Reconcile = uint32(detect.Hash(line.ReconcileID)) | 1
 	}
@@ -160,10 +169,14 @@ func (e *Engine) touch(o *object) {
 }
 
 func (e *Engine) show(o *object) {
+	reconciles, failures := o.Reconciles, o.Errors+o.Conflicts
 	for next := 0; next < len(e.detectors); {
 		next = e.showFrom(next, o)
 	}
 	e.input.Trace()
+	if reconciles, failures = o.Reconciles-reconciles, o.Errors+o.Conflicts-failures; reconciles != 0 || failures != 0 {
+		o.operator.controllers.add(&e.env, e.input.Controller, reconciles, failures)
+	}
 }
 
 // showFrom calls the detectors from that index on. If one panics, it returns the index of the next.

@@ -8,16 +8,12 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
-	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/snapshot"
-	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 const (
-	// maxStreams bounds the containers of one operator that are remembered.
-	maxStreams = 64
 	// An operator's activity is kept as at most maxActivitySpans stretches, in which lines were at most activityGap apart.
 	maxActivitySpans, activityGap = 128, 30_000
 )
@@ -31,24 +27,17 @@ type operator struct {
 	// activity is when it was logging.
 	activity history.Spans
 	// seen is the engine's count of observations at its latest line.
-	seen     int64
-	coverage coverage
-	streams  map[string]*stream
-	objects  objectIndex
+	seen        int64
+	coverage    coverage
+	controllers controllerTotals
+	streams     map[string]*stream
+	objects     objectIndex
 	// audit is set if this is no operator's log, but a cluster's audit log.
 	audit *auditLog
 	// firing counts its objects with an open alert, and pastIgnored its finished episodes that a rule ignored.
 	firing, pastIgnored int
-}
-
-// stream is the state of one container's log.
-type stream struct {
-	source.Stream
-	key    string
-	joiner layout.Joiner
-	clock  clock
-	// seen is the engine's count of observations at its latest batch.
-	seen int64
+	// open counts its open alerts and advice, by rule.
+	open map[string]int
 }
 
 // operator returns the state of the workload of that name, or nil if it is no
@@ -71,30 +60,6 @@ func (e *Engine) operator(name, cluster string, admit func() string) *operator {
 	op := &operator{name: strings.Clone(name), cluster: strings.Clone(text.Cut(text.Printable(cluster), detect.MaxName)), admittedBy: by}
 	e.operators[op.name] = op
 	return op
-}
-
-// stream returns the state of a source's container. seen orders streams by their latest use.
-func (op *operator) stream(from *model.Source, seen int64) *stream {
-	key := from.Pod + "/" + from.Container + "/" + from.ContainerID
-	s := op.streams[key]
-	if s == nil {
-		if len(op.streams) >= maxStreams {
-			delete(op.streams, slices.MinFunc(slices.Collect(maps.Values(op.streams)), func(a, b *stream) int {
-				return cmp.Or(cmp.Compare(a.seen, b.seen), cmp.Compare(a.key, b.key))
-			}).key)
-		}
-		s = &stream{key: key}
-		op.addStream(s)
-	}
-	s.seen = seen
-	return s
-}
-
-func (op *operator) addStream(s *stream) {
-	if op.streams == nil {
-		op.streams = map[string]*stream{}
-	}
-	op.streams[s.key] = s
 }
 
 // advance takes the time of a line of one of the operator's containers.
@@ -152,6 +117,7 @@ func (op *operator) Fields(f *snapshot.Fields) {
 	snapshot.Int(f, "seen", &op.seen)
 	snapshot.Struct(f, "coverage", &op.coverage)
 	snapshot.Pointer(f, "audit", &op.audit)
+	snapshot.List(f, "controllers", (*[]controllerTotal)(&op.controllers))
 	snapshot.Int(f, "past_ignored", &op.pastIgnored)
 	streams := slices.SortedFunc(maps.Values(op.streams), func(a, b *stream) int { return cmp.Compare(a.key, b.key) })
 	snapshot.Pointers(f, "streams", &streams)
@@ -160,23 +126,4 @@ func (op *operator) Fields(f *snapshot.Fields) {
 			op.addStream(s)
 		}
 	}
-}
-
-func (s *stream) Fields(f *snapshot.Fields) {
-	snapshot.String(f, "key", &s.key)
-	snapshot.Struct(f, "source", &s.Stream)
-	snapshot.Struct(f, "clock", &s.clock)
-	snapshot.Int(f, "seen", &s.seen)
-	snapshot.Each(f, "held", &s.joiner.Held, func(entry *layout.Entry) snapshot.Value { return (*heldLine)(entry) })
-	snapshot.Int(f, "held_size", &s.joiner.Size)
-	snapshot.Int(f, "held_depth", &s.joiner.Depth)
-	snapshot.Bool(f, "in_list", &s.joiner.InList)
-}
-
-// heldLine is a line of a record that is not finished yet.
-type heldLine layout.Entry
-
-func (l *heldLine) Fields(f *snapshot.Fields) {
-	snapshot.Int(f, "time", &l.Time)
-	snapshot.Text(f, "text", &l.Text)
 }

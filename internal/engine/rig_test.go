@@ -109,7 +109,7 @@ func (r *rig) send(batches ...model.Batch) {
 func (r *rig) lend(b model.Batch) {
 	var lent [][]byte
 	b.Records = slices.Clone(b.Records)
-	texts := []*string{&b.Source.Cluster, &b.Source.Namespace, &b.Source.Workload, &b.Source.Pod, &b.Source.Container, &b.Source.ContainerID}
+	texts := []*string{&b.Source.Cluster, &b.Source.Namespace, &b.Source.Workload, &b.Source.Pod, &b.Source.Container, &b.Source.ContainerID, &b.Source.Image}
 	for i := range b.Records {
 		texts = append(texts, &b.Records[i].Line)
 	}

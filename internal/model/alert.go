@@ -83,6 +83,8 @@ type Alert struct {
 	// Owners are the object's owners, where a witness shows its owner references.
 	// Like a target, one with no namespace is in Object's, or is cluster-scoped.
 	Owners []Object `json:"owners,omitempty"`
+	// Version is the operator's during the episode, where it is known.
+	Version *Version `json:"version,omitempty"`
 
 	// The correlator fills in the rest. The alerts of one incident share Incident.
 	Incident string  `json:"incident,omitempty"`
@@ -157,6 +159,12 @@ type Evidence struct {
 	Callers []string `json:"callers,omitempty"`
 	// History is the episode's count over time: at most 60 adjacent spans of equal length.
 	History []Span `json:"history,omitempty"`
+	// Before continues History back from its start, and After, once the episode has settled,
+	// on from its end. Each has a few spans, and covers only time in which the log was seen.
+	Before []Span `json:"before,omitempty"`
+	After  []Span `json:"after,omitempty"`
+	// Abridged is set where the cycle, lines and history are left out, because the operator has so many alerts.
+	Abridged bool `json:"abridged,omitempty"`
 }
 
 // Span is a count over a stretch of event time.

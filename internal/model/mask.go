@@ -8,6 +8,9 @@ func (a *Alert) Mask(text, line func(string) string) {
 	e := &a.Evidence
 	a.Summary, a.NextStep, e.Error = text(a.Summary), text(a.NextStep), text(e.Error)
 	e.Cycle, e.Values, e.Lines = mapped(e.Cycle, text), mapped(e.Values, text), mapped(e.Lines, line)
+	if v := a.Version; v != nil {
+		a.Version = &Version{Image: text(v.Image), Previous: text(v.Previous), Since: v.Since, Next: text(v.Next)}
+	}
 	e.Fields = slices.Clone(e.Fields)
 	for i := range e.Fields {
 		e.Fields[i].Values = mapped(e.Fields[i].Values, text)

@@ -38,11 +38,29 @@ type Operator struct {
 	// Ignored counts the episodes that would be firing but for an ignore rule.
 	Ignored int `json:"ignored"`
 	// HeldBack counts those that would be firing but for the limit on open alerts.
-	HeldBack    int       `json:"held_back,omitempty"`
-	FirstLineAt time.Time `json:"first_line_at,omitzero"`
-	LastLineAt  time.Time `json:"last_line_at,omitzero"`
+	HeldBack int `json:"held_back,omitempty"`
+	// AdviceHeldBack counts the advice that is beyond the limit for one operator.
+	AdviceHeldBack int       `json:"advice_held_back,omitempty"`
+	FirstLineAt    time.Time `json:"first_line_at,omitzero"`
+	LastLineAt     time.Time `json:"last_line_at,omitzero"`
 	// Busiest are the five objects with the most passes.
 	Busiest []Activity `json:"busiest,omitempty"`
+	// Fastest are the five with the most passes a minute of late.
+	Fastest []Activity `json:"fastest,omitempty"`
+	// Controllers has the totals of each of its controllers, by name.
+	Controllers []ControllerTotals `json:"controllers,omitempty"`
+	Version     *Version           `json:"version,omitempty"`
+	// ClusterUnnamed is set where its lines name no cluster, and seem to come from several.
+	ClusterUnnamed bool `json:"cluster_unnamed,omitempty"`
+}
+
+// ControllerTotals counts what a controller has logged since its operator was first heard.
+type ControllerTotals struct {
+	// Name is empty for the lines that name no controller, and for those beyond the limit on controllers.
+	Name       string `json:"name"`
+	Reconciles int64  `json:"reconciles"`
+	// Failures counts both errors and conflicts.
+	Failures int64 `json:"failures"`
 }
 
 // Activity totals what an operator has logged about one object.
@@ -52,4 +70,8 @@ type Activity struct {
 	Passes    int64  `json:"passes"`
 	Conflicts int64  `json:"conflicts"`
 	Errors    int64  `json:"errors"`
+	// PerMinute is its passes a minute, over at most the last ten minutes of the log.
+	// ThresholdPerMinute is the least rate that, kept up, is a reconcile-loop.
+	PerMinute          float64 `json:"per_minute,omitempty"`
+	ThresholdPerMinute float64 `json:"threshold_per_minute,omitempty"`
 }

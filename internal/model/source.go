@@ -17,6 +17,8 @@ type Source struct {
 	Pod         string
 	Container   string
 	ContainerID string
+	// Image is the container's image, with its tag.
+	Image string
 }
 
 // Operator is the name under which the source's lines are judged:
@@ -35,7 +37,7 @@ func (s Source) Operator() string {
 // Clone returns a copy that shares no memory with s.
 func (s Source) Clone() Source {
 	c := strings.Clone
-	return Source{c(s.Cluster), c(s.Namespace), c(s.Workload), c(s.Pod), c(s.Container), c(s.ContainerID)}
+	return Source{c(s.Cluster), c(s.Namespace), c(s.Workload), c(s.Pod), c(s.Container), c(s.ContainerID), c(s.Image)}
 }
 
 // WorkloadOf strips from a pod's name what its controller generated: a

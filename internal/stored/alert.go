@@ -32,6 +32,7 @@ type Alert struct {
 	Advice     bool      `json:"advice,omitempty"`
 	Actors     []actor   `json:"actors,omitempty"`
 	Owners     []object  `json:"owners,omitempty"`
+	Version    *version  `json:"version,omitempty"`
 	Incident   string    `json:"incident,omitempty"`
 	Rivals     []rival   `json:"rivals,omitempty"`
 	SilencedBy []string  `json:"silenced_by,omitempty"`
@@ -46,8 +47,8 @@ func FromAlert(a model.Alert) Alert {
 		StartedAt: a.StartedAt, FiredAt: a.FiredAt, LastSeenAt: a.LastSeenAt, ResolvedAt: a.ResolvedAt,
 		Resolution: string(a.Resolution), Historic: a.Historic, Advice: a.Advice, SideEffect: a.SideEffect,
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: fromEvidence(a.Evidence),
-		Actors:   Each(a.Actors, func(a model.Actor) actor { return actor(a) }),
-		Incident: a.Incident, Rivals: Each(a.Rivals, fromRival), SilencedBy: a.SilencedBy,
+		Actors:  Each(a.Actors, func(a model.Actor) actor { return actor(a) }),
+		Version: (*version)(a.Version), Incident: a.Incident, Rivals: Each(a.Rivals, fromRival), SilencedBy: a.SilencedBy,
 	}
 }
 
@@ -60,8 +61,8 @@ func (a Alert) Model() model.Alert {
 		StartedAt: a.StartedAt, FiredAt: a.FiredAt, LastSeenAt: a.LastSeenAt, ResolvedAt: a.ResolvedAt,
 		Resolution: model.Resolution(a.Resolution), Historic: a.Historic, Advice: a.Advice, SideEffect: a.SideEffect,
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: a.Evidence.model(),
-		Actors:   Each(a.Actors, func(a actor) model.Actor { return model.Actor(a) }),
-		Incident: a.Incident, Rivals: Each(a.Rivals, rival.model), SilencedBy: a.SilencedBy,
+		Actors:  Each(a.Actors, func(a actor) model.Actor { return model.Actor(a) }),
+		Version: (*model.Version)(a.Version), Incident: a.Incident, Rivals: Each(a.Rivals, rival.model), SilencedBy: a.SilencedBy,
 	}
 }
 
@@ -76,6 +77,13 @@ type object struct {
 func fromObject(o model.Object) object { return object(o) }
 
 func (o object) model() model.Object { return model.Object(o) }
+
+type version struct {
+	Image    string    `json:"image"`
+	Previous string    `json:"previous,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
+	Next     string    `json:"next,omitempty"`
+}
 
 type actor struct {
 	Name     string `json:"name,omitempty"`
@@ -104,6 +112,9 @@ type evidence struct {
 	Lines              []string      `json:"lines,omitempty"`
 	Callers            []string      `json:"callers,omitempty"`
 	History            []span        `json:"history,omitempty"`
+	Before             []span        `json:"before,omitempty"`
+	After              []span        `json:"after,omitempty"`
+	Abridged           bool          `json:"abridged,omitempty"`
 }
 
 func fromEvidence(e model.Evidence) evidence {
@@ -113,7 +124,7 @@ func fromEvidence(e model.Evidence) evidence {
 		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines, Callers: e.Callers,
 		Webhooks: e.Webhooks, PrecededBy: fromPrecursor(e.PrecededBy), Unchanged: e.Unchanged, Compared: e.Compared, FurtherWrites: e.FurtherWrites,
 		Fields:  Each(e.Fields, func(f model.FieldChange) fieldChange { return fieldChange(f) }),
-		History: Each(e.History, func(s model.Span) span { return span(s) }),
+		History: Each(e.History, fromSpan), Before: Each(e.Before, fromSpan), After: Each(e.After, fromSpan), Abridged: e.Abridged,
 	}
 }
 
@@ -124,7 +135,7 @@ func (e evidence) model() model.Evidence {
 		Cycle: e.Cycle, Field: e.Field, Values: e.Values, Error: e.Error, ErrorKey: e.ErrorKey, Lines: e.Lines, Callers: e.Callers,
 		Webhooks: e.Webhooks, PrecededBy: e.PrecededBy.model(), Unchanged: e.Unchanged, Compared: e.Compared, FurtherWrites: e.FurtherWrites,
 		Fields:  Each(e.Fields, func(f fieldChange) model.FieldChange { return model.FieldChange(f) }),
-		History: Each(e.History, func(s span) model.Span { return model.Span(s) }),
+		History: Each(e.History, span.model), Before: Each(e.Before, span.model), After: Each(e.After, span.model), Abridged: e.Abridged,
 	}
 }
 
@@ -160,6 +171,10 @@ type span struct {
 	Seconds float64   `json:"seconds"`
 	Count   int64     `json:"count"`
 }
+
+func fromSpan(s model.Span) span { return span(s) }
+
+func (s span) model() model.Span { return model.Span(s) }
 
 type rival struct {
 	AlertID    string `json:"alert_id"`

@@ -20,6 +20,7 @@ func Merge(source, fallback model.Source) model.Source {
 		Pod:         cmp.Or(source.Pod, fallback.Pod),
 		Container:   cmp.Or(source.Container, fallback.Container),
 		ContainerID: cmp.Or(source.ContainerID, fallback.ContainerID),
+		Image:       cmp.Or(source.Image, fallback.Image),
 	}
 }
 
@@ -30,7 +31,7 @@ func Settle(s model.Source) model.Source {
 	if s.Pod != "" {
 		s.Workload = ""
 	}
-	for _, name := range []*string{&s.Cluster, &s.Namespace, &s.Workload, &s.Pod, &s.Container, &s.ContainerID} {
+	for _, name := range []*string{&s.Cluster, &s.Namespace, &s.Workload, &s.Pod, &s.Container, &s.ContainerID, &s.Image} {
 		*name = strings.Clone(text.Cut(text.Printable(text.Cut(*name, maxNameBytes)), maxNameBytes))
 	}
 	return s
@@ -63,6 +64,8 @@ type Labels struct {
 	implied  model.Source // by paths and compound labels
 	app, job string
 	service  string
+	// imageName and imageTag are the two halves in which OpenTelemetry gives an image.
+	imageName, imageTag string
 }
 
 // Set takes note of a label.
@@ -81,6 +84,12 @@ func (l *Labels) Set(name, value string) {
 		field = &l.named.Container
 	case "container_id", "docker_id":
 		field, value = &l.named.ContainerID, value[strings.LastIndexByte(value, '/')+1:] // containerd://…
+	case "container_image", "image":
+		field = &l.named.Image
+	case "container_image_name":
+		field = &l.imageName
+	case "container_image_tag", "container_image_tags":
+		field = &l.imageTag
 	case "deployment_name", "statefulset_name", "daemonset_name":
 		field = &l.named.Workload
 	case "app", "app_kubernetes_io_name":
@@ -112,6 +121,9 @@ func (l *Labels) Source() model.Source {
 	// Loki and the OpenTelemetry SDKs make up a service name where there is none.
 	if l.service != l.job && !strings.HasPrefix(l.service, "unknown_service") {
 		guess.Workload = cmp.Or(guess.Workload, l.service)
+	}
+	if guess.Image = l.imageName; l.imageName != "" && l.imageTag != "" {
+		guess.Image += ":" + l.imageTag
 	}
 	return Merge(Merge(l.named, l.implied), guess)
 }
