@@ -20,6 +20,8 @@ var builtin = sync.OnceValue(func() detect.Registry {
 		stuckError{},
 		operatorRestarts{},
 		valueFlap{},
+		reconcileStorm{},
+		needlessWrites{},
 		custom{},
 
 		// Those of the audit log. A fight comes before a loop, which asks whether there is one.

@@ -49,6 +49,8 @@ const (
 const (
 	// minPoll is the least announced pause that is taken as deliberate.
 	minPoll = 2 * time.Second
+	// maxLoopPeriod is the longest period, in milliseconds, that is a loop by the default rule. Anything slower may be a poll.
+	maxLoopPeriod = 4000
 	// maxNamelessPeriod is the longest period of a loop whose lines name no object,
 	// in milliseconds. Slower lines could be the polls of many objects.
 	maxNamelessPeriod = 1200
@@ -335,10 +337,10 @@ func tellingStep(cycle []history.Step) (telling history.Step, found bool) {
 }
 
 func (reconcileLoop) Suspect(c *detect.Case, log detect.Excerpt) string {
-	const maxPeriod, glimpse, manyLines = 4000, 2000, 10
+	const glimpse, manyLines = 2000, 10
 	for counter := range c.Counters() {
 		all := counter.All()
-		if log.Ongoing(counter) && countsReconciles(c, counter) && (all.Count >= 3 || all.Count == 2 && log.Pasted()) && all.Period() <= maxPeriod {
+		if log.Ongoing(counter) && countsReconciles(c, counter) && (all.Count >= 3 || all.Count == 2 && log.Pasted()) && all.Period() <= maxLoopPeriod {
 			return "was reconciled " + text.Count(all.Count, "times") + detect.Over(all)
 		}
 	}

@@ -73,9 +73,8 @@ func sameChanges(c *detect.Case, counter *detect.Counter) []detect.Part {
 	}
 	if counter.Label == changedChild {
 		// At the pace of a loop, the write is that loop's cause, and its alert says so.
-		const loopPeriod = 4000
 		return c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
-			return history.Steady(w) && w.Condition == slowFlap() && w.Period() > loopPeriod
+			return history.Steady(w) && w.Condition == slowFlap() && w.Period() > maxLoopPeriod
 		}})
 	}
 	changes, mayBePhase := fieldChanges(c, counter)

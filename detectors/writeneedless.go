@@ -3,7 +3,6 @@ package detectors
 import (
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/detect"
@@ -17,11 +16,7 @@ import (
 type writeNeedless struct{}
 
 func (writeNeedless) Spec() detect.Spec {
-	return detect.Spec{
-		Name: ruleset.NeedlessWrites, Title: "needless writes", Unit: "writes", Priority: 1, Advice: true, Audit: true,
-		Severity: model.Info, Quiet: 15 * time.Minute,
-		When: []ruleset.Condition{{Count: 20, Within: time.Hour, For: 10 * time.Minute}},
-	}
+	return detect.Spec{Name: ruleset.NeedlessWrites, Advice: true, Audit: true}
 }
 
 // The labels of its counters, each of which is for one user.
@@ -57,15 +52,13 @@ func (writeNeedless) Observe(in *detect.Input) {
 }
 
 func (writeNeedless) Find(c *detect.Case) []detect.Finding {
-	// Anything faster is a write loop.
-	const minPeriod = 4000
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
 			if counter.Label == alreadyThere || counter.Label == notThere {
 				return true
 			}
-			return w.Period() >= minPeriod && !isFighting(c.Object, writerOf(counter).User, w.Stretch) && (counter.Label == noOps || isSteady(gaps(counter, w.Stretch, 1)))
+			return w.Period() >= maxLoopPeriod && !isFighting(c.Object, writerOf(counter).User, w.Stretch) && (counter.Label == noOps || isSteady(gaps(counter, w.Stretch, 1)))
 		}})...)
 	}
 	return detect.Join(parts)

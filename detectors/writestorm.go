@@ -3,7 +3,6 @@ package detectors
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
@@ -20,11 +19,7 @@ import (
 type writeStorm struct{}
 
 func (writeStorm) Spec() detect.Spec {
-	return detect.Spec{
-		Name: ruleset.ReconcileStorm, Title: "reconcile storm", Unit: "writes", Priority: 45, Audit: true,
-		Severity: model.Warning, Quiet: 2 * time.Minute,
-		When: []ruleset.Condition{{Count: 450, Within: 3 * time.Minute, For: 170 * time.Second, Pause: 10 * time.Second}},
-	}
+	return detect.Spec{Name: ruleset.ReconcileStorm, Audit: true}
 }
 
 // The labels of its counters.
@@ -35,11 +30,7 @@ const (
 	rested, timed = "rested", "timed"
 )
 
-const (
-	maxRewriteGap, minRest = 5 * 60_000, 25_000
-	// minStormObjects is the fewest objects that make a storm. Fewer each have a write loop.
-	minStormObjects = 10
-)
+const maxRewriteGap, minRest = 5 * 60_000, 25_000
 
 func kindOf(o model.Object) model.Object {
 	return model.Object{Group: o.Group, Kind: o.Kind, Resource: o.Resource}

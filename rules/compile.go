@@ -148,6 +148,20 @@ func (c *compiler) ignore(n node) {
 	c.set.Ignores = append(c.set.Ignores, i)
 }
 
+// claimName makes room for a user's alert. A file may be older than the built-in
+// rule whose name it uses, and must go on loading, so then the user's alert wins.
+func (c *compiler) claimName(n node, name string) {
+	original := []string{ruleset.ReconcileLoop, ruleset.ConflictStorm, ruleset.CreateDelete, ruleset.StuckError, ruleset.OperatorRestarts, ruleset.ValueFlap}
+	switch i := slices.IndexFunc(c.set.Rules, func(r *ruleset.Rule) bool { return r.Name == name }); {
+	case i < 0:
+	case c.set.Rules[i].Detector == ruleset.Custom || slices.Contains(original, name):
+		n.fail("there is a rule %q already; choose another name, or change it under overrides", name)
+	default:
+		n.warn("this alert replaces the built-in rule %q; give it another name to have both", name)
+		c.set.Rules = slices.Delete(c.set.Rules, i, i+1)
+	}
+}
+
 func (c *compiler) alert(n node) {
 	rule := detect.SpecOf(detectors.Builtin(), ruleset.Custom).Rule()
 	rule.Name, rule.Origin = "", n.origin()
@@ -160,9 +174,7 @@ func (c *compiler) alert(n node) {
 			if len(rule.Name) > 63 || strings.Trim(rule.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 				n.fail("the name %q must be at most 63 letters, digits, dashes and underscores", n.Value)
 			}
-			if slices.ContainsFunc(c.set.Rules, func(r *ruleset.Rule) bool { return r.Name == rule.Name }) {
-				n.fail("there is a rule %q already; choose another name, or change it under overrides", rule.Name)
-			}
+			c.claimName(n, rule.Name)
 		},
 		"match":    func(n node) { rule.Match = match(n) },
 		"severity": severity(&rule.Severity), "when": conditions(&rule.When), "quiet": duration(&rule.Quiet),

@@ -44,6 +44,10 @@ func byPriority(a, b *model.Alert) int {
 		return order
 	}
 	switch first, second := FromEvents(a), FromEvents(b); {
+	case first == second && a.Evidence.Abridged != b.Evidence.Abridged:
+		if a.Evidence.Abridged {
+			return 1
+		}
 	case first == second:
 		return byFiring(a, b)
 	case first:

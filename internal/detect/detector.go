@@ -81,6 +81,8 @@ type Spec struct {
 
 	// MaxCounters bounds its counters of one label for one object. It is 8 if zero.
 	MaxCounters int
+	// MinBuckets is how many of a counter's buckets are kept at least, where Observe itself looks back at them.
+	MinBuckets int64
 	// Retention is how long an idle counter is kept, if its rule alone would not keep it as long.
 	Retention time.Duration
 	// NewState returns what it keeps with each counter besides the counts. It may be nil.

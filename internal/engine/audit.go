@@ -127,7 +127,9 @@ func (e *Engine) observeAudit(op *operator, s *stream, event *audit.Event) {
 	}
 	r.Cluster.Note(r, in.Subject, in.At)
 	for _, d := range e.auditDetectors {
-		e.showRequest(d, op)
+		if !d.off {
+			e.showRequest(d, op)
+		}
 	}
 	in.Request = nil
 }

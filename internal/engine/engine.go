@@ -91,6 +91,8 @@ type Engine struct {
 type detector struct {
 	detect.Detector
 	spec *detect.Spec
+	// off is set while no rule uses it.
+	off bool
 }
 
 // New returns an engine with the built-in detectors.
@@ -114,9 +116,9 @@ func newEngine(registry detect.Registry, set *ruleset.Set, cfg Config) (*Engine,
 		spec := d.Spec()
 		if spec.Audit {
 			spec.NewState = func() snapshot.Value { return &detect.Attribution{} }
-			e.auditDetectors, e.auditSpecs[spec.Name] = append(e.auditDetectors, detector{d, &spec}), &spec
+			e.auditDetectors, e.auditSpecs[spec.Name] = append(e.auditDetectors, detector{Detector: d, spec: &spec}), &spec
 		} else {
-			e.detectors, e.specs[spec.Name] = append(e.detectors, detector{d, &spec}), &spec
+			e.detectors, e.specs[spec.Name] = append(e.detectors, detector{Detector: d, spec: &spec}), &spec
 		}
 		if pacer, ok := d.(detect.Pacer); ok {
 			e.pacer = pacer

@@ -39,7 +39,7 @@ func TestAnEpisodeNamesTheChangeOfVersionThatItCameWith(t *testing.T) {
 		want    string
 	}{
 		"begins with an upgrade":    {slices.Concat(loggedBy(old, polls(0, hour)), loggedBy(bad, loopAt(hour))), began},
-		"the old pod's log is late": {slices.Concat(loggedBy(bad, loopAt(hour)[:1000]), loggedBy(old, polls(0, hour)), loggedBy(bad, loopAt(hour)[1000:])), began},
+		"the old pod's log is late": {slices.Concat(loggedBy(bad, loopAt(hour)[:100]), loggedBy(old, polls(0, hour)), loggedBy(bad, loopAt(hour)[100:])), began},
 		"begins hours after it":     {slices.Concat(loggedBy(old, polls(0, hour)), loggedBy(bad, slices.Concat(polls(hour, 3*hour), loopAt(3*hour)))), ""},
 		"a new pod, the same image": {slices.Concat(loggedBy(podOf("bbbbb", bad.Image), polls(0, hour)), loggedBy(bad, loopAt(hour))), ""},
 		"beside a sidecar":          {slices.Concat(loggedBy(proxy, log{{Message: "hello"}}), loggedBy(bad, loopAt(10*minute))), ""},

@@ -62,7 +62,14 @@ func TestFormat1OpensWholeAndItsCountsGoOn(t *testing.T) {
 	}
 	r.restart()
 	before := r.Alerts()
-	reported, err := json.Marshal(map[string]any{"Alerts": before, "Operators": r.Operators()})
+	operators := r.Operators()
+	for i := range operators { // format 1 reported no paces
+		operators[i].Fastest = nil
+		for j := range operators[i].Busiest {
+			operators[i].Busiest[j].PerMinute, operators[i].Busiest[j].ThresholdPerMinute = 0, 0
+		}
+	}
+	reported, err := json.Marshal(map[string]any{"Alerts": before, "Operators": operators})
 	if want := unzipped(t, "testdata/format1.json.gz"); err != nil || !bytes.Equal(reported, want) {
 		t.Errorf("got  %s\nwant %s", reported, want)
 	}

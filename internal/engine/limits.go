@@ -100,6 +100,7 @@ func (j *judgement) bucketsNeeded(c *detect.Counter) int {
 	case c.Late():
 		needed += history.Horizon / history.SlotMillis
 	}
+	needed = max(needed, j.detector.spec.MinBuckets)
 	period := c.All().Period()
 	for _, condition := range j.Rule.When {
 		// A counter at less than half a condition's pace is not about to meet it.

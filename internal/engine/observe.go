@@ -187,10 +187,11 @@ func (e *Engine) showFrom(first int, o *object) (next int) {
 		}
 	}()
 	for next = first; next < len(e.detectors); {
-		d := e.detectors[next]
-		e.input.Spec = d.spec
-		next++
-		d.Observe(&e.input)
+		d := &e.detectors[next]
+		if next++; !d.off {
+			e.input.Spec = d.spec
+			d.Observe(&e.input)
+		}
 	}
 	return next
 }

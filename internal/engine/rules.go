@@ -16,6 +16,11 @@ func (e *Engine) SetRules(set *ruleset.Set) {
 		e.inheritCounters()
 	}
 	e.rules, e.rulesApplied = set, false
+	for _, detectors := range [...][]detector{e.detectors, e.auditDetectors} {
+		for i, d := range detectors {
+			detectors[i].off = !slices.ContainsFunc(set.Rules, func(r *ruleset.Rule) bool { return r.Detector == d.spec.Name })
+		}
+	}
 	e.admission = e.cfg.Admission(set)
 	e.tools = source.Tools{Reader: meaning.NewReader(set), Clean: e.masker.Clean}
 }

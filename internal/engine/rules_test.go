@@ -104,3 +104,12 @@ func TestOneOperatorsFloodHidesNoOthersFault(t *testing.T) {
 	expect(t, "the flood", fmt.Sprint(operators[1].Firing, " ", operators[1].HeldBack), "10000 50")
 	expect(t, "it is said", strings.Contains(operators[1].BlindSpot, "50 more alerts"), true)
 }
+
+func TestAUsersAlertWinsTheNameOfANewerBuiltIn(t *testing.T) {
+	set := loadRules(t, `alerts: [{rule: needless-writes, match: {contains: Updating}, when: {count: 3, within: 1h}}]`)
+	alerts := judged(t, set, chunks(logtest.Passes("orders", 0, 30*second, 30, child("Updating Service", "web")), "json", 100))
+	expect(t, "alerts", verdicts(alerts, true), "needless-writes orders 30")
+	expect(t, "detector", alerts[0].Detector, "custom")
+	expect(t, "advice", alerts[0].Advice, false)
+	expect(t, "warnings", len(set.Warnings), 1)
+}

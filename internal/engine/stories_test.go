@@ -73,6 +73,14 @@ func pods(period time.Duration, rounds int, messages ...string) (l log) {
 	return l
 }
 
+// queued is a busy queue's rounds over that many objects, each of which takes a period.
+func queued(objects int, period time.Duration, rounds int, steps ...line) (l log) {
+	for i := range objects {
+		l = append(l, logtest.Passes(fmt.Sprint("queue-", i), period*time.Duration(i)/time.Duration(objects), period, rounds, steps...)...)
+	}
+	return l
+}
+
 // sick and healthy are the stories that every detector is tested on. A story's want
 // lists its alerts as "rule name count", sorted and separated by "; ".
 func sick() []story {
@@ -80,6 +88,8 @@ func sick() []story {
 	twice := line{Message: "Failed to update status", Error: logtest.Conflict}
 	return []story{
 		{"a hot loop", passes("orders", 0, 100*ms, 900), "reconcile-loop orders 900"},
+		{"a queue that never drains", queued(15, 5*second, 48, line{Message: "Updated status"}), "reconcile-storm 660"},
+		{"a write on every poll", passes("orders", 0, 30*second, 30, child("Updating Service", "web")), "needless-writes orders 30"},
 		{"a slow loop", passes("orders", 0, 3*second, 200), "reconcile-loop orders 200"},
 		{"a loop with markers only", passes("orders", 0, second, 300, line{Message: "Reconciling"}, line{Message: "Reconciling secret"}, line{Message: "Reconciled"}).WithoutIDs(), "reconcile-loop orders 300"},
 		{"a loop with no marker", passes("orders", 0, second, 300, line{Message: "a"}, line{Message: "b"}, line{Message: "b"}, line{Message: "c"}).WithoutIDs(), "reconcile-loop orders 300"},
@@ -132,6 +142,9 @@ func healthy() []story {
 	}
 	stop := func(at time.Duration) log { return log{{At: at, Message: "Stopping and waiting for caches"}} }
 	return []story{
+		{"many objects polled, each with two writes", queued(30, 10*second, 24, line{Message: "Updated status"}, line{At: 900 * ms, Message: "Updated the Service"}), ""},
+		{"many objects polled fast, as they announce", queued(15, 5*second, 48, line{Message: "Updated status"}, line{Message: "Reconciled, requeue after 5s"}), ""},
+		{"many objects polled fast, with no write", queued(15, 5*second, 48), ""},
 		{name: "a poll of ten seconds", log: passes("orders", 0, 10*second, 400)},
 		{name: "a burst, then a poll", log: slices.Concat(passes("orders", 0, 700*ms, 60), passes("orders", minute, 10*second, 60))},
 		{name: "a poll that logs one line many times", log: passes("orders", 0, 10*second, 100, slices.Repeat([]line{{Message: "checked a member"}}, 20)...).WithoutIDs()},

@@ -99,6 +99,9 @@ func runningAt(releases []release, at int64) int {
 	return next - 1
 }
 
+// underWay is a time just after a run's start. Its first bucket or two may hold the old version's last polls.
+func underWay(run history.Run) int64 { return min(run.Start+2*history.SlotMillis, run.Fired) }
+
 // currentVersion returns the version that an operator runs, or nil.
 func (e *Engine) currentVersion(op *operator) *model.Version {
 	if releases := e.releases(op, nil); len(releases) > 0 {
@@ -110,14 +113,14 @@ func (e *Engine) currentVersion(op *operator) *model.Version {
 // versionDuring returns the version that had an episode, and the one before if the episode
 // began soon after the change. was is what its alert said before, since old containers are forgotten.
 func (j *judgement) versionDuring(run history.Run, was *model.Version) *model.Version {
-	if was != nil && was.Previous != "" && was.Since.UnixMilli() <= run.Start {
+	if was != nil && was.Previous != "" && was.Since.UnixMilli() <= underWay(run) {
 		return &model.Version{Image: was.Image, Previous: was.Previous, Since: was.Since}
 	}
 	releases := j.releases(j.object.operator, j.object.operator.streams[j.object.stream])
-	if first := runningAt(releases, run.Start); first > 0 && run.Start-releases[first].since <= max(soonAfterChange, 2*run.Period()) {
+	if first := runningAt(releases, underWay(run)); first > 0 && run.Start-releases[first].since <= max(soonAfterChange, 2*run.Period()) {
 		return versionAt(releases, first)
 	}
-	if last := runningAt(releases, max(run.Start, run.Last-rolloutOverlap)); last >= 0 {
+	if last := runningAt(releases, max(underWay(run), run.Last-rolloutOverlap)); last >= 0 {
 		return &model.Version{Image: releases[last].version}
 	}
 	return nil
@@ -126,7 +129,7 @@ func (j *judgement) versionDuring(run history.Run, was *model.Version) *model.Ve
 // versionAfter adds the version that was rolled out as an episode settled, if there is one.
 func (j *judgement) versionAfter(run history.Run, during *model.Version) *model.Version {
 	releases := j.releases(j.object.operator, j.object.operator.streams[j.object.stream])
-	next := runningAt(releases, max(run.Start, run.Last-rolloutOverlap)) + 1
+	next := runningAt(releases, max(underWay(run), run.Last-rolloutOverlap)) + 1
 	if during == nil || next == 0 || next == len(releases) || releases[next].since > run.Last+max(rolloutOverlap, 2*run.Period()) {
 		return during
 	}

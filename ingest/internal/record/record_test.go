@@ -103,18 +103,20 @@ func TestMalformedJSONSparesItsNeighbours(t *testing.T) {
 func TestLabels(t *testing.T) {
 	id := strings.Repeat("a", 64)
 	for labels, want := range map[string]string{
-		"namespace=ns pod=op-0 container=c cluster=eu app=other":                              "{eu ns  op-0 c }",
-		"k8s.namespace.name=ns k8s.pod.name=op-0 k8s.container.name=c k8s.cluster.name=eu":    "{eu ns  op-0 c }",
-		"kubernetes_namespace_name=ns kubernetes_pod_name=op-0 container_id=containerd://123": "{ ns  op-0  123}",
-		"instance=ns/op-0:c job=loki.source.kubernetes.pods":                                  "{ ns  op-0 c }",
-		"instance=10.0.0.1:8080 job=ns/op":                                                    "{ ns op   }",
-		"filename=/var/log/pods/ns_op-0_5d3f0c9e-7b1a-4c52-8e64-2f9a1b7c3d80/c/0.log":         "{ ns  op-0 c }",
-		"tag=kube.var.log.pods.ns_op-0_5d3f0c9e-7b1a-4c52-8e64-2f9a1b7c3d80.c.0.log":          "{ ns  op-0 c }",
-		"log.file.path=/var/log/containers/op-0_ns_c-" + id + ".log":                          "{ ns  op-0 c " + id + "}",
-		"k8s_namespace_name=ns k8s_deployment_name=op service_name=other":                     "{ ns op   }",
-		"service.name=op":                        "{  op   }",
-		"service_name=unknown_service":           "{     }",
-		"job=fluent-bit service_name=fluent-bit": "{     }",
+		"namespace=ns pod=op-0 container=c cluster=eu app=other":                              "{eu ns  op-0 c  }",
+		"k8s.namespace.name=ns k8s.pod.name=op-0 k8s.container.name=c k8s.cluster.name=eu":    "{eu ns  op-0 c  }",
+		"kubernetes_namespace_name=ns kubernetes_pod_name=op-0 container_id=containerd://123": "{ ns  op-0  123 }",
+		"instance=ns/op-0:c job=loki.source.kubernetes.pods":                                  "{ ns  op-0 c  }",
+		"instance=10.0.0.1:8080 job=ns/op":                                                    "{ ns op    }",
+		"filename=/var/log/pods/ns_op-0_5d3f0c9e-7b1a-4c52-8e64-2f9a1b7c3d80/c/0.log":         "{ ns  op-0 c  }",
+		"tag=kube.var.log.pods.ns_op-0_5d3f0c9e-7b1a-4c52-8e64-2f9a1b7c3d80.c.0.log":          "{ ns  op-0 c  }",
+		"log.file.path=/var/log/containers/op-0_ns_c-" + id + ".log":                          "{ ns  op-0 c " + id + " }",
+		"k8s_namespace_name=ns k8s_deployment_name=op service_name=other":                     "{ ns op    }",
+		"service.name=op":                            "{  op    }",
+		"service_name=unknown_service":               "{      }",
+		"job=fluent-bit service_name=fluent-bit":     "{      }",
+		"pod=op-0 container_image=example.com/op:v1": "{   op-0   example.com/op:v1}",
+		"k8s.pod.name=op-0 container.image.name=example.com/op container.image.tag=v1": "{   op-0   example.com/op:v1}",
 	} {
 		var l Labels
 		for label := range strings.FieldsSeq(labels) {

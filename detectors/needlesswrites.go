@@ -1,0 +1,79 @@
+package detectors
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/detect"
+	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/kubectl"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/snapshot"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// needlessWrites finds a write that an object logs for ever, with no sign that
+// anything had changed. Many such lines are only calls that may write, so it is advice.
+type needlessWrites struct{}
+
+func (needlessWrites) Spec() detect.Spec {
+	return detect.Spec{
+		Name: ruleset.NeedlessWrites, Title: "needless writes", Unit: "writes", Priority: 1, Advice: true,
+		Severity: model.Info, Quiet: 15 * time.Minute,
+		When: []ruleset.Condition{
+			{Count: 20, Within: time.Hour, For: 10 * time.Minute},
+			{Count: 8, Within: 9 * time.Hour, For: time.Hour, Pause: 75 * time.Minute},
+		},
+		NewState: func() snapshot.Value { return &childState{} },
+	}
+}
+
+func (needlessWrites) Observe(in *detect.Input) {
+	if in.Subject.Name == "" || in.Combined || len(in.Values) > 0 && in.Values[0].From != "" {
+		return
+	}
+	for write := range in.Writes() {
+		if write.Action != model.ActionUpdate || write.Effect == model.EffectChanged {
+			continue
+		}
+		c := in.Counter(detect.Key{Hash: in.Signature + detect.Hash(write.Target.Name), Controller: in.Controller})
+		if c == nil {
+			continue
+		}
+		// Most objects are updated now and then, so the text is kept only once the write has recurred.
+		if c.Count(in.At, in.Count); c.Total >= minRounds && c.Example == nil {
+			childOf(c).target = detect.CleanObject(in, write.Target)
+			in.KeepExample(c, in.Template)
+		}
+	}
+}
+
+func (needlessWrites) Find(c *detect.Case) []detect.Finding {
+	var parts []detect.Part
+	for counter := range c.Counters() {
+		if counter.Example != nil {
+			// At the pace of a loop, the write is that loop's cause, and its alert says so.
+			parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
+				return history.Steady(w) && w.Period() > maxLoopPeriod
+			}})...)
+		}
+	}
+	return detect.Join(parts)
+}
+
+func (needlessWrites) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert) {
+	main := f.Parts[0].Counter
+	what := `logs "` + main.Example.Text + `"`
+	for _, p := range f.Parts {
+		if target := childOf(p.Counter).target; target.Name != "" {
+			detect.AddTarget(a, target)
+			what = "updates " + listTargets(a.Targets)
+		}
+	}
+	if a.Evidence.Cycle = nil; main.Example.Line != "" {
+		a.Evidence.Lines = []string{main.Example.Line}
+	}
+	a.Summary = fmt.Sprintf("%s %s every %s, with no sign of a change: %s%s.", a.Object, what, detect.Duration(f.Period()), text.Count(f.Count, "times"), detect.Over(f.Stretch))
+	a.NextStep = kubectl.Sentences("If that is a real request each time, the operator could compare first and skip it. The audit log shows whether it is.")
+}
