@@ -51,6 +51,21 @@ groups:
           summary: "{{ $labels.job_name }} has stopped on state that it cannot read."
           description: loopwatch's log names the cause and the remedy.
 
+      - alert: LoopwatchDataLost
+        expr: time() - max by (job, namespace, stream) (loopwatch_last_data_loss_timestamp_seconds > 0) < 3600
+        labels: {severity: warning}
+        annotations:
+          summary: Data of {{ $labels.stream }} was lost or damaged.
+          description: loopwatch goes on without it. Its page and log say what was lost; check the disk.
+
+      - alert: LoopwatchCannotStore
+        expr: loopwatch_storage_failing > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to its data folder."
+          description: It refuses input, and sends no alert, until the disk has room.
+
       - alert: LoopwatchSinkFailing
         expr: max by (job, namespace, sink) (loopwatch_sink_failing) > 0
         for: 10m

@@ -5,6 +5,8 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -54,7 +56,10 @@ func TestADamagedLokiPositionFailsReadinessUntilItIsDiscarded(t *testing.T) {
 	t.Parallel()
 	cfg := pullingFrom(t, "\x01garbled")
 	r := launch(t, cfg)
-	r.awaitUnready("Loki position is damaged; restore a backup, or start once with LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true")
+	r.awaitUnready("Loki position is damaged; restore a backup into an empty data folder or NATS account (not over the old data), or start once with LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true")
+	if _, page := r.request(http.MethodGet, "/", ""); !strings.Contains(page, "loki-pull has stopped") {
+		t.Error("the page does not say that the pull has stopped")
+	}
 	for _, cfg.NATS.DiscardDamagedState = range []bool{true, false} {
 		if err := r.stop(); err != nil {
 			t.Fatal(err)
@@ -79,4 +84,23 @@ func TestANewerSinkRecordFailsReadiness(t *testing.T) {
 	}
 	r.send(demo.Source(), demo.New(1, time.Now()).Until(time.Now()))
 	r.awaitUnready("record of sink console has version 99")
+}
+
+func TestALossShowsOnThePageTheProbeAndTheMetrics(t *testing.T) {
+	t.Parallel()
+	cfg := testConfig(t)
+	if err := start(t, cfg).stop(); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.RemoveAll(filepath.Join(cfg.DataDir, "jetstream", "$G", "streams", "LOOPWATCH_NOTIFICATIONS")); err != nil {
+		t.Fatal(err)
+	}
+	r := start(t, cfg)
+	for path, says := range map[string]string{
+		"/": "Data was lost or damaged", "/readyz": "ok\nData was lost or damaged", "/metrics": `loopwatch_data_losses_total{stream="LOOPWATCH_NOTIFICATIONS"} 1`,
+	} {
+		if status, answer := r.request(http.MethodGet, path, ""); status != http.StatusOK || !strings.Contains(answer, says) {
+			t.Errorf("%s answers %d, and does not say %q", path, status, says)
+		}
+	}
 }

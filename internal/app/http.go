@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -110,7 +111,7 @@ func (a *App) routes() http.Handler {
 		ErrorLog:      slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
 		ErrorHandling: promhttp.ContinueOnError,
 	})))
-	guarded.Handle("GET /", a.guards.ui.Require(web.New(viewer{a}, web.Options{
+	guarded.Handle("GET /", a.guards.ui.Require(web.New(pageSource{viewer{a}}, web.Options{
 		HTTPAddr: a.HTTPAddr(), ForwardAddr: a.ForwardAddr(), Version: a.opts.Version,
 		SharedKey: a.cfg.Forward.SharedKey != "" || a.cfg.Forward.SharedKeyFile != "", Users: len(a.cfg.Forward.Users) > 0,
 		Refusals: a.refusals,
@@ -147,6 +148,7 @@ func (a *App) refusals() (all []web.Refusal) {
 }
 
 // probe answers with the result of check, or with whileStarting until there is a bus to check.
+// A recent loss of data follows the "ok": failing the probe would only lose more.
 func (a *App) probe(whileStarting error, check func(*bus.Bus, context.Context) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		err := whileStarting
@@ -157,6 +159,6 @@ func (a *App) probe(whileStarting error, check func(*bus.Bus, context.Context) e
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
-		fmt.Fprintln(w, "ok")
+		fmt.Fprintln(w, strings.Join(append([]string{"ok"}, a.storageProblems()...), "\n"))
 	}
 }

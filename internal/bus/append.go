@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -137,22 +135,13 @@ func (b *Bus) store(ctx context.Context, subject string, body []byte) (uint64, e
 
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	// The client retries only while the stream has no leader, when nothing can have been stored.
-	ack, err := b.js.Publish(ctx, subject, *buf, jetstream.WithRetryAttempts(int(storeTimeout/jetstream.DefaultPubRetryWait)))
+	ack, err := b.write(ctx, subject, *buf, nil)
 	if err != nil {
-		return 0, asFull(err)
+		return 0, err
 	}
 	if subject != updatesSubject {
 		b.metrics.messagesStored.Inc()
 	}
 	b.notice(subject)
 	return ack.Sequence, nil
-}
-
-// asFull returns ErrFull if that is why a stream refused a message, and otherwise err.
-func asFull(err error) error {
-	if hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum bytes") {
-		return ErrFull
-	}
-	return err
 }

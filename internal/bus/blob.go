@@ -31,7 +31,10 @@ type blob struct {
 func (b *Bus) writeBlob(ctx context.Context, subject string, fill func(io.Writer) error) (*blob, error) {
 	buf := buffers.Get().(*[]byte)
 	chunks := &chunkWriter{chunk: (*buf)[:0], store: func(chunk []byte) error {
-		_, err := b.js.Publish(ctx, subject, chunk)
+		_, err := b.write(ctx, subject, chunk, nil)
+		if errors.Is(err, ErrFull) {
+			return fmt.Errorf("stream %s is full; raise nats.storage_bytes, or lower state.max_objects", checkpointStream)
+		}
 		return err
 	}}
 	compressed := s2.NewWriter(chunks, s2.WriterConcurrency(1), s2.WriterBlockSize(blobBlockBytes))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -34,19 +35,23 @@ type Bus struct {
 	conn    *nats.Conn
 	js      jetstream.JetStream
 
-	control       jetstream.Stream
-	checkpoints   jetstream.Stream
-	notifications jetstream.Stream
-	sinkState     jetstream.Stream
-	history       jetstream.Stream
+	control       *stream
+	checkpoints   *stream
+	notifications *stream
+	sinkState     *stream
+	history       *stream
 	partitions    []*partition
 	correlator    *streamJob
+	// streams lists all of the above.
+	streams    []*stream
+	watermarks *watermarkFile
+	// losses maps the name of a stream to its latest loss.
+	losses sync.Map
 	// layoutFormat is the version of the stored layout. It only rises.
 	layoutFormat atomic.Uint32
 
-	// beat is the interval between heartbeats.
-	beat      time.Duration
-	gathering gatherPolicy
+	heartbeatInterval time.Duration
+	gathering         gatherPolicy
 	// turns lets as many partitions work at once as there are cores.
 	turns  *semaphore.Weighted
 	merged atomic.Pointer[mergedReports]
@@ -75,58 +80,70 @@ func Open(ctx context.Context, cfg Config, dataDir string, reg prometheus.Regist
 	if err != nil {
 		return nil, err
 	}
-	b := &Bus{cfg: cfg, log: log, metrics: newMetrics(reg), folder: folder, beat: heartbeatInterval}
+	b := &Bus{cfg: cfg, log: log, metrics: newMetrics(reg), folder: folder, heartbeatInterval: defaultHeartbeatInterval}
 	b.turns = semaphore.NewWeighted(int64(max(2, runtime.GOMAXPROCS(0))))
 	b.metrics.partitions.Set(float64(cfg.Partitions))
 	if cfg.DiscardDamagedState {
 		log.Warn("nats.discard_damaged_state is on: stored state that cannot be read will be dropped; turn it off once loopwatch is ready")
 	}
-	if cfg.embedded() {
-		err = b.startEmbedded(ctx)
-	} else {
-		err = b.joinExternal(ctx)
-	}
-	// No other replica can reach an embedded server, so there is none to wait for.
-	if err == nil && cfg.embedded() && b.upgrading() {
-		err = b.upgradeLayout(ctx, true)
-	}
-	if err != nil {
+	if err := b.start(ctx); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
 }
 
+func (b *Bus) start(ctx context.Context) (err error) {
+	watermarks, connect := externalWatermarks, b.joinExternal
+	if b.cfg.embedded() {
+		watermarks, connect = embeddedWatermarks, b.startEmbedded
+	}
+	if b.watermarks, err = openWatermarks(filepath.Join(b.folder.path, watermarks), b.log); err != nil {
+		return unusableFolder(err)
+	}
+	if err := connect(ctx); err != nil {
+		return err
+	}
+	// No other replica can reach an embedded server, so there is none to wait for.
+	if b.cfg.embedded() && b.upgrading() {
+		return b.upgradeLayout(ctx, true)
+	}
+	return nil
+}
+
 // Close disconnects, stops the embedded server and unlocks the data folder.
 // Call it after Run has returned.
 func (b *Bus) Close() error {
+	if b.server != nil {
+		b.server.stopWatching()
+		b.server.watching.Wait()
+	}
 	if b.conn != nil {
 		b.conn.Close()
 	}
 	if b.server != nil {
-		b.server.stop()
+		if err := b.server.close(); err != nil {
+			b.log.Warn("cannot list the data folder's files, so the next start will not check them", "error", err)
+		}
 	}
-	return b.folder.close()
+	if b.watermarks == nil {
+		return b.folder.close()
+	}
+	return errors.Join(b.watermarks.file.Close(), b.folder.close())
 }
 
-// Healthy reports a fault that only a restart mends, such as a stream of the
-// embedded server that a full disk has broken. An outage of an external NATS
-// is not one.
+// Healthy reports that the embedded server cannot store, as when its disk is
+// full or its folder is gone. An outage of an external NATS is no such fault.
 func (b *Bus) Healthy() error {
 	if b.server == nil {
 		return nil
 	}
-	return b.server.healthy()
+	return b.checkServer()
 }
 
 // Ready reports why this replica should get no traffic: NATS does not answer,
 // its partitions are not yet loaded, or a job has stopped on damaged state.
 func (b *Bus) Ready(ctx context.Context) error {
-	errs := []error{b.Healthy()}
-	b.stopped.Range(func(name, reason any) bool {
-		errs = append(errs, fmt.Errorf("%s has stopped: %s", name, reason))
-		return true
-	})
-	if err := errors.Join(errs...); err != nil {
+	if err := errors.Join(b.faults()...); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)

@@ -26,6 +26,8 @@ type head struct {
 	// which starts anew if the partition loses its position.
 	Sender string `json:"sender,omitempty"`
 	Sent   uint64 `json:"sent,omitempty"`
+	// Resent is the time of the latest loss of updates that a partition has made up for.
+	Resent time.Time `json:"resent,omitzero"`
 	// Received is the number of the latest update that the correlator has taken, by sender.
 	Received map[string]uint64 `json:"received,omitempty"`
 }

@@ -88,6 +88,14 @@ func (c Config) notificationBytes() int64 { return c.StorageBytes / 4 }
 func (c Config) updateBytes() int64       { return max(c.StorageBytes/16, maxMessageBytes) }
 func (c Config) sinkStateBytes() int64    { return c.StorageBytes / 64 }
 
+// requiredMaxBytes is the size limit of the control or the checkpoint stream, in an account that demands one.
+func (c Config) requiredMaxBytes(stream string) int64 {
+	if stream == controlStream {
+		return max(c.StorageBytes/64, 2*maxMessageBytes)
+	}
+	return c.StorageBytes / 4
+}
+
 // resolved returns the settings with each secret read from its file.
 func (c Config) resolved() (Config, error) {
 	var urlErr, passwordErr, tokenErr error

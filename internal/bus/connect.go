@@ -14,10 +14,10 @@ import (
 	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
-// refusal is a reason not to start that waiting does not mend.
-type refusal struct{ error }
+// fatalError is a reason not to start that waiting does not mend.
+type fatalError struct{ error }
 
-func (r refusal) Unwrap() error { return r.error }
+func (e fatalError) Unwrap() error { return e.error }
 
 // joinExternal connects and sets the streams up, and tries again until ctx ends.
 func (b *Bus) joinExternal(ctx context.Context) error {
@@ -29,23 +29,40 @@ func (b *Bus) joinExternal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var reported time.Time
+	var (
+		reported time.Time
+		advised  string
+	)
 	for {
 		err := b.tryExternal(ctx, options)
 		switch {
 		case err == nil:
 			b.log.Info("connected to NATS", "address", hosts, "stream_replicas", b.streamReplicas(), "member", b.folder.member)
 			return nil
-		case errors.As(err, &refusal{}):
+		case errors.As(err, &fatalError{}):
 			return fmt.Errorf("NATS at %s: %w", hosts, err)
-		case ctx.Err() == nil && time.Since(reported) > 15*time.Second:
-			reported = time.Now()
-			b.log.Warn("waiting for NATS, which must be up and have JetStream on", "address", hosts, "error", explain(err))
+		case ctx.Err() == nil && (b.waitAdvice(err) != advised || time.Since(reported) > 15*time.Second):
+			reported, advised = time.Now(), b.waitAdvice(err)
+			b.log.Warn("waiting for NATS, "+advised, "address", hosts, "error", explain(err))
 		}
 		if !pause.For(ctx, 500*time.Millisecond) {
 			return fmt.Errorf("gave up waiting for NATS at %s: %w", hosts, ctx.Err())
 		}
 	}
+}
+
+// waitAdvice says what an external NATS lacks, for an error that may pass by itself.
+func (b *Bus) waitAdvice(err error) string {
+	switch {
+	case hasCode(err, codeNoPeers):
+		return fmt.Sprintf("which needs %d JetStream nodes that are up and have room for the streams; "+
+			"start more, raise their max_file_store, or lower nats.replicas or nats.storage_bytes", b.streamReplicas())
+	case hasCode(err, jetstream.JSErrCodeJetStreamNotEnabledForAccount):
+		return "which must have JetStream on for this user's account"
+	case hasCode(err, codeClusterUnavailable):
+		return "whose cluster has no JetStream leader; more than half of its nodes must be up"
+	}
+	return "which must be up and have JetStream on"
 }
 
 func (b *Bus) tryExternal(ctx context.Context, options []nats.Option) error {
@@ -56,17 +73,17 @@ func (b *Bus) tryExternal(ctx context.Context, options []nats.Option) error {
 		)
 		switch err := b.connect(b.cfg.URL.Reveal(), options...); {
 		case errors.Is(err, nats.ErrAuthorization):
-			return refusal{fmt.Errorf("%w; check nats.username and nats.password, nats.token or nats.credentials_file", err)}
+			return fatalError{fmt.Errorf("%w; check nats.username and nats.password, nats.token or nats.credentials_file", err)}
 		case errors.As(err, &unverified), errors.Is(err, nats.ErrSecureConnWanted):
-			return refusal{fmt.Errorf("%w; check nats.tls", err)}
+			return fatalError{fmt.Errorf("%w; check nats.tls", err)}
 		case errors.As(err, &unreadable):
-			return refusal{err}
+			return fatalError{err}
 		case err != nil:
 			return err
 		}
 	}
 	if limit := b.conn.MaxPayload(); limit > 0 && limit < 1<<20 {
-		return refusal{fmt.Errorf("its max_payload is %d bytes; raise it to the default, 1MB", limit)}
+		return fatalError{fmt.Errorf("its max_payload is %d bytes; raise it to the default, 1MB", limit)}
 	}
 	return b.bind(ctx)
 }
@@ -76,11 +93,13 @@ func (b *Bus) tryExternal(ctx context.Context, options []nats.Option) error {
 // how a server that is cut off from its cluster looks.
 func (b *Bus) leaveIsolatedServers(ctx context.Context) {
 	const maxFailures = 6 // longer than an election
-	for failures := 0; pause.For(ctx, b.beat); {
-		round, cancel := context.WithTimeout(ctx, b.beat)
+	interval := 4 * b.heartbeatInterval
+	for failures := 0; pause.For(ctx, interval); {
+		round, cancel := context.WithTimeout(ctx, interval)
 		_, err := b.control.GetLastMsgForSubject(round, layoutSubject)
 		cancel()
-		if failures++; err == nil || !b.conn.IsConnected() || len(b.conn.Servers()) < 2 {
+		failures++
+		if err == nil || !b.conn.IsConnected() || len(b.conn.Servers()) < 2 {
 			failures = 0
 		}
 		if failures >= maxFailures && ctx.Err() == nil {
@@ -93,9 +112,11 @@ func (b *Bus) leaveIsolatedServers(ctx context.Context) {
 
 func (c Config) clientOptions() ([]nats.Option, error) {
 	options := []nats.Option{
-		// Leave a server that hangs before the other replicas give this one up.
-		nats.PingInterval(2 * time.Second),
-		nats.MaxPingsOutstanding(3),
+		// A server that hangs is left within 3 s, well before the other replicas give this one up.
+		nats.PingInterval(500 * time.Millisecond),
+		nats.MaxPingsOutstanding(5),
+		nats.FlusherTimeout(3 * time.Second),
+		nats.ReconnectOnFlusherError(),
 		nats.ReconnectWait(500 * time.Millisecond),
 		nats.IgnoreAuthErrorAbort(),
 	}
@@ -121,7 +142,6 @@ func (b *Bus) connect(address string, options ...nats.Option) error {
 		nats.MaxReconnects(-1),
 		// A write that has been reported as failed must not be sent later.
 		nats.ReconnectBufSize(-1),
-		nats.FlusherTimeout(requestTimeout),
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			b.metrics.connected.Set(0)

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // maxAhead bounds the notifications that have overtaken others. Further urgent ones wait for their turn.
@@ -70,11 +71,8 @@ func (c *consumer) loadMark(ctx context.Context) error {
 
 // step delivers one notification, or waits for one.
 func (c *consumer) step(ctx context.Context) error {
-	info, err := c.bus.notifications.Info(ctx)
+	info, err := c.locate(ctx)
 	if err != nil {
-		return err
-	}
-	if err := c.checkMark(ctx, info); err != nil {
 		return err
 	}
 	if err := c.skipLost(ctx, info); err != nil {
@@ -103,24 +101,14 @@ func (c *consumer) step(ctx context.Context) error {
 	return saveJSON(ctx, c.position, c.mark)
 }
 
-// checkMark starts from the oldest notification if the bookmark does not fit the stream.
-func (c *consumer) checkMark(ctx context.Context, info *jetstream.StreamInfo) error {
-	damage := c.mark.check(info)
-	if damage == nil {
-		return nil
+// locate returns the stream's state, and moves the mark if the stream is now numbered otherwise.
+func (c *consumer) locate(ctx context.Context) (*jetstream.StreamInfo, error) {
+	info, place, err := c.bus.locate(ctx, c.bus.notifications, c.mark.bookmark)
+	if err != nil || place == c.mark.bookmark {
+		return info, err
 	}
-	if c.mark.Stream != "" {
-		if err := c.position.tolerate(ctx, damage); err != nil {
-			return err
-		}
-	}
-	c.mark.Ahead, c.backlog, c.scanned = nil, nil, 0
-	if c.mark.Stream == identityOf(info) {
-		c.mark.Sequence = min(c.mark.Sequence, info.State.LastSeq)
-	} else {
-		c.mark.bookmark = startOf(info)
-	}
-	return saveJSON(ctx, c.position, c.mark)
+	c.mark, c.backlog, c.scanned = queueMark{bookmark: place}, nil, 0
+	return info, saveJSON(ctx, c.position, c.mark)
 }
 
 // skipLost moves the bookmark past notifications that have left the stream, and reports those that were not delivered.
@@ -132,7 +120,7 @@ func (c *consumer) skipLost(ctx context.Context, info *jetstream.StreamInfo) err
 	lastLost := startOf(info).Sequence
 	if oldest != nil {
 		lastLost = oldest.Sequence - 1
-	} else if info.Config.Replicas == 1 {
+	} else if !c.bus.notifications.replicated {
 		// On a cluster, a former leader may not have the newest messages. Here they must be unreadable.
 		lastLost = info.State.LastSeq
 	}
@@ -145,7 +133,8 @@ func (c *consumer) skipLost(ctx context.Context, info *jetstream.StreamInfo) err
 		return err
 	}
 	c.bus.metrics.expired.WithLabelValues(c.sink).Add(float64(lost))
-	c.bus.log.Error("notifications are gone before a sink took them: they outgrew their stream, or are damaged", "sink", c.sink, "count", lost)
+	c.bus.reportLoss(ctx, notificationStream, fmt.Sprintf("%s, up to number %d, went before sink %s took them: their queue was full, they waited for 7 days, or they are damaged",
+		text.Count(int64(lost), "notifications"), lastLost, c.sink))
 	return nil
 }
 
@@ -221,7 +210,7 @@ func (c *consumer) watch(ctx context.Context, current uint64) error {
 		if err := c.scan(ctx); err != nil {
 			return err
 		}
-		if startOf(info).Sequence > c.mark.Sequence || c.next() != current {
+		if start := startOf(info); !start.sameNumbering(c.mark.bookmark) || start.Sequence > c.mark.Sequence || c.next() != current {
 			return errInterrupted
 		}
 	}

@@ -35,8 +35,9 @@ func TestDamage(t *testing.T) {
 		"a checkpoint's chunk is gone": {func(ctx context.Context, r *replica) error {
 			return r.checkpoints.DeleteMsg(ctx, stateOf(t, r.checkpoints).LastSeq)
 		}, "the checkpoint", 0},
-		"the checkpoints are gone": {func(ctx context.Context, r *replica) error {
-			return r.js.DeleteStream(ctx, checkpointStream)
+		"the checkpoints are gone": {func(_ context.Context, r *replica) error {
+			r.stop()
+			return os.RemoveAll(streamPath(r.folder.path, checkpointStream))
 		}, "a part of it is missing", 0},
 		"the head is garbled": {func(ctx context.Context, r *replica) error {
 			return publish(ctx, r, position, seal([]byte("{")))
@@ -48,22 +49,9 @@ func TestDamage(t *testing.T) {
 			r.stop()
 			return spoil(r.folder.path, checkpointStream, noise(2, 700_000)[100_000:100_020])
 		}, "the checkpoint", 0},
-		"a log file is spoilt": {func(_ context.Context, r *replica) error {
-			r.send("old", "lost")
-			r.send("old", "kept")
-			r.stop()
-			return spoil(r.folder.path, logStreams+strconv.Itoa(number), "lost")
-		}, "are missing", 3},
 		"the head is gone": {func(ctx context.Context, r *replica) error {
 			return r.control.Purge(ctx, jetstream.WithPurgeSubject(position))
 		}, "no checkpoint covers them", 0},
-		"the log stream is gone": {func(ctx context.Context, r *replica) error {
-			return r.js.DeleteStream(ctx, logStreams+strconv.Itoa(number))
-		}, "lost and created anew", 2},
-		"an unread message is gone": {func(ctx context.Context, r *replica) error {
-			r.send("old", "lost")
-			return r.partitions[number].stream.Purge(ctx)
-		}, "are missing", 2},
 		"a message is garbled": {func(ctx context.Context, r *replica) error {
 			return publish(ctx, r, r.partitions[number].subject, seal([]byte{frameBatch, 99}))
 		}, "malformed frame", 2},
@@ -159,6 +147,21 @@ func TestASpoiltPositionCostsOnlyItsOwnPartition(t *testing.T) {
 	}
 }
 
+func TestASpoiltLineIsReported(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	r := open(t, smallConfig(1), dir)
+	for _, line := range []string{"kept", "spoilt", "kept"} {
+		r.send("operator", line)
+	}
+	r.stop()
+	must(t, spoil(dir, logStreams+"0", "spoilt"))
+
+	r = open(t, smallConfig(1), dir).run(tallies("v1"))
+	r.awaitLines(map[string]int64{"operator": 2})
+	r.expectLoss(logStreams+"0", "messages 2 to 2")
+}
+
 func TestASpoiltNotificationIsReported(t *testing.T) {
 	t.Parallel()
 	dir, in := t.TempDir(), make(inbox)
@@ -171,7 +174,7 @@ func TestASpoiltNotificationIsReported(t *testing.T) {
 	r = open(t, smallConfig(1), dir)
 	r.run(tallies("v1"), r.queue("hook").Job(in.handle))
 	in.expect(t, "whole")
-	r.output.await(t, "notifications are gone")
+	r.expectLoss(notificationStream, "1 notification, up to number 2")
 	r.notify(model.Notification{ID: "later"})
 	in.expect(t, "later")
 }

@@ -5,68 +5,117 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
-// embeddedServer is a NATS server inside this process, with no port.
+const (
+	// indexFile is the summary that NATS keeps of a stream's message files.
+	indexFile = "index.db"
+	// recoveryInterval is how often a server that cannot store is checked for whether it could again.
+	recoveryInterval = time.Second
+)
+
+// errCannotStore marks a fault of the embedded server or its folder. No write is tried while it lasts.
+var errCannotStore = errors.New("the embedded NATS server cannot store")
+
+// embeddedServer is a NATS server inside this process, with no port. After a failed write,
+// NATS refuses all further ones to that stream, so the server is then replaced by a new one.
+//
+// With an external NATS it is nil, and fault and checkFiles then report nothing.
 type embeddedServer struct {
-	*server.Server
-	log *serverLog
+	folder *folder
+	log    *serverLog
+	inner  atomic.Pointer[server.Server]
+	// broken is set from a fault until the server has been replaced.
+	broken atomic.Pointer[error]
+
+	// suspect asks for a check at once.
+	suspect      chan struct{}
+	stopWatching context.CancelFunc
+	watching     sync.WaitGroup
 }
 
 func (b *Bus) startEmbedded(ctx context.Context) error {
-	// A full stream recovers by itself, and a full disk does not.
+	// A full stream holds back only its own senders, and a full disk stops everything.
 	if half := diskSize(b.folder.path) / 2; half > 0 && half < b.cfg.StorageBytes {
 		b.cfg.StorageBytes = max(half, b.cfg.minStorageBytes())
 		b.log.Info("the disk is small, so less than nats.storage_bytes will be used", "bytes", b.cfg.StorageBytes)
+	}
+	if err := b.awaitRoom(ctx); err != nil {
+		return err
+	}
+	changed, movedAside, err := b.folder.checkManifest()
+	if err != nil {
+		return fmt.Errorf("data folder %s: %w", b.folder.path, err)
+	}
+	if len(movedAside) > 0 {
+		b.log.Warn("a backup was copied over a later state of the data folder; the later files were moved aside, and can be deleted",
+			"files", len(movedAside), "moved_to", filepath.Join(b.folder.path, leftoversFolder))
 	}
 	if b.cfg.DiscardDamagedState {
 		if err := dropIndexes(b.folder.path, checkpointStream, sinkStateStream); err != nil {
 			return err
 		}
 	}
-	inner, err := server.NewServer(&server.Options{
-		ServerName:         "loopwatch",
-		DontListen:         true,
-		NoSigs:             true,
-		JetStream:          true,
-		StoreDir:           b.folder.path,
-		SyncAlways:         true,
-		JetStreamMaxMemory: 1 << 20,
-		// The streams carry the limits. One on the server would also refuse
-		// checkpoints, and any change to a stream once it had been lowered.
-		JetStreamMaxStore: 1 << 60,
-	})
-	if err != nil {
-		return fmt.Errorf("set up the embedded NATS server: %w", err)
+
+	s := &embeddedServer{folder: b.folder, suspect: make(chan struct{}, 1), stopWatching: func() {}}
+	s.log, b.server = &serverLog{log: b.log, onError: s.checkSoon}, s
+	if err := s.start(); err != nil {
+		return err
 	}
-	b.server = &embeddedServer{Server: inner, log: &serverLog{log: b.log}}
-	inner.SetLogger(b.server.log, false, false)
-	inner.Start()
-	if err := b.server.log.failure(); err != nil {
-		return fmt.Errorf("start the embedded NATS server in %s: %w", b.folder.path, err)
-	}
-	if !inner.ReadyForConnections(time.Minute) {
-		return errors.New("the embedded NATS server did not start within a minute")
-	}
-	if err := b.connect("", nats.InProcessServer(inner)); err != nil {
+	if err := b.connect("", nats.InProcessServer(s), nats.ReconnectWait(minRetry)); err != nil {
 		return fmt.Errorf("connect to the embedded NATS server: %w", err)
 	}
 	switch err := b.bind(ctx); {
-	case errors.As(err, &refusal{}):
+	case errors.As(err, &fatalError{}):
 		return fmt.Errorf("data folder %s: %w", b.folder.path, err)
 	case err != nil:
 		return fmt.Errorf("cannot store in the data folder %s: %w; see that it is writable and that its disk has room", b.folder.path, err)
 	}
+	b.reportChangedFiles(ctx, changed)
+
+	watch, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stopWatching = stop
+	s.watching.Go(func() { b.watchServer(watch) })
 	return nil
+}
+
+// awaitRoom waits for as long as the disk is full, since NATS cannot open its streams without writing.
+func (b *Bus) awaitRoom(ctx context.Context) error {
+	err := b.folder.tryWrite()
+	if isDiskFull(err) {
+		b.log.Error("waiting for room on the data folder's disk", "error", err)
+	}
+	for isDiskFull(err) && pause.For(ctx, recoveryInterval) {
+		err = b.folder.tryWrite()
+	}
+	if err != nil {
+		return unusableFolder(err)
+	}
+	return nil
+}
+
+// reportChangedFiles passes over a stream whose loss has just been reported more exactly.
+func (b *Bus) reportChangedFiles(ctx context.Context, changed []string) {
+	for _, s := range b.streams {
+		i := slices.IndexFunc(changed, func(name string) bool { return strings.Contains(name, "/"+s.name+"/") })
+		if i >= 0 && !b.hasRecentLoss(s.name) {
+			b.reportLoss(ctx, s.name, fmt.Sprintf("the file %s was changed or removed while loopwatch was stopped; if messages are lost, %s. "+
+				"To restore a backup, empty the data folder first", changed[i], effectOfLoss(s.name)))
+		}
+	}
 }
 
 // dropIndexes makes the server check the files of some streams as it starts,
@@ -90,57 +139,57 @@ func dropIndexes(dataDir string, streams ...string) error {
 }
 
 func indexPath(dataDir, stream string) string {
-	return filepath.Join(dataDir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", stream, "msgs", "index.db")
+	return filepath.Join(streamPath(dataDir, stream), "msgs", indexFile)
 }
 
-func (s *embeddedServer) stop() {
-	s.Shutdown()
-	s.WaitForShutdown()
+func streamPath(dataDir, stream string) string {
+	return filepath.Join(dataDir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", stream)
 }
 
-func (s *embeddedServer) healthy() error {
-	err := s.log.failure()
-	if status := s.Healthz(nil); err == nil && status.Error != "" {
-		err = errors.New(status.Error)
-	}
+func (s *embeddedServer) start() error {
+	inner, err := server.NewServer(&server.Options{
+		ServerName:         "loopwatch",
+		DontListen:         true,
+		NoSigs:             true,
+		JetStream:          true,
+		StoreDir:           s.folder.path,
+		SyncAlways:         true,
+		JetStreamMaxMemory: 1 << 20,
+		// The streams carry the limits. One on the server would also refuse
+		// checkpoints, and any change to a stream once it had been lowered.
+		JetStreamMaxStore: 1 << 60,
+	})
 	if err != nil {
-		return fmt.Errorf("the embedded NATS server cannot store: %w; see that the data folder's disk has room, then restart loopwatch", err)
+		return fmt.Errorf("set up the embedded NATS server: %w", err)
+	}
+	s.log.fatal.Store(nil)
+	inner.SetLogger(s.log, false, false)
+	inner.Start()
+	s.inner.Store(inner)
+	if err := s.log.failure(); err != nil {
+		return fmt.Errorf("start the embedded NATS server in %s: %w", s.folder.path, err)
+	}
+	if !inner.ReadyForConnections(time.Minute) {
+		return errors.New("the embedded NATS server did not start within a minute")
 	}
 	return nil
 }
 
-// serverLog passes the server's complaints on, and keeps a fatal one rather than exit.
-type serverLog struct {
-	log   *slog.Logger
-	fatal atomic.Pointer[error]
-}
-
-func (l *serverLog) failure() error {
-	if err := l.fatal.Load(); err != nil {
-		return *err
+func (s *embeddedServer) shutdown() {
+	if inner := s.inner.Load(); inner != nil {
+		inner.Shutdown()
+		inner.WaitForShutdown()
 	}
-	return nil
 }
 
-func (l *serverLog) Fatalf(format string, args ...any) {
-	err := fmt.Errorf(format, args...)
-	l.fatal.Store(&err)
-}
+// InProcessConn lets the client reconnect to whichever server is the current one.
+func (s *embeddedServer) InProcessConn() (net.Conn, error) { return s.inner.Load().InProcessConn() }
 
-func (l *serverLog) Errorf(format string, args ...any) { l.write(slog.LevelError, format, args) }
-func (*serverLog) Noticef(string, ...any)              {}
-func (*serverLog) Debugf(string, ...any)               {}
-func (*serverLog) Tracef(string, ...any)               {}
-
-func (l *serverLog) Warnf(format string, args ...any) {
-	// An index is rebuilt after every crash. If messages are missing, their reader says so.
-	if said := fmt.Sprintf(format, args...); strings.Contains(said, "Stream state ") || strings.Contains(said, "state from index") {
-		l.write(slog.LevelDebug, format, args)
-		return
+// close stops the server for good. Call it after stopWatching.
+func (s *embeddedServer) close() error {
+	s.shutdown()
+	if s.fault() != nil || s.folder.check() != nil {
+		return nil
 	}
-	l.write(slog.LevelWarn, format, args)
-}
-
-func (l *serverLog) write(level slog.Level, format string, args []any) {
-	l.log.Log(context.Background(), level, "embedded NATS server", "says", strings.TrimSpace(fmt.Sprintf(format, args...)))
+	return s.folder.writeManifest()
 }

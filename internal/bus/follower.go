@@ -58,30 +58,3 @@ func (f *follower) wait(ctx context.Context, limit time.Duration) {
 	case <-time.After(limit):
 	}
 }
-
-// bookmark is a place in a stream.
-type bookmark struct {
-	// Stream is the identity of the stream that Sequence counts in.
-	Stream string `json:"stream"`
-	// Sequence is the last message that has been dealt with.
-	Sequence uint64 `json:"sequence"`
-}
-
-func identityOf(info *jetstream.StreamInfo) string { return info.Config.Metadata[identityKey] }
-
-// check reports a stream that is not the one in which the bookmark was set, or
-// that ends before it. NATS would number new messages as if they had been read.
-func (m bookmark) check(info *jetstream.StreamInfo) error {
-	switch {
-	case m.Stream != identityOf(info):
-		return damaged("stream %s has been lost and created anew", info.Config.Name)
-	case m.Sequence > info.State.LastSeq:
-		return damaged("stream %s ends at message %d, though %d had been read", info.Config.Name, info.State.LastSeq, m.Sequence)
-	}
-	return nil
-}
-
-// startOf returns the place before the oldest message that a stream holds.
-func startOf(info *jetstream.StreamInfo) bookmark {
-	return bookmark{Stream: identityOf(info), Sequence: max(info.State.FirstSeq, 1) - 1}
-}

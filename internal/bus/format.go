@@ -46,7 +46,7 @@ func withRemedy(err error) error {
 	if errors.Is(err, model.ErrNewerFormat) {
 		return fmt.Errorf("%w; upgrade loopwatch, or restore a backup from before the upgrade", err)
 	}
-	return fmt.Errorf("%w; restore a backup, or start once with LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true to drop what cannot be read", err)
+	return fmt.Errorf("%w; restore a backup into an empty data folder or NATS account (not over the old data), or start once with LOOPWATCH_NATS_DISCARD_DAMAGED_STATE=true to drop what cannot be read", err)
 }
 
 // seal compresses body behind the format's version.

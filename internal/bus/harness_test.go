@@ -2,8 +2,10 @@ package bus
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -22,6 +24,14 @@ import (
 	"github.com/loopwatch/loopwatch/internal/secret"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
+
+// TestMain runs more tests at once than there may be cores, since they mostly wait for the disk or a timer.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // tally is a machine that counts each operator's lines. The line "fire NAME"
 // raises an alert whose id depends on the machine's rules, "keep TEXT" grows
@@ -83,6 +93,8 @@ func (m *tally) Tick(time.Time, time.Duration) (updates [][]byte, err error) {
 	m.state.Notified, m.state.Unjudged = len(m.state.Firing), false
 	return updates, nil
 }
+
+func (m *tally) Resend() { m.state.Notified, m.state.Unjudged = 0, true }
 
 func (m *tally) NextTick() time.Duration {
 	if m.state.Unjudged {
@@ -366,7 +378,7 @@ func (w *transcript) await(t *testing.T, part string) {
 // startNATS runs a server on a loopback port, and returns settings for it.
 func startNATS(t *testing.T, partitions int, opts *server.Options) (*server.Server, Config) {
 	t.Helper()
-	opts.Host, opts.JetStream, opts.NoSigs, opts.StoreDir = "127.0.0.1", true, true, t.TempDir()
+	opts.Host, opts.JetStream, opts.NoSigs, opts.StoreDir = "127.0.0.1", true, true, cmp.Or(opts.StoreDir, t.TempDir())
 	if opts.Port == 0 {
 		opts.Port = server.RANDOM_PORT
 	}

@@ -43,7 +43,7 @@ func packHistory(records []model.HistoryRecord) (messages []outgoing, err error)
 
 // HistoryExtent says which records the history holds.
 type HistoryExtent struct {
-	// Stream changes if NATS loses the history, whose records are then numbered anew.
+	// Stream changes if NATS loses the history or its end, whose records are then numbered anew.
 	Stream      string
 	First, Last uint64
 	// Since is when the first record was stored.
@@ -59,7 +59,7 @@ func (b *Bus) HistoryExtent(ctx context.Context) (HistoryExtent, error) {
 	}
 	fill := float64(info.State.Bytes) / float64(info.Config.MaxBytes)
 	b.metrics.historyFill.Set(fill)
-	extent := HistoryExtent{Stream: identityOf(info), First: info.State.FirstSeq, Last: info.State.LastSeq, Full: fill >= historyFullRatio}
+	extent := HistoryExtent{Stream: fmt.Sprint(identityOf(info), cutsOf(info)), First: info.State.FirstSeq, Last: info.State.LastSeq, Full: fill >= historyFullRatio}
 	if info.State.Msgs > 0 {
 		extent.Since = info.State.FirstTime.UTC()
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -16,7 +17,7 @@ import (
 const (
 	minRetry = 250 * time.Millisecond
 	maxRetry = 2 * time.Second
-	// damageRetry is how often a stopped job looks again, and repeats its complaint.
+	// damageRetry is how often a stopped job looks again, and logs its error again.
 	damageRetry = 30 * time.Second
 )
 
@@ -32,13 +33,13 @@ type Job struct {
 // task is a job as the scheduler keeps it.
 type task struct {
 	Job
+	// slot chooses the job's owner among the replicas that can run it.
 	slot uint64
 	// stream is set for a partition and for the correlator.
 	stream *streamJob
-	// stop is set while the job falls to this replica.
-	stop context.CancelFunc
-	// done is closed when its latest run is over.
-	done chan struct{}
+	// running is set from a start until the run is over, which stop asks for.
+	running atomic.Bool
+	stop    context.CancelFunc
 }
 
 // Run does this replica's share of the partitions, the correlator and jobs until
@@ -64,51 +65,69 @@ func (b *Bus) Run(ctx context.Context, machines Machines, jobs ...Job) {
 		b.metrics.jobRestarts.WithLabelValues(t.Name).Add(0)
 	}
 
-	if b.server == nil {
-		var watching sync.WaitGroup
-		defer watching.Wait()
-		watch, stop := context.WithCancel(ctx)
-		defer stop()
-		watching.Go(func() { b.leaveIsolatedServers(watch) })
+	group := &taskGroup{bus: b, tasks: tasks, ended: make(chan struct{}, 1)}
+	defer group.running.Wait() // the tasks end with ctx
+	if b.server != nil {
+		// No other replica can reach an embedded server, so all the work is this one's.
+		b.metrics.replicas.Set(1)
+		group.assign(ctx, members)
+		return
 	}
-	if err := b.exchangeHeartbeats(ctx, members, func() { b.share(ctx, members, tasks) }); err != nil {
+
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watch, stop := context.WithCancel(ctx)
+	defer stop()
+	watching.Go(func() { b.leaveIsolatedServers(watch) })
+	watching.Go(func() { b.watchStreams(watch) })
+	if err := b.exchangeHeartbeats(ctx, members, group); err != nil {
 		b.log.Error("cannot join the replicas", "error", err)
 	}
-	for _, t := range tasks {
-		if t.done != nil {
-			<-t.done
-		}
-	}
-	members.self.Leaving = true
-	b.announce(members.self, false)
-	_ = b.conn.FlushTimeout(time.Second) // unheard, the others take over after their time-out
 }
 
-// share starts the jobs that have fallen to this replica, and stops those that have left it.
-func (b *Bus) share(ctx context.Context, members *roster, tasks []*task) {
-	for _, t := range tasks {
-		switch mine := !b.upgrading() && members.owns(t.Name, t.slot); {
-		case mine && t.stop == nil:
-			var owning context.Context
-			owning, t.stop = context.WithCancel(ctx)
-			previous, done := t.done, make(chan struct{})
-			t.done = done
-			go func() {
-				defer close(done)
-				if previous != nil {
-					<-previous
-				}
-				b.supervise(owning, t.Job)
-			}()
-		case !mine && t.stop != nil:
+// taskGroup starts and stops this replica's tasks. Its methods are called from one goroutine.
+type taskGroup struct {
+	bus     *Bus
+	tasks   []*task
+	running sync.WaitGroup
+	// ended gets a signal when a task's run is over.
+	ended chan struct{}
+}
+
+// assign starts the jobs that have fallen to this replica, and stops those that have left
+// it. A job is started only once no replica is known to run it, so that its former owner can
+// finish a post or a checkpoint. It returns the names of the jobs that run here or are stopping.
+func (g *taskGroup) assign(ctx context.Context, members *roster) (running []string) {
+	for _, t := range g.tasks {
+		mine := ctx.Err() == nil && !g.bus.upgrading() && members.owns(t.Name, t.slot)
+		switch {
+		case !t.running.Load() && mine && !members.runsElsewhere(t.Name):
+			g.start(ctx, t)
+		case t.running.Load() && !mine:
 			t.stop()
-			t.stop = nil
+		}
+		if t.running.Load() {
+			running = append(running, t.Name)
 		}
 		if t.stream != nil {
-			t.stream.elsewhere.Store(t.stop == nil)
+			t.stream.elsewhere.Store(!mine || !t.running.Load())
 		}
 	}
-	b.noteStarted()
+	g.bus.noteStarted()
+	return running
+}
+
+func (g *taskGroup) start(ctx context.Context, t *task) {
+	ctx, t.stop = context.WithCancel(ctx)
+	t.running.Store(true)
+	g.running.Go(func() {
+		g.bus.supervise(ctx, t.Job)
+		t.running.Store(false)
+		select {
+		case g.ended <- struct{}{}:
+		default:
+		}
+	})
 }
 
 func (b *Bus) noteStarted() {
@@ -140,7 +159,7 @@ func (b *Bus) supervise(ctx context.Context, job Job) {
 			b.setStopped(job.Name, err)
 			b.log.Error("a job has stopped, and nothing was discarded", "job", job.Name, "error", err)
 			wait = damageRetry
-		case errors.Is(err, errTakenOver) && failures < 10, errors.Is(err, errDisconnected):
+		case errors.Is(err, errTakenOver) && failures < 10, errors.Is(err, errDisconnected), errors.Is(err, errCannotStore):
 			b.log.Debug("a job was interrupted", "job", job.Name, "error", err)
 		case failures%30 == 0:
 			b.log.Warn("a job failed, and will start again from its stored position", "job", job.Name, "error", err)

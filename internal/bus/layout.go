@@ -16,28 +16,29 @@ type layout struct {
 	Partitions int `json:"partitions"`
 }
 
-// agreeOnLayout checks the stored layout, or stores the first.
-func (b *Bus) agreeOnLayout(ctx context.Context, control jetstream.Stream) error {
+// checkLayout checks the stored layout. If there is none, the function that it returns stores the first.
+func (b *Bus) checkLayout(ctx context.Context, control jetstream.Stream) (store func() error, err error) {
 	if err := b.checkRecords(ctx, control); err != nil {
-		return err
+		return nil, err
 	}
-	want := layout{Partitions: b.cfg.Partitions}
-	var revision uint64
-	switch msg, err := control.GetLastMsgForSubject(ctx, layoutSubject); {
-	case errors.Is(err, jetstream.ErrMsgNotFound):
-	case err != nil:
-		return err
-	default:
-		var stored layout
-		if err := unpack(msg.Data, &stored); err == nil {
-			b.layoutFormat.Store(max(b.layoutFormat.Load(), uint32(formatOf(msg.Data))))
-			return stored.admits(want)
-		} else if err := b.discard(layoutSubject, err); err != nil {
-			return err
-		}
-		revision = msg.Sequence
+	msg, err := control.GetLastMsgForSubject(ctx, layoutSubject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return func() error { return b.storeLayout(ctx, 0) }, nil
 	}
-	data, err := pack(want)
+	if err != nil {
+		return nil, err
+	}
+	var stored layout
+	if err := unpack(msg.Data, &stored); err != nil {
+		return func() error { return b.storeLayout(ctx, msg.Sequence) }, b.discard(layoutSubject, err)
+	}
+	b.layoutFormat.Store(max(b.layoutFormat.Load(), uint32(formatOf(msg.Data))))
+	return func() error { return nil }, stored.admits(layout{Partitions: b.cfg.Partitions})
+}
+
+// storeLayout fails if another replica has stored one since the given revision.
+func (b *Bus) storeLayout(ctx context.Context, revision uint64) error {
+	data, err := pack(layout{Partitions: b.cfg.Partitions})
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (l layout) admits(want layout) error {
 	if l == want {
 		return nil
 	}
-	return refusal{fmt.Errorf("nats.partitions is %d, but the data was written with %d; set it back, "+
+	return fatalError{fmt.Errorf("nats.partitions is %d, but the data was written with %d; set it back, "+
 		"or start anew on an empty data folder or NATS account", want.Partitions, l.Partitions)}
 }
 

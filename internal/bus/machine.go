@@ -30,6 +30,8 @@ type Detectors interface {
 	// Tick judges what has arrived, and returns updates for the Correlator, each of at
 	// most 256 KiB. Elapsed is the time since the previous tick for which loopwatch was up.
 	Tick(at time.Time, elapsed time.Duration) (updates [][]byte, err error)
+	// Resend makes the next tick repeat all that the Correlator needs to know, since updates have been lost.
+	Resend()
 	// Alerts and Operators return values that the machine will not change. They
 	// are also called straight after Restore.
 	Alerts() []model.Alert
@@ -64,6 +66,7 @@ type processor interface {
 	consume(e entry, at time.Time) error
 	tick(at time.Time, elapsed time.Duration) ([]outgoing, error)
 	report() *report
+	Resend()
 }
 
 // newProcessor makes a processor that keeps its numbering in the given head.
@@ -119,6 +122,9 @@ type correlatorProcessor struct {
 	Correlator
 	head *head
 }
+
+// Resend does nothing, since the correlator sends no updates.
+func (*correlatorProcessor) Resend() {}
 
 func (c *correlatorProcessor) consume(e entry, at time.Time) error {
 	u := e.update

@@ -10,9 +10,12 @@ import (
 )
 
 const (
-	heartbeatInterval = 2 * time.Second
-	// missedBeats is how many rounds a member may be silent before its work is shared out.
-	missedBeats = 6
+	defaultHeartbeatInterval = 500 * time.Millisecond
+	// maxMissedRounds is how many rounds a member may be silent before its work is shared out. That
+	// outlasts its move from a NATS server that hangs, and is over before most elections in NATS are.
+	maxMissedRounds = 10
+	// maxMissedRoundsV1 is the same for a member of format 1, which beats every 2 s and takes 8 s to move.
+	maxMissedRoundsV1 = 28
 	// greetingTime is how long a newcomer listens for the others before it takes work.
 	greetingTime = 300 * time.Millisecond
 )
@@ -25,6 +28,8 @@ type heartbeat struct {
 	Process string `json:"process"`
 	// Jobs are those that the member can run. They differ during a rollout.
 	Jobs []string `json:"jobs"`
+	// Running are the jobs that the member runs, or has not finished stopping.
+	Running []string `json:"running,omitempty"`
 	// Format is the newest that the member can store. Those of format 1 do not say.
 	Format int `json:"format,omitempty"`
 	// Round marks the regular beat, as against the answer to a newcomer.
@@ -47,25 +52,43 @@ type peer struct {
 	missed int
 }
 
-// hear takes a heartbeat in, and reports whether its sender needs an introduction.
+// hear takes in a heartbeat of another process, and reports whether that needs an introduction.
 func (r *roster) hear(beat heartbeat) (newcomer bool) {
 	switch {
-	case beat.Process == r.self.Process && beat.Round:
-		r.rounds++
-		for member, other := range r.others {
-			if other.missed++; other.missed > missedBeats {
-				delete(r.others, member)
-			}
-		}
-	case beat.Process == r.self.Process:
 	case beat.Member == r.self.Member:
-		return beat.Round
+		return beat.Round // it clashes with this one, and must learn of that
 	case beat.Leaving:
 		delete(r.others, beat.Member)
-	default:
-		known := r.others[beat.Member]
-		r.others[beat.Member] = &peer{heartbeat: beat}
-		return known == nil || known.Process != beat.Process
+		return false
+	}
+	known := r.others[beat.Member]
+	r.others[beat.Member] = &peer{heartbeat: beat}
+	return known == nil || known.Process != beat.Process
+}
+
+// endRound is called when this member's own regular beat has come back. It
+// drops the members that have been silent for too long, and returns them.
+func (r *roster) endRound() (silent []string) {
+	r.rounds++
+	for member, other := range r.others {
+		limit := maxMissedRounds
+		if other.Format < 2 {
+			limit = maxMissedRoundsV1
+		}
+		if other.missed++; other.missed > limit {
+			delete(r.others, member)
+			silent = append(silent, member)
+		}
+	}
+	return silent
+}
+
+// runsElsewhere reports whether another member says that it runs a job.
+func (r *roster) runsElsewhere(job string) bool {
+	for _, other := range r.others {
+		if slices.Contains(other.Running, job) {
+			return true
+		}
 	}
 	return false
 }
@@ -99,51 +122,77 @@ func (r *roster) owns(job string, slot uint64) bool {
 	return able[slot%uint64(len(able))] == r.self.Member
 }
 
-// exchangeHeartbeats sends and hears heartbeats until ctx ends, and calls share whenever
-// the roster may have changed.
-func (b *Bus) exchangeHeartbeats(ctx context.Context, r *roster, share func()) error {
+// exchangeHeartbeats sends and hears heartbeats, and assigns the tasks whenever the roster
+// may have changed. After ctx has ended it goes on until they have all stopped, so that the
+// other replicas take each job over when it is ready for that, and no sooner.
+func (b *Bus) exchangeHeartbeats(ctx context.Context, r *roster, tasks *taskGroup) error {
 	heard := make(chan *nats.Msg, 1024)
 	sub, err := b.conn.ChanSubscribe(membersSubject, heard)
 	if err != nil {
 		return err
 	}
 	defer unsubscribe(sub)
-	rounds := time.NewTicker(b.beat)
+	rounds := time.NewTicker(b.heartbeatInterval)
 	defer rounds.Stop()
 
-	// Nobody else can reach an embedded server.
-	settled := b.server != nil
-	var greeted <-chan time.Time
+	var (
+		greetingOver <-chan time.Time
+		greeted      bool
+	)
 	b.announce(r.self, true)
-	for {
+	for stop := ctx.Done(); stop != nil || len(r.self.Running) > 0; {
 		select {
-		case <-ctx.Done():
-			return nil
+		case <-stop:
+			stop, r.self.Jobs = nil, nil
+		case <-tasks.ended:
 		case <-rounds.C:
 			b.announce(r.self, true)
-			continue
-		case <-greeted:
-			settled = true
+		case <-greetingOver:
+			greeted = true
 		case msg := <-heard:
 			var beat heartbeat
 			if json.Unmarshal(msg.Data, &beat) != nil {
 				continue
 			}
-			if greeted == nil && beat.Process == r.self.Process {
-				greeted = time.After(greetingTime)
+			if greetingOver == nil && beat.Process == r.self.Process {
+				greetingOver = time.After(greetingTime)
 			}
 			b.noteHeartbeat(r, beat)
 			if b.upgrading() {
 				b.tryUpgrade(ctx, r)
 			}
 		}
-		if settled {
-			share()
+		if !greeted {
+			continue
+		}
+		if running := tasks.assign(ctx, r); !slices.Equal(running, r.self.Running) {
+			r.self.Running = running
+			b.announce(r.self, false)
 		}
 	}
+	r.self.Leaving = true
+	b.announce(r.self, false)
+	_ = b.conn.FlushTimeout(time.Second) // unheard, the others take over after their time-out
+	return nil
 }
 
 func (b *Bus) noteHeartbeat(r *roster, beat heartbeat) {
+	before := len(r.others)
+	switch {
+	case beat.Process != r.self.Process:
+		b.hearPeer(r, beat)
+	case beat.Round:
+		for _, member := range r.endRound() {
+			b.log.Warn("a replica has fallen silent, so its jobs are taken over", "member", member)
+		}
+	}
+	b.metrics.replicas.Set(float64(1 + len(r.others)))
+	if len(r.others) != before {
+		b.log.Info("the number of replicas has changed", "replicas", 1+len(r.others))
+	}
+}
+
+func (b *Bus) hearPeer(r *roster, beat heartbeat) {
 	if r.clashes(beat) {
 		err := b.folder.renameMember()
 		b.log.Warn("another replica has this member id, so this one takes a new one", "was", r.self.Member, "member", b.folder.member)
@@ -152,18 +201,16 @@ func (b *Bus) noteHeartbeat(r *roster, beat heartbeat) {
 		}
 		r.self.Member = b.folder.member
 	}
-	before := len(r.others)
-	if r.hear(beat) {
-		b.announce(r.self, false)
-		if beat.Format < formatVersion && b.upgrading() {
-			b.log.Info("a replica of an older release is running, so this one takes no job until that has stopped", "member", beat.Member)
-		} else if beat.Format < formatVersion {
-			b.log.Warn("a replica of an older release cannot read the stored format; upgrade or stop it", "member", beat.Member)
-		}
+	if !r.hear(beat) {
+		return
 	}
-	b.metrics.replicas.Set(float64(1 + len(r.others)))
-	if len(r.others) != before {
-		b.log.Info("the number of replicas has changed", "replicas", 1+len(r.others))
+	b.announce(r.self, false)
+	switch {
+	case beat.Format >= formatVersion:
+	case b.upgrading():
+		b.log.Info("a replica of an older release is running, so this one takes no job until that has stopped", "member", beat.Member)
+	default:
+		b.log.Warn("a replica of an older release cannot read the stored format; upgrade or stop it", "member", beat.Member)
 	}
 }
 

@@ -19,6 +19,10 @@ type metrics struct {
 	published   prometheus.Counter
 	expired     *prometheus.CounterVec
 
+	losses         *prometheus.CounterVec
+	lastLoss       *prometheus.GaugeVec
+	storageFailing prometheus.Gauge
+
 	jobOwned, jobDamaged *prometheus.GaugeVec
 	jobRestarts          *prometheus.CounterVec
 }
@@ -73,6 +77,10 @@ func newMetrics(reg prometheus.Registerer) *metrics {
 		historyFill: gauge("loopwatch_history_fill_ratio", "Share of the history's room in use, when this replica last wrote or read it. Near 1, incidents leave it early."),
 		published:   counter("loopwatch_notifications_published_total", "Notifications queued for the sinks."),
 		expired:     counters("loopwatch_notifications_expired_total", "sink", "Notifications that left the stream, by age, for room or through damage, before a sink took them."),
+
+		losses:         counters("loopwatch_data_losses_total", "stream", "Times that this replica has found stored data to be lost or damaged."),
+		lastLoss:       gauges("loopwatch_last_data_loss_timestamp_seconds", "stream", "When any replica last found data of a stream to be lost or damaged, or 0."),
+		storageFailing: gauge("loopwatch_storage_failing", "Whether the embedded NATS server cannot store, as when its disk is full."),
 
 		// Prometheus reserves the label "job" for the scrape.
 		jobOwned:    gauges("loopwatch_job_owned", "job_name", "Whether a partition, the correlator, a sink or the Loki pull falls to this replica."),

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http/httptest"
@@ -90,7 +91,7 @@ func TestAServerThatLeadsNowhereIsLeft(t *testing.T) {
 	second, other := startNATS(t, 1, &server.Options{})
 	cfg.URL += "," + other.URL
 	r := open(t, cfg, t.TempDir())
-	r.beat = 100 * time.Millisecond
+	r.heartbeatInterval = 25 * time.Millisecond
 	r.run(tallies("v1")).awaitReady()
 	if r.conn.ConnectedServerId() != first.ID() {
 		first = second
@@ -144,4 +145,40 @@ func TestAnUnfitServerIsRefused(t *testing.T) {
 	_, cfg = startNATS(t, 1, &server.Options{})
 	cfg.Replicas = 3
 	mustContain(t, openError(t, cfg, t.TempDir()), "not part of a cluster")
+}
+
+// startLimitedNATS runs a server whose one account has the given JetStream limits.
+func startLimitedNATS(t *testing.T, partitions int, limits string) Config {
+	t.Helper()
+	options := &server.Options{}
+	must(t, options.ProcessConfigString("no_auth_user: u\naccounts { A { users: [{user: u, password: p}], jetstream {"+limits+"} } }"))
+	_, cfg := startNATS(t, partitions, options)
+	return cfg
+}
+
+func TestAnAccountThatRequiresMaxBytesGetsThem(t *testing.T) {
+	t.Parallel()
+	cfg, in := startLimitedNATS(t, 1, "max_bytes_required: true, max_file: 16MB"), make(inbox)
+	cfg.StorageBytes = 8 << 20
+	r := open(t, cfg, t.TempDir())
+	r.run(tallies("v1"), r.queue("hook").Job(in.handle)).send("operator", "fire a")
+	in.expect(t, "v1-a")
+
+	_, err := r.writeBlob(t.Context(), checkpointSubjects+"large", func(w io.Writer) error {
+		_, err := io.WriteString(w, noise(1, 3<<20))
+		return err
+	})
+	mustContain(t, fmt.Sprint(err), "is full; raise nats.storage_bytes")
+}
+
+func TestAnAccountsLimitsAreNamed(t *testing.T) {
+	t.Parallel()
+	mustContain(t, openError(t, startLimitedNATS(t, 1, "max_file: 16MB"), t.TempDir()), "max_file", "lower nats.storage_bytes")
+	mustContain(t, openError(t, startLimitedNATS(t, 1, "disk_max_stream_bytes: 1MB, max_bytes_required: true"), t.TempDir()), "disk_max_stream_bytes")
+
+	needed := len(open(t, smallConfig(4), t.TempDir()).streams)
+	cfg := startLimitedNATS(t, 4, fmt.Sprint("max_streams: ", needed-1))
+	mustContain(t, openError(t, cfg, t.TempDir()), fmt.Sprint("loopwatch needs ", needed), "max_streams", "lower nats.partitions")
+	cfg.Partitions = 3
+	open(t, cfg, t.TempDir()).send("operator", "the advice works")
 }

@@ -111,14 +111,13 @@ func (b *Bus) publish(ctx context.Context, m outgoing, claimHeld time.Time) erro
 	if time.Since(claimHeld) > duplicateWindow/2 {
 		return errTakenOver
 	}
-	msg := nats.NewMsg(m.Subject)
-	msg.Data = m.Data
+	var header nats.Header
 	if m.ID != "" {
-		msg.Header.Set(jetstream.MsgIDHeader, m.ID)
+		header = nats.Header{jetstream.MsgIDHeader: {m.ID}}
 	}
-	ack, err := b.js.PublishMsg(ctx, msg)
+	ack, err := b.write(ctx, m.Subject, m.Data, header)
 	if err != nil {
-		return asFull(err)
+		return err
 	}
 	if m.Subject == notificationsSubject && !ack.Duplicate {
 		b.metrics.published.Inc()

@@ -18,7 +18,7 @@ const turnLength = 250 * time.Millisecond
 type streamJob struct {
 	// name is the job's. Label is its part of the subjects of checkpoints and views.
 	name, label, subject string
-	stream               jetstream.Stream
+	stream               *stream
 	// turns limits how many jobs work at once.
 	turns  *semaphore.Weighted
 	gauges streamGauges
@@ -39,7 +39,7 @@ type partition struct {
 	writers *semaphore.Weighted
 }
 
-func (b *Bus) newPartition(number int, stream jetstream.Stream) *partition {
+func (b *Bus) newPartition(number int, stream *stream) *partition {
 	label := strconv.Itoa(number)
 	return &partition{
 		streamJob: streamJob{
@@ -51,7 +51,7 @@ func (b *Bus) newPartition(number int, stream jetstream.Stream) *partition {
 }
 
 // newCorrelatorJob takes no turns with the partitions, so that a backlog of lines delays no notification.
-func (b *Bus) newCorrelatorJob(stream jetstream.Stream) *streamJob {
+func (b *Bus) newCorrelatorJob(stream *stream) *streamJob {
 	return &streamJob{
 		name: "correlator", label: "correlator", subject: updatesSubject, stream: stream,
 		turns: semaphore.NewWeighted(1), gauges: b.metrics.correlatorStream,
@@ -166,7 +166,7 @@ func (o *owner) close() {
 
 func (o *owner) process(ctx context.Context, msg *jetstream.RawStreamMsg) error {
 	if msg.Sequence != o.head.Sequence+1 {
-		if err := o.tolerate(ctx, o.missing(msg.Sequence)); err != nil {
+		if err := o.skipGap(ctx, msg.Sequence); err != nil {
 			return err
 		}
 	}
@@ -221,14 +221,21 @@ func (o *owner) apply(e entry, at time.Time) error {
 	return o.callMachine(false, func() error { return o.machine.consume(e, o.head.Clock.Now) })
 }
 
-// tolerate is Position.tolerate. It also asks for a prompt checkpoint, so that
-// the next start does not need the discard setting.
+// tolerate returns nil if err is damage that the settings allow to be discarded.
 func (o *owner) tolerate(ctx context.Context, err error) error {
 	if err := o.position.tolerate(ctx, err); err != nil {
 		return err
 	}
-	o.schedule.unsaved = urgent
+	o.noteLoss()
 	return nil
+}
+
+// noteLoss asks for a prompt checkpoint, so that the next start does not meet the same loss.
+// It also numbers the updates anew: the head may be an older one, whose next numbers the
+// correlator has had already and would drop.
+func (o *owner) noteLoss() {
+	o.schedule.unsaved, o.schedule.tickSequence = urgent, 0
+	o.head.Sender, o.head.Sent = "", 0
 }
 
 // runDueTasks does whatever the schedule says is due.
@@ -270,25 +277,32 @@ func (o *owner) storeTick(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-// checkStream measures the stream, and checks that it is still the one being read.
+// checkStream finds the owner's place in the stream, reports what is missing from it, and measures it.
 func (o *owner) checkStream(ctx context.Context) error {
-	info, err := o.job.stream.Info(ctx)
+	info, place, err := o.bus.locate(ctx, o.job.stream, o.head.bookmark)
 	if err != nil {
 		return fmt.Errorf("look at the stream: %w", err)
 	}
 	o.schedule.checked, o.schedule.capacity = time.Now(), info.Config.MaxBytes
-	if o.head.Stream == "" {
-		o.head.Stream = identityOf(info)
-	}
-	err = o.head.check(info)
-	if first := info.State.FirstSeq; err == nil && first > o.head.Sequence+1 {
-		err = o.missing(first)
+	switch first := info.State.FirstSeq; {
+	case o.head.Stream == "" && first > 1:
+		// Only a commit purges, so there was a checkpoint, and going on would delete it.
+		err = o.tolerate(ctx, damaged("the job's position is lost: messages 1 to %d of %s are purged, and no checkpoint covers them", first-1, o.job.subject))
+	case o.head.Stream != "" && place != o.head.bookmark:
+		o.noteLoss()
 	}
 	if err != nil {
-		if err := o.tolerate(ctx, err); err != nil {
+		return err
+	}
+	o.head.bookmark = place
+	if first := info.State.FirstSeq; first > place.Sequence+1 {
+		if err := o.skipGap(ctx, first); err != nil {
 			return err
 		}
-		o.head.bookmark = startOf(info)
+	}
+	if lost := o.bus.latestLoss(updateStream).At; lost.After(o.head.Resent) {
+		o.machine.Resend()
+		o.head.Resent = lost
 	}
 
 	var lag time.Duration
@@ -303,9 +317,17 @@ func (o *owner) checkStream(ctx context.Context) error {
 	return err
 }
 
-// missing reports the gap between the last message that was read and the next that there is.
-func (o *owner) missing(next uint64) error {
-	return damaged("messages %d to %d of %s are missing, and no checkpoint covers them", o.head.Sequence+1, next-1, o.job.subject)
+// skipGap reports the messages between the last that was read and the next that there is, and moves past them.
+func (o *owner) skipGap(ctx context.Context, next uint64) error {
+	// What looks like a gap to a former owner is only what its successor has purged.
+	if err := o.position.renew(ctx); err != nil {
+		return err
+	}
+	name := o.job.stream.name
+	o.bus.reportLoss(ctx, name, fmt.Sprintf("messages %d to %d of stream %s are missing; %s", o.head.Sequence+1, next-1, name, effectOfLoss(name)))
+	o.head.Sequence = next - 1
+	o.noteLoss()
+	return nil
 }
 
 // report makes what the machine shows visible to every replica.

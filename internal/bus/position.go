@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -86,13 +88,17 @@ func (p *Position) renew(ctx context.Context) error {
 
 // write is not cut short with ctx, so that a job that is stopping can still record its progress.
 func (p *Position) write(ctx context.Context, stored []byte) error {
-	ack, err := p.bus.js.Publish(context.WithoutCancel(ctx), p.subject, stored, jetstream.WithExpectLastSequencePerSubject(p.revision))
+	ifUnchanged := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(p.revision, 10)}}
+	ack, err := p.bus.write(context.WithoutCancel(ctx), p.subject, stored, ifUnchanged)
 	if hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant) {
 		err = errTakenOver
 	}
 	if err != nil {
 		p.abandon(err)
 		return err
+	}
+	if p.revision == 0 {
+		p.bus.control.watermark.changeSubjects(func(count uint64) uint64 { return count + 1 })
 	}
 	p.stored, p.revision = stored, ack.Sequence
 	return nil

@@ -46,7 +46,12 @@ func (q *Queue) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = saveJSON(ctx, position, bookmark{Stream: identityOf(info), Sequence: info.State.LastSeq})
+	start := endOf(info)
+	if q.bus.hasRecentLoss(controlStream) {
+		// The sink may not be new but have lost its position, and a repeat is better than a loss.
+		start = startOf(info)
+	}
+	err = saveJSON(ctx, position, start)
 	if errors.Is(err, errTakenOver) {
 		return nil // another replica has just done the same
 	}
@@ -67,7 +72,7 @@ func (q *Queue) Pending(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, explain(err)
 	}
-	return max(int64(min(info.State.LastSeq-mark.Sequence, info.State.Msgs))-int64(len(mark.Ahead)), 0), nil
+	return max(int64(min(info.State.LastSeq-mark.in(info).Sequence, info.State.Msgs))-int64(len(mark.Ahead)), 0), nil
 }
 
 // Job returns the job that hands the notifications to handle, one at a time and at

@@ -77,7 +77,7 @@ func TestAFullQueueSaysSoWhileItsSinkIsDown(t *testing.T) {
 		}
 		return nil
 	})
-	r.output.await(t, "notifications are gone")
+	r.expectLoss(notificationStream, "went before sink hook took them")
 	awaitPending(t, q, 2)
 	r.crash()
 

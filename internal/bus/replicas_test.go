@@ -16,7 +16,7 @@ import (
 
 func TestRoster(t *testing.T) {
 	self := heartbeat{Member: "a", Process: "1", Round: true}
-	other := heartbeat{Member: "b", Process: "2", Jobs: []string{"shared"}, Round: true}
+	other := heartbeat{Member: "b", Process: "2", Jobs: []string{"shared"}, Format: formatVersion, Round: true}
 	r := &roster{self: self, others: map[string]*peer{}}
 	if !r.hear(other) || r.hear(other) {
 		t.Error("a newcomer must be greeted, once")
@@ -24,13 +24,13 @@ func TestRoster(t *testing.T) {
 	if !r.owns("shared", 0) || r.owns("shared", 1) || !r.owns("only mine", 1) {
 		t.Error("jobs must be shared among those who can run them")
 	}
-	for range missedBeats {
-		r.hear(self)
+	for range maxMissedRounds {
+		r.endRound()
 	}
 	if r.owns("shared", 1) {
 		t.Error("a member was given up too soon")
 	}
-	if r.hear(self); !r.owns("shared", 1) {
+	if silent := r.endRound(); len(silent) != 1 || !r.owns("shared", 1) {
 		t.Error("a silent member was not given up")
 	}
 	r.hear(other)
@@ -61,7 +61,7 @@ func TestReplicasShareAndTakeOver(t *testing.T) {
 	_, cfg := startNATS(t, 4, &server.Options{})
 	start := func(dir string) *replica {
 		r := open(t, cfg, dir)
-		r.beat = 250 * time.Millisecond
+		r.heartbeatInterval = 100 * time.Millisecond
 		return r.run(tallies("v1"))
 	}
 	a, b, want := start(t.TempDir()), start(t.TempDir()), map[string]int64{}
@@ -89,6 +89,45 @@ func TestReplicasShareAndTakeOver(t *testing.T) {
 	sendToAll(b)
 	a.stop()
 	b.awaitLines(want)
+}
+
+func TestAJobMovesOnlyOnceItsOwnerHasStopped(t *testing.T) {
+	t.Parallel()
+	_, cfg := startNATS(t, 1, &server.Options{})
+	events, finish := make(chan string, 10), make(chan struct{})
+	start := func(name string) *replica {
+		r := open(t, cfg, t.TempDir())
+		r.heartbeatInterval = 50 * time.Millisecond
+		return r.run(tallies("v1"), Job{Name: "slow", Run: func(ctx context.Context, _ *Position) error {
+			events <- name + " starts"
+			<-ctx.Done()
+			<-finish
+			events <- name + " stops"
+			return nil
+		}})
+	}
+	expect := func(want string) {
+		t.Helper()
+		if got := receive(t, events); got != want {
+			t.Errorf("%s, want: %s", got, want)
+		}
+	}
+	a := start("a")
+	expect("a starts")
+	b := start("b")
+	b.awaitReady()
+	a.cancel()
+	b.awaitOwning(1) // the partition does not wait for the slow job
+
+	beats, err := b.conn.SubscribeSync(membersSubject)
+	must(t, err)
+	for range 4 * maxMissedRounds { // of two members, so twice as long as one may be silent
+		_, err := beats.NextMsg(testTimeout)
+		must(t, err)
+	}
+	close(finish)
+	expect("a stops")
+	expect("b starts")
 }
 
 func TestAMissingPartitionIsNotReportedAsQuiet(t *testing.T) {

@@ -39,19 +39,30 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 	if err := s.bus.discard(s.job, err); err != nil {
 		return nil, err
 	}
-	// Any replica may read, so a value that the sink has put since is spared.
-	return nil, explain(s.bus.sinkState.Purge(ctx, jetstream.WithPurgeSubject(msg.Subject), jetstream.WithPurgeSequence(msg.Sequence+1)))
+	return nil, s.purge(ctx, msg)
 }
 
 // Put sets a key's value durably.
 func (s *Store) Put(ctx context.Context, key string, value []byte) error {
-	_, err := s.bus.js.Publish(ctx, s.subject(key), seal(value))
+	_, err := s.bus.write(ctx, s.subject(key), seal(value), nil)
 	return explain(err)
 }
 
 // Delete removes a key, if it is there.
 func (s *Store) Delete(ctx context.Context, key string) error {
-	return explain(s.bus.sinkState.Purge(ctx, jetstream.WithPurgeSubject(s.subject(key))))
+	msg, err := s.bus.sinkState.GetLastMsgForSubject(ctx, s.subject(key))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	}
+	if err != nil {
+		return explain(err)
+	}
+	return s.purge(ctx, msg)
+}
+
+// purge removes a value, and spares any that has been put under its key since.
+func (s *Store) purge(ctx context.Context, msg *jetstream.RawStreamMsg) error {
+	return explain(s.bus.sinkState.Purge(ctx, jetstream.WithPurgeSubject(msg.Subject), jetstream.WithPurgeSequence(msg.Sequence+1)))
 }
 
 func (s *Store) subject(key string) string {

@@ -39,15 +39,24 @@ const (
 	sinkStateAge    = 30 * 24 * time.Hour
 	// duplicateWindow is how long the notification stream recognises a second copy.
 	duplicateWindow = time.Hour
-	// identityKey is the metadata that tells a stream from an earlier one of the same name.
-	identityKey = "loopwatch.id"
 )
 
 // JetStream's error codes that the client has no name for.
 const (
-	codeNoStorage    jetstream.ErrorCode = 10047
-	codeNotClustered jetstream.ErrorCode = 10074
-	codeStoreFailed  jetstream.ErrorCode = 10077
+	codeAccountLimit       jetstream.ErrorCode = 10002
+	codeNoPeers            jetstream.ErrorCode = 10005
+	codeClusterUnavailable jetstream.ErrorCode = 10008
+	codeNotLeader          jetstream.ErrorCode = 10009
+	codeMaxStreams         jetstream.ErrorCode = 10027
+	codeNoStorage          jetstream.ErrorCode = 10047
+	codeSubjectOverlap     jetstream.ErrorCode = 10065
+	codeNotClustered       jetstream.ErrorCode = 10074
+	codeStoreFailed        jetstream.ErrorCode = 10077
+	codeMaxBytesRequired   jetstream.ErrorCode = 10113
+	codeStreamOffline      jetstream.ErrorCode = 10118
+	codeNoLimitsForTier    jetstream.ErrorCode = 10120
+	codeMaxStreamBytes     jetstream.ErrorCode = 10122
+	codeDuplicateInProcess jetstream.ErrorCode = 10158
 )
 
 func hasCode(err error, codes ...jetstream.ErrorCode) bool {
@@ -55,32 +64,43 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode)
 }
 
-// bind sets the streams up and keeps their handles.
+// bind sets the streams up, keeps their handles, and looks for what they have lost.
 func (b *Bus) bind(ctx context.Context) error {
 	streams, err := b.provision(ctx)
 	if err != nil {
 		return err
 	}
+	b.streams, b.partitions = streams, nil
 	b.control, b.checkpoints, b.notifications, b.sinkState = streams[0], streams[1], streams[2], streams[3]
 	b.correlator, b.history = b.newCorrelatorJob(streams[4]), streams[5]
 	for number, stream := range streams[6:] {
 		b.partitions = append(b.partitions, b.newPartition(number, stream))
 	}
-	return nil
+	for _, s := range streams {
+		b.metrics.losses.WithLabelValues(s.name).Add(0)
+		b.metrics.lastLoss.WithLabelValues(s.name).Add(0)
+	}
+	if err := b.inspectAll(ctx); err != nil {
+		return err
+	}
+	b.checkHistoryGaps(ctx)
+	return b.countRecords(ctx)
 }
 
 // provision returns the control, checkpoint, notification, sink-state, update and history
 // streams and then the partitions', having created those that were missing.
-func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
+func (b *Bus) provision(ctx context.Context) ([]*stream, error) {
 	control, err := b.ensureStream(ctx, jetstream.StreamConfig{
 		Name: controlStream, Subjects: []string{controlSubjects + ">"}, MaxMsgsPerSubject: 1,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := b.agreeOnLayout(ctx, control); unreadable(err) {
-		return nil, refusal{withRemedy(err)}
-	} else if err != nil {
+	storeLayout, err := b.checkLayout(ctx, control.Stream)
+	if unreadable(err) {
+		return nil, fatalError{withRemedy(err)}
+	}
+	if err != nil {
 		return nil, err
 	}
 	wanted := []jetstream.StreamConfig{
@@ -103,15 +123,20 @@ func (b *Bus) provision(ctx context.Context) ([]jetstream.Stream, error) {
 			MaxBytes: b.cfg.partitionBytes(), Discard: jetstream.DiscardNew,
 		})
 	}
-	streams := []jetstream.Stream{control}
+	streams := []*stream{control}
 	for _, want := range wanted {
 		stream, err := b.ensureStream(ctx, want)
+		if hasCode(err, codeMaxStreams) {
+			return nil, fatalError{fmt.Errorf("%w; loopwatch needs %d, one for each partition and %d more; raise the account's max_streams, or lower nats.partitions",
+				err, 1+len(wanted), 1+len(wanted)-b.cfg.Partitions)}
+		}
 		if err != nil {
 			return nil, err
 		}
 		streams = append(streams, stream)
 	}
-	return streams, nil
+	// The layout comes last, so that a first start that fails does not fix the number of partitions.
+	return streams, storeLayout()
 }
 
 func (b *Bus) streamReplicas() int {
@@ -124,29 +149,54 @@ func (b *Bus) streamReplicas() int {
 	return 1
 }
 
-func (b *Bus) ensureStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
+func (b *Bus) ensureStream(ctx context.Context, want jetstream.StreamConfig) (*stream, error) {
 	want.Storage = jetstream.FileStorage
 	want.Replicas = b.streamReplicas()
 	// Direct reads are cheaper, but any copy of a stream may answer them, also a stale or hung one.
 	want.AllowDirect = want.Replicas == 1
 	want.Metadata = map[string]string{identityKey: newID()}
 
-	stream, err := b.js.Stream(ctx, want.Name)
-	if err == nil {
-		return b.adjustStream(ctx, stream, want), nil
-	}
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = b.js.CreateStream(ctx, want)
-	}
+	handle, err := b.js.Stream(ctx, want.Name)
 	switch {
-	case hasCode(err, codeNoStorage):
-		return nil, refusal{fmt.Errorf("no room for stream %s; raise the server's max_file_store, or lower nats.storage_bytes (now %d)", want.Name, b.cfg.StorageBytes)}
-	case hasCode(err, codeNotClustered):
-		return nil, refusal{fmt.Errorf("nats.replicas is %d, but the server is not part of a cluster; set it to 1", want.Replicas)}
-	case err != nil:
-		return nil, fmt.Errorf("stream %s: %w", want.Name, err)
+	case err == nil:
+		handle = b.adjustStream(ctx, handle, want)
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		handle, err = b.createStream(ctx, want)
 	}
-	return stream, nil
+	if err != nil {
+		return nil, b.adviseOn(fmt.Errorf("stream %s: %w", want.Name, err))
+	}
+	return b.newStream(handle), nil
+}
+
+// createStream gives a stream that needs no size limit one, if the account demands that.
+func (b *Bus) createStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
+	handle, err := b.js.CreateStream(ctx, want)
+	if hasCode(err, codeMaxBytesRequired) {
+		want.MaxBytes, want.Discard = b.cfg.requiredMaxBytes(want.Name), jetstream.DiscardNew
+		return b.js.CreateStream(ctx, want)
+	}
+	return handle, err
+}
+
+// adviseOn makes an error of creating a stream fatal, with its remedy, if only a change of settings can mend it.
+func (b *Bus) adviseOn(err error) error {
+	var remedy string
+	switch {
+	case hasCode(err, codeNoStorage, codeAccountLimit):
+		remedy = fmt.Sprintf("raise the server's max_file_store or the account's max_file, or lower nats.storage_bytes (now %d)", b.cfg.StorageBytes)
+	case hasCode(err, codeMaxStreamBytes):
+		remedy = fmt.Sprintf("raise the account's disk_max_stream_bytes to a quarter of nats.storage_bytes (now %d), or lower that", b.cfg.StorageBytes)
+	case hasCode(err, codeNotClustered):
+		remedy = "the server is not part of a cluster, so set nats.replicas to 1"
+	case hasCode(err, codeNoLimitsForTier):
+		remedy = fmt.Sprintf("the account may not store %d copies of a stream; set nats.replicas to a number that it may", b.streamReplicas())
+	case hasCode(err, codeSubjectOverlap):
+		remedy = "another stream takes subjects under loopwatch.>; give loopwatch an account of its own"
+	default:
+		return err
+	}
+	return fatalError{fmt.Errorf("%w; %s", err, remedy)}
 }
 
 // adjustStream brings a stream's size and copies in line with the settings.
@@ -156,6 +206,9 @@ func (b *Bus) adjustStream(ctx context.Context, stream jetstream.Stream, want je
 	next := info.Config
 	if b.cfg.Replicas > 0 {
 		next.Replicas, next.AllowDirect = want.Replicas, want.AllowDirect
+	}
+	if want.MaxBytes == 0 && next.MaxBytes > 0 {
+		want.MaxBytes = b.cfg.requiredMaxBytes(want.Name)
 	}
 	// NATS meets a lowered limit by deleting the oldest messages, read or not.
 	if want.MaxBytes > 0 && want.MaxBytes < next.MaxBytes && info.State.Bytes > uint64(want.MaxBytes/2) {
@@ -177,19 +230,18 @@ func (b *Bus) adjustStream(ctx context.Context, stream jetstream.Stream, want je
 // restoreStreams looks, after a failure that a lost stream would explain,
 // whether NATS has lost one, and then creates it anew.
 func (b *Bus) restoreStreams(ctx context.Context, failure error) {
+	if b.server != nil {
+		return // replaceServer does this
+	}
 	signs := []error{jetstream.ErrStreamNotFound, jetstream.ErrNoStreamResponse, nats.ErrNoResponders}
 	if !slices.ContainsFunc(signs, func(sign error) bool { return errors.Is(failure, sign) }) || !b.restoring.TryLock() {
 		return
 	}
 	defer b.restoring.Unlock()
-	streams := []jetstream.Stream{b.control, b.checkpoints, b.notifications, b.sinkState, b.history}
-	for _, job := range b.streamJobs() {
-		streams = append(streams, job.stream)
-	}
-	for _, stream := range streams {
+	for _, stream := range b.streams {
 		_, err := stream.Info(ctx)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			b.log.Error("NATS has lost a stream and all that it held, so it is created anew; give NATS a persistent store_dir", "stream", stream.CachedInfo().Config.Name)
+			b.log.Error("NATS has lost a stream and all that it held, so it is created anew; give NATS a persistent store_dir", "stream", stream.name)
 			if _, err := b.provision(ctx); err != nil {
 				b.log.Warn("cannot create the streams yet", "error", explain(err))
 			}

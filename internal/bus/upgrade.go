@@ -13,7 +13,8 @@ import (
 // and takes no job. It then raises the layout, and the older release refuses to start.
 
 // upgradeRounds is how many of its own heartbeats a replica listens for before it concludes that no older one runs.
-const upgradeRounds = 3
+// That is 6 s, in which one of format 1 beats three times.
+const upgradeRounds = 12
 
 // upgrading reports whether the layout still has an older format.
 func (b *Bus) upgrading() bool { return b.format() < formatVersion }

@@ -73,7 +73,7 @@ func TestANewReplicaWaitsForTheOldOnesAndThenRaisesTheLayout(t *testing.T) {
 	must(t, old.conn.Flush())
 
 	r := open(t, cfg, t.TempDir())
-	r.beat = 100 * time.Millisecond
+	r.heartbeatInterval = 100 * time.Millisecond
 	r.run(tallies("v1"), r.queue("added").Job(make(inbox).handle)).awaitReady()
 	r.send("operator", "during the upgrade")
 	for range 2 * upgradeRounds {

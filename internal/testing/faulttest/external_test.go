@@ -38,7 +38,7 @@ func TestANATSOutage(t *testing.T) {
 	logs.verify(hook, r)
 }
 
-// A stream fills only while nobody reads it, so its owner is paused.
+// A stream fills only while nobody reads it, so its owner is paused, and kept from being replaced.
 func TestAFullStream(t *testing.T) {
 	t.Parallel()
 	hook, logs, external := newWebhook(t), newLoad(t, 3), newCluster(t, 1).start()
@@ -54,6 +54,7 @@ func TestAFullStream(t *testing.T) {
 		}
 		return nil
 	})
+	giveUp := external.repeatHeartbeatOf("partition-0")
 	owner.pause()
 	logs.ship(5*time.Second, other)
 
@@ -66,6 +67,7 @@ func TestAFullStream(t *testing.T) {
 	if refused, _ := other.metric(`loopwatch_appends_failed_total{reason="full"}`); refused == 0 {
 		t.Error("the refusal was not counted as one for a full stream")
 	}
+	giveUp()
 	logs.verify(hook, other)
 }
 
@@ -82,6 +84,19 @@ func noise(size int) model.Batch {
 		batch.Records = append(batch.Records, model.Record{Time: time.Now(), Line: line.String()})
 	}
 	return batch
+}
+
+func TestTooFewNodesAreWaitedFor(t *testing.T) {
+	programtest.Slow(t)
+	t.Parallel()
+	external := newCluster(t, 3)
+	external.nodes[0].launch()
+	external.nodes[1].launch()
+	r := newReplica(t, "loopwatch", t.TempDir(), newWebhook(t), external.setting())
+	r.launch()
+	r.awaitLog("which needs 3 JetStream nodes")
+	external.nodes[2].launch()
+	r.awaitReady()
 }
 
 func TestACluster(t *testing.T) {
@@ -125,10 +140,22 @@ func TestACluster(t *testing.T) {
 		struck := time.Now()
 		strike(victim.process)
 		strike(leader)
-		survivor.awaitRunning(partitions)
-		t.Logf("%s replica %s and the leader of %s: taken over in %.1f s", verb, victim.name, stream, time.Since(struck).Seconds())
+		survivor.awaitAllJobs(partitions)
+		took := time.Since(struck)
+		t.Logf("%s replica %s and the leader of %s: taken over in %.1f s", verb, victim.name, stream, took.Seconds())
+		if *maxTakeover > 0 && took > *maxTakeover {
+			t.Errorf("that is longer than %s", *maxTakeover)
+		}
 		logs.awaitProgress()
 		mend()
 	}
 	logs.verify(hook, replicas...)
+	for _, r := range replicas {
+		if takeovers := strings.Count(r.log(), "a replica has fallen silent"); takeovers != *rounds {
+			t.Errorf("%s gave the other replica up %d times in %d faults of that one", r.name, takeovers, *rounds)
+		}
+		if strings.Contains(r.log(), "stored data is lost") || strings.Contains(r.log(), "a job has stopped") {
+			t.Errorf("%s took a fault of the cluster for damage", r.name)
+		}
+	}
 }

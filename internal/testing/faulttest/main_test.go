@@ -14,6 +14,7 @@ import (
 var (
 	kills       = flag.Int("kills", 12, "how often to kill loopwatch")
 	rounds      = flag.Int("rounds", 1, "how often to put the cluster through its faults")
+	maxTakeover = flag.Duration("max-takeover", 0, "fail if a takeover in the cluster takes longer; 0 only reports the times")
 	seed        = flag.Uint64("seed", 1, "seed for the moments of the kills")
 	writeFolder = flag.String("write-folder", "", "write testdata/NAME.tar.gz, a data folder of this release")
 )

@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/tidwall/gjson"
 )
 
 // cluster is one or more NATS servers, each a process, set up as the operations page asks.
@@ -93,6 +95,26 @@ func (c *cluster) leader(stream string) (leader *process) {
 		return errors.Join(append(errs, streams.Err())...)
 	})
 	return leader
+}
+
+// repeatHeartbeatOf makes a job's owner seem alive, by repeating its heartbeat until stop is called.
+func (c *cluster) repeatHeartbeatOf(job string) (stop func()) {
+	conn, err := nats.Connect(c.url)
+	must(c.t, err)
+	c.t.Cleanup(conn.Close)
+	beats, err := conn.SubscribeSync("loopwatch.members")
+	must(c.t, err)
+	var beat *nats.Msg
+	for beat == nil || !strings.Contains(gjson.GetBytes(beat.Data, "running").Raw, job) {
+		beat, err = beats.NextMsg(time.Minute)
+		must(c.t, err)
+	}
+	go func() {
+		for conn.Publish(beat.Subject, beat.Data) == nil {
+			time.Sleep(200 * time.Millisecond)
+		}
+	}()
+	return conn.Close
 }
 
 // reserveAddress returns a free loopback address. Its port is below those that

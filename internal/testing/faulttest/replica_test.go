@@ -118,6 +118,19 @@ func (r *replica) awaitRunning(partitions int) {
 	})
 }
 
+// awaitAllJobs waits until the replica has loaded every partition and the correlator, and has every other job.
+func (r *replica) awaitAllJobs(partitions int) {
+	r.t.Helper()
+	eventually(r.t, func() error {
+		owned, jobs := r.metric("loopwatch_job_owned{")
+		_, correlators := r.metric("loopwatch_correlator_fill_ratio")
+		if running := r.running(); running != partitions || correlators != 1 || int(owned) != jobs {
+			return fmt.Errorf("%s runs %d partitions and %d correlators, and has %v of %d jobs", r.name, running, correlators, owned, jobs)
+		}
+		return nil
+	})
+}
+
 var errAsleep = errors.New("the replica is down or paused")
 
 // send delivers a batch over Forward, and returns nil once it is acknowledged.

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
 func TestKills(t *testing.T) {
@@ -91,4 +93,19 @@ func TestAFullDisk(t *testing.T) {
 
 	must(t, errors.Join(filler.Close(), os.Remove(filler.Name())))
 	logs.verify(hook, r.start())
+}
+
+func TestAClosedStdoutIsASinkThatFails(t *testing.T) {
+	t.Parallel()
+	// The shell gives loopwatch a pipe whose reader has gone, and then becomes loopwatch.
+	r := &replica{process: newProcess(t, "loopwatch", []string{
+		"/bin/sh", "-c", `mkfifo "$0/out" && { : <"$0/out" & exec "$@" >"$0/out"; }`, t.TempDir(),
+		programtest.Loopwatch(t), "serve", "--data-dir", t.TempDir(), "--http-addr", "127.0.0.1:0", "--forward-addr", "127.0.0.1:0",
+	}, "PATH="+os.Getenv("PATH"), "LOOPWATCH_NOTIFY_GROUP_WAIT=0s")}
+	newLoad(t, 1).ship(0, r.start())
+	r.awaitLog("broken pipe")
+	r.awaitStatus("/readyz", http.StatusOK)
+	if err := r.end(syscall.SIGTERM); err != nil {
+		t.Errorf("it ended with %v", err)
+	}
 }

@@ -130,6 +130,11 @@ func compareAPI(t *testing.T, r *replica, path string, want []map[string]any) {
 				delete(item, field)
 			}
 		}
+		// The threshold is not stored. It is that of the rule in force, whose default a release may change.
+		if evidence, ok := item["evidence"].(map[string]any); ok && got[at]["evidence"].(map[string]any)["threshold"] != nil {
+			delete(evidence, "threshold")
+			delete(evidence, "threshold_per_minute")
+		}
 		for _, difference := range differences(fmt.Sprint(path, " ", cmp.Or(item["id"], item["name"])), item, got[at]) {
 			t.Error(difference)
 		}

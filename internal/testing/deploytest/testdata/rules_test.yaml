@@ -13,6 +13,8 @@ tests:
       - {series: 'loopwatch_partition_fill_ratio{job="lw",partition="0"}', values: 0.1x10 0.9x2 0.1x48}
       - {series: 'loopwatch_nats_connected{job="lw",instance="a"}', values: 1x10 0 1x49}
       - {series: 'loopwatch_job_damaged{job="lw",job_name="partition-0"}', values: 0x60}
+      - {series: 'loopwatch_last_data_loss_timestamp_seconds{job="lw",stream="LOOPWATCH_LOGS_0"}', values: 0x60}
+      - {series: 'loopwatch_storage_failing{job="lw",instance="a"}', values: 0x10 1 0x49}
       - {series: 'loopwatch_sink_failing{job="lw",sink="slack"}', values: 0x10 1x5 0x45}
       - {series: 'loopwatch_sink_refusals_total{job="lw",sink="slack"}', values: 3x60}
       - {series: 'loopwatch_rules_last_reload_successful{job="lw",instance="a"}', values: 1x10 0x3 1x47}
@@ -46,6 +48,8 @@ tests:
       - {series: 'loopwatch_partition_fill_ratio{job="lw",partition="0"}', values: 0.9x20}
       - {series: 'loopwatch_nats_connected{job="lw",instance="a"}', values: 0x20}
       - {series: 'loopwatch_job_damaged{job="lw",job_name="partition-0"}', values: 1x20}
+      - {series: 'loopwatch_last_data_loss_timestamp_seconds{job="lw",stream="LOOPWATCH_LOGS_0"}', values: 0x5 300x15}
+      - {series: 'loopwatch_storage_failing{job="lw",instance="a"}', values: 1x20}
       - {series: 'loopwatch_sink_failing{job="lw",sink="slack"}', values: 1x20}
       - {series: 'loopwatch_sink_refusals_total{job="lw",sink="slack"}', values: 0x5 1x15}
       - {series: 'loopwatch_notifications_expired_total{job="lw",sink="loki"}', values: 0x5 4x15}
@@ -58,6 +62,8 @@ tests:
           - {labels: '{alertname="LoopwatchStreamFilling"}', value: 1}
           - {labels: '{alertname="LoopwatchNATSUnreachable"}', value: 1}
           - {labels: '{alertname="LoopwatchStateDamaged"}', value: 1}
+          - {labels: '{alertname="LoopwatchDataLost"}', value: 1}
+          - {labels: '{alertname="LoopwatchCannotStore"}', value: 1}
           - {labels: '{alertname="LoopwatchSinkFailing"}', value: 1}
           - {labels: '{alertname="LoopwatchNotificationsLost"}', value: 2}
           - {labels: '{alertname="LoopwatchRulesNotReloaded"}', value: 1}
