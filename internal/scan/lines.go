@@ -112,7 +112,7 @@ func (b *blockReader) nextItems(block []byte) []byte {
 
 // withNewlines mends a block whose lines end in a lone carriage return, as some old editors save them.
 func withNewlines(block []byte) []byte {
-	if bytes.IndexByte(block, '\n') >= 0 {
+	if bytes.IndexByte(block, '\n') >= 0 || bytes.IndexByte(block, '\r') < 0 {
 		return block
 	}
 	return bytes.ReplaceAll(block, []byte("\r"), []byte("\n"))
