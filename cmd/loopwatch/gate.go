@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,9 +32,7 @@ func (f *gateFlags) gate(scanner *scan.Scanner) (g gate.Gate, err error) {
 	switch f.preset {
 	case "":
 	case "ci":
-		test := &gate.Test{}
-		scanner.Rules, scanner.EnoughLog = gate.WithCI(scanner.Rules), 30*time.Second
-		scanner.OnAudit, scanner.Filter = test.Observe, test.Excuse
+		gate.ApplyCI(scanner)
 	default:
 		return g, fmt.Errorf("--preset %q is not known; the one preset is ci", f.preset)
 	}

@@ -29,6 +29,10 @@ type Log struct {
 	// Named is set for a file or pipe that the user named. Trusted is set where the log is
 	// taken for an operator's whatever it holds: it is named, or lies in a folder that is no bundle.
 	Named, Trusted bool
+	// OfContainer is set where its path or its place in a dump shows that all its lines are Source's.
+	OfContainer bool
+	// Audit is set for a file in a folder or an archive that starts as an audit log does.
+	Audit bool
 	// Pipe is set for a log that can be read only once, and may still be written.
 	Pipe bool
 	// Open returns the text as UTF-8.
@@ -54,7 +58,9 @@ func Reasons() []Reason { return []Reason{NotOperator, Archive, Link, NodeLog, C
 
 // Contents is what was found.
 type Contents struct {
-	Logs []Log
+	// IsBundle is set where the logs are a cluster's, and not ones that the user chose.
+	IsBundle bool
+	Logs     []Log
 	// Events has the Kubernetes Events of the manifests, as logs in order of time.
 	Events []Log
 	// Pods are in order of namespace and name.
@@ -204,7 +210,8 @@ func (c *collector) finish() {
 	})
 	for _, f := range c.withoutCopies(c.files) {
 		f.Trusted = f.Trusted || !f.root.isBundle || c.Operator != ""
-		f.Source = withOperator(f.Source, c.Operator)
+		f.Source, f.OfContainer = withOperator(f.Source, c.Operator), f.place != unplaced
+		c.IsBundle = c.IsBundle || !f.Trusted
 		c.Logs = append(c.Logs, f.Log)
 	}
 	c.Date = c.date()

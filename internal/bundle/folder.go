@@ -144,7 +144,7 @@ func (c *collector) addFound(f *file, meter *archive.Meter, r io.Reader) error {
 	case f.place != unplaced:
 		return c.keep(f, content)
 	case isAudit(head):
-		f.Trusted = true
+		f.Audit, f.head.isLog = true, true
 		return c.keep(f, content)
 	case isDump(head):
 		return c.addDump(f.Name, content)

@@ -89,8 +89,12 @@ func isAudit(head string) bool {
 	if audit.Recognise(head) != audit.Lines {
 		return true
 	}
-	first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
-	return audit.MayHold(first) && audit.NewDecoder(func(*audit.Event) {}).Decode(first, 1)
+	// The first line of a copy that was cut to size may be only the end of an event.
+	const looked = 2
+	lines := strings.SplitN(strings.TrimSpace(head), "\n", looked+1)
+	return slices.ContainsFunc(lines[:min(len(lines), looked)], func(line string) bool {
+		return audit.MayHold(line) && audit.NewDecoder(func(*audit.Event) {}).Decode(line, 1)
+	})
 }
 
 var (
@@ -176,7 +180,7 @@ func isNodeLog(name, head string) bool {
 	if slices.Contains([]string{"kubelet", "containerd", "crio", "dockerd", "journal", "syslog", "dmesg", "kern", "messages", "serial"}, stem) {
 		return true
 	}
-	for _, folder := range [...]string{"host_service_logs", "static-pods", "journald", "systemlogs"} {
+	for _, folder := range [...]string{"host_service_logs", "static-pods", "audit_logs", "journald", "systemlogs"} {
 		if strings.Contains("/"+dir, "/"+folder+"/") {
 			return true
 		}

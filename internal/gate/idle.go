@@ -22,9 +22,9 @@ const (
 	maxClients, maxSeconds = 64, 100_000
 )
 
-// Test learns from an audit log when a test was at work. The test is the first client that is no
+// testClients learns from an audit log when a test was at work. The test is the first client that is no
 // service account, along with kubectl and helm. The zero value is ready to use.
-type Test struct {
+type testClients struct {
 	clients map[client]*activity
 	// hasAccounts is set once a service account that is not Kubernetes' own has written.
 	hasAccounts bool
@@ -41,8 +41,8 @@ type activity struct {
 	isController bool
 }
 
-// Observe takes the audit log's events, in any order.
-func (t *Test) Observe(e *audit.Event) {
+// observe takes the audit log's events, in any order.
+func (t *testClients) observe(e *audit.Event) {
 	if e.Verb == "" || audit.IsBuiltIn(e.User) {
 		return
 	}
@@ -70,7 +70,7 @@ func (t *Test) Observe(e *audit.Event) {
 }
 
 // writes counts the test's writes by the second. It is empty where the test cannot be told from the operator.
-func (t *Test) writes() map[int64]int64 {
+func (t *testClients) writes() map[int64]int64 {
 	var first *activity
 	for _, a := range t.clients {
 		if !a.byHand && !a.isController && (first == nil || a.first < first.first) {
@@ -93,9 +93,9 @@ func (t *Test) writes() map[int64]int64 {
 	return all
 }
 
-// Excuse drops the alerts that only follow the test: what recurs was never left
+// excuse drops the alerts that only follow the test: what recurs was never left
 // alone for long, and keeps in step with the test's own writes. The others say how long the test was idle.
-func (t *Test) Excuse(alerts []model.Alert) []model.Alert {
+func (t *testClients) excuse(alerts []model.Alert) []model.Alert {
 	writes := t.writes()
 	if len(writes) == 0 {
 		return alerts

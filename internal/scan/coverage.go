@@ -29,17 +29,29 @@ func (p *Printer) Coverage(r *Result) {
 	if len(r.Operators)+len(r.Restarts)+len(r.Gaps) > 0 || passedOver != "" {
 		p.line("\n%s", p.Paint(terminal.Bold, "Coverage"))
 	}
-	if len(r.Operators) > maxCovered && !p.All {
-		p.coverageSummary(r)
-	} else {
-		for i := range r.Operators {
-			p.operator(&r.Operators[i])
+	var described []model.Operator
+	var reporters []string
+	for _, op := range slices.SortedStableFunc(slices.Values(r.Operators), r.coverageOrder) {
+		if r.isCluster && OnlyEvents(&op) && !p.All {
+			reporters = append(reporters, op.Name)
+		} else {
+			described = append(described, op)
 		}
+	}
+	if len(described) > maxCovered && !p.All {
+		p.coverageSummary(described)
+	} else {
+		for i := range described {
+			p.operator(&described[i])
+		}
+	}
+	if len(reporters) > 0 {
+		p.prose(2, "Known only by their Events, which show no passes: "+p.examples(reporters)+".")
 	}
 	if len(r.Restarts) > 0 {
 		var restarts []string
 		for _, r := range r.Restarts {
-			restarts = append(restarts, fmt.Sprintf("%s %s (%s)", r.Operator, text.Count(r.Count, "times"), cmp.Or(r.Ending, "for no known cause")))
+			restarts = append(restarts, strings.TrimSuffix(fmt.Sprintf("%s %s (%s)", r.Operator, text.Count(r.Count, "times"), r.Ending), " ()"))
 		}
 		p.prose(2, "Restarted, by the pods' status, with no alert: "+p.examples(restarts)+".")
 	}
@@ -62,6 +74,14 @@ func (p *Printer) Coverage(r *Result) {
 		}
 		p.prose(2, "Left out: "+strings.ReplaceAll(gap, "`", "'")+".")
 	}
+}
+
+// coverageOrder puts a cluster's busiest operators first, since only some are named. A few stay in the order of their names.
+func (r *Result) coverageOrder(a, b model.Operator) int {
+	if !r.isCluster {
+		return 0
+	}
+	return cmp.Compare(b.Lines, a.Lines)
 }
 
 // PassedOver says in a sentence what was not read because it is not wanted, or is empty.
@@ -100,11 +120,11 @@ func (p *Printer) examples(names []string) string {
 }
 
 // coverageSummary groups the operators by what cannot be seen of them.
-func (p *Printer) coverageSummary(r *Result) {
+func (p *Printer) coverageSummary(operators []model.Operator) {
 	var first time.Time
 	var ignored int64
 	byBlindSpot := map[string][]string{}
-	for _, op := range slices.SortedStableFunc(slices.Values(r.Operators), func(a, b model.Operator) int { return cmp.Compare(b.Lines, a.Lines) }) {
+	for _, op := range operators {
 		if first.IsZero() || !op.FirstLineAt.IsZero() && op.FirstLineAt.Before(first) {
 			first = op.FirstLineAt
 		}
@@ -115,9 +135,9 @@ func (p *Printer) coverageSummary(r *Result) {
 	}
 	span := "with no times"
 	if !first.IsZero() {
-		span = during(first, lastLine(r.Operators))
+		span = during(first, lastLine(operators))
 	}
-	p.line("  %s, %s  %s", countOperators(r.Operators), span, p.Paint(terminal.Faint, "--all describes each"))
+	p.line("  %s, %s  %s", text.Count(int64(len(operators)), "operators"), span, p.Paint(terminal.Faint, "--all describes each"))
 	if seen := byBlindSpot[""]; len(seen) > 0 {
 		p.row(text.Number(int64(len(seen))), "Their passes can be counted for each object.")
 	}

@@ -35,6 +35,8 @@ func (p *pipeline) pick(logs []bundle.Log) (inputs []Input, others []string) {
 	admitted, hasEvents := map[string]bool{}, make([]bool, len(logs))
 	for i, log := range logs {
 		switch name := log.Source.Operator(); {
+		case log.Audit && !log.OfContainer:
+			hasEvents[i] = true
 		case admitted[name], admission.Excludes(name):
 		case log.Trusted, admission.ByName(name) != "":
 			admitted[name] = true

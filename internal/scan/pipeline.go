@@ -178,6 +178,9 @@ func (c *cursor) split(ctx context.Context) error {
 			if blocks.ofItems {
 				entry.Line = linesBefore + 1
 			}
+			if c.input.OfContainer { // what looks like a pod's prefix is the program's own
+				entry.Source = &c.input.Source
+			}
 			if entry.Line -= items; len(entry.Text) >= layout.MaxRecord {
 				c.cut++
 			}

@@ -129,7 +129,7 @@ func (p *Printer) suspicions(r *Result) {
 	for i := range r.Operators {
 		op := &r.Operators[i]
 		suspicions, tooShort := r.Suspicions[op.Name]
-		if !tooShort || len(suspicions) == 0 && len(r.Operators) > 1 {
+		if !tooShort || len(suspicions) == 0 && (len(r.Operators) > 1 || r.isCluster) {
 			continue
 		}
 		if shown >= maxSuspected && !p.All {
@@ -145,7 +145,7 @@ func (p *Printer) suspicions(r *Result) {
 		}
 		span := text.Duration(op.LastLineAt.Sub(op.FirstLineAt))
 		switch {
-		case len(r.Operators) > 1:
+		case len(r.Operators) > 1 || r.isCluster:
 			p.prose(4, fmt.Sprintf("The log of %s spans %s, which is too little to be sure.", op.Name, span))
 		case r.enoughLog < usualEnoughLog:
 			p.line("\nThis log spans %s. A test must run for %s or more to show a fault.", span, text.Duration(r.enoughLog))

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -151,7 +152,7 @@ func (r *Restarts) isBackingOff() bool { return r.container.Waiting == "CrashLoo
 
 func (r *Restarts) isKilledForMemory() bool { return r.container.Last.Reason == "OOMKilled" }
 
-// addTo adds the status to the alerts on restarts, or makes an alert of it. It also returns the restarts that are part of none.
+// addTo adds the status to the alerts on restarts, or makes an alert of it. It also returns the notable restarts that are part of none.
 func (s *podStatus) addTo(alerts []model.Alert) (_ []model.Alert, others []Restarts) {
 	latestAlert := map[string]int{}
 	for i := range alerts {
@@ -172,7 +173,8 @@ func (s *podStatus) addTo(alerts []model.Alert) (_ []model.Alert, others []Resta
 		}
 	}
 	for _, r := range s.restarts {
-		if !told[r.Operator] {
+		const notable = 3
+		if !told[r.Operator] && (r.Count >= notable || r.isKilledForMemory() || r.isBackingOff()) {
 			told[r.Operator], others = true, append(others, r)
 		}
 	}
@@ -189,7 +191,7 @@ func (r *Restarts) lastRun() string {
 func (r *Restarts) explain(a *model.Alert) {
 	a.Summary = kubectl.Sentences(a.Summary, fmt.Sprintf("The pod's status counts %s since %s.", text.Count(r.Count, "restarts"), r.since.Format(stampForm)), r.lastRun())
 	if r.isKilledForMemory() {
-		a.Evidence.Error, a.NextStep = r.Ending, r.nextStep()
+		a.Evidence.Error, a.NextStep = r.Ending, r.adviseOnMemory()
 	}
 }
 
@@ -200,15 +202,16 @@ func (s *podStatus) alertOn(r *Restarts) model.Alert {
 	if r.isBackingOff() {
 		summary += " It is in CrashLoopBackOff."
 	}
-	cause := r.Ending
+	cause, nextStep := r.Ending, r.adviseOnMemory()
 	if !r.isKilledForMemory() {
+		nextStep = s.adviseOnCrash(r)
 		logged := s.causes[containerKey{r.pod.Namespace, r.pod.Name, r.container.Name}]
 		cause = cmp.Or(logged, s.masker.Clean(causeIn(r.container.Last.Message), detect.MaxText), r.Ending)
 	}
 	return model.Alert{
 		ID: hex.EncodeToString(sum[:8]), Rule: r.rule.Name, Detector: r.rule.Detector, Severity: r.rule.Severity, Status: model.Firing,
 		Operator: r.Operator, StartedAt: r.since, FiredAt: r.until, LastSeenAt: r.until, Count: r.Count,
-		Summary: kubectl.Sentences(summary, r.lastRun()), NextStep: r.nextStep(),
+		Summary: kubectl.Sentences(summary, r.lastRun()), NextStep: nextStep,
 		Evidence: model.Evidence{
 			Unit: unit, RatePerMinute: float64(r.Count) / max(span, time.Minute).Minutes(), PeriodSeconds: r.period().Round(time.Second).Seconds(),
 			Threshold: r.met.Describe(unit), ThresholdPerMinute: r.met.PerMinute(), Error: cause,
@@ -226,12 +229,24 @@ func causeIn(message string) (cause string) {
 	return cause
 }
 
-func (r *Restarts) nextStep() string {
-	if r.isKilledForMemory() {
-		pod := kubectl.Object(model.Object{Kind: "Pod", Namespace: r.pod.Namespace, Name: r.pod.Name}, false)
-		return kubectl.Sentences("It is killed for using more memory than its limit. If its runs last for hours, it leaks; if they last seconds, its caches do not fit.",
-			pod.Describe().Offer("See the limit in its manifest, or with %s."))
+func (r *Restarts) adviseOnMemory() string {
+	pod := kubectl.Object(model.Object{Kind: "Pod", Namespace: r.pod.Namespace, Name: r.pod.Name}, false)
+	return kubectl.Sentences("It is killed for using more memory than its limit. If its runs last for hours, it leaks; if they last seconds, its caches do not fit.",
+		pod.Describe().Offer("See the limit in its manifest, or with %s."))
+}
+
+// adviseOnCrash points to the log of the run that ended. While a container waits to start again, that is also its current log.
+func (s *podStatus) adviseOnCrash(r *Restarts) string {
+	key := containerKey{r.pod.Namespace, r.pod.Name, r.container.Name}
+	var name string
+	for _, log := range s.found.Logs {
+		if keyOf(&log.Source) == key && (name == "" && r.isBackingOff() || strings.Contains(path.Base(log.Name), "previous")) {
+			name = log.Name
+		}
 	}
-	return kubectl.Sentences("Start from the end of the previous container's log, and from its exit code.",
-		kubectl.PreviousLog(r.pod.Namespace, r.pod.Name, r.container.Name).Offer("If the bundle lacks that log, ask for %s."))
+	if name != "" {
+		return "Start from its exit code, and from the end of " + kubectl.Prose(text.Printable(name)) + "."
+	}
+	return kubectl.Sentences("Start from its exit code, and from the end of the previous container's log.",
+		kubectl.PreviousLog(key.namespace, key.pod, key.container).Offer("Read it with %s."))
 }

@@ -26,7 +26,7 @@ type Result struct {
 	Operators []model.Operator
 	// Suspicions are by operator, for those that have no alert and whose log is too short to be sure of.
 	Suspicions map[string][]engine.Suspicion
-	// Restarts are those in the pods' status that are part of no alert, the most first.
+	// Restarts are the notable ones in the pods' status that are part of no alert, the most first.
 	Restarts []Restarts
 	Stats    engine.Stats
 	// Skipped names what was passed over because it is not wanted.
@@ -35,6 +35,8 @@ type Result struct {
 	Gaps []string
 
 	enoughLog time.Duration
+	// isCluster is set for the logs of a whole cluster, rather than of a few operators that the user chose.
+	isCluster bool
 }
 
 // usualEnoughLog is the least log in which every detector could fire.
@@ -52,6 +54,7 @@ func (p *pipeline) result(e *engine.Engine) Result {
 	}
 	// All lines of such an operator lay outside the window.
 	r.Operators = slices.DeleteFunc(r.Operators, func(op model.Operator) bool { return op.Lines == 0 })
+	r.isCluster = p.found.IsBundle || len(r.Operators) > maxCovered
 	p.noteLimits(&r)
 	r.Gaps = p.takeGaps()
 
@@ -79,7 +82,7 @@ func (p *pipeline) result(e *engine.Engine) Result {
 		const pastedLines = 50
 		op := &r.Operators[i]
 		isExcerpt := r.isShort(op) || op.Lines <= pastedLines
-		if len(r.Operators) > maxCovered { // in a cluster's logs, a short one that ended long ago is only a quiet operator's
+		if r.isCluster { // a short log that ended long ago is only a quiet operator's
 			isExcerpt = r.isShort(op) && !OnlyEvents(op) && end.Sub(op.LastLineAt) < r.enoughLog
 		}
 		if firing[op.Name] || !isExcerpt {
