@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -199,7 +200,7 @@ func Gap(name string, err error) error {
 
 func (c *collector) finish() {
 	c.flushEvents()
-	c.Pods, c.Kinds = c.manifests.sortedPods(), c.manifests.kinds
+	c.Pods, c.Kinds = slices.SortedFunc(maps.Values(c.manifests.pods), comparePods), c.manifests.kinds
 	placeFiles(c.files, c.Pods)
 	c.files = slices.DeleteFunc(c.files, func(f *file) bool {
 		useless := !f.Trusted && f.root.isBundle && f.place == unplaced && !f.head.isLog
@@ -210,6 +211,7 @@ func (c *collector) finish() {
 	})
 	for _, f := range c.withoutCopies(c.files) {
 		f.Trusted = f.Trusted || !f.root.isBundle || c.Operator != ""
+		f.Source.Image = imageOf(c.Pods, f.Source)
 		f.Source, f.OfContainer = withOperator(f.Source, c.Operator), f.place != unplaced
 		c.IsBundle = c.IsBundle || !f.Trusted
 		c.Logs = append(c.Logs, f.Log)

@@ -52,8 +52,12 @@ type object struct {
 	Metadata *metadata `json:"metadata"`
 	event
 	Spec struct {
-		Group string   `json:"group"`
-		Names crdNames `json:"names"`
+		Group      string   `json:"group"`
+		Names      crdNames `json:"names"`
+		Containers []struct {
+			Name  string `json:"name"`
+			Image string `json:"image"`
+		} `json:"containers"`
 	} `json:"spec"`
 	Status podStatus `json:"status"`
 }
@@ -180,12 +184,6 @@ func (m *manifests) saw(at time.Time) {
 	if at.After(m.latest) {
 		m.latest = at
 	}
-}
-
-func (m *manifests) sortedPods() []Pod {
-	return slices.SortedFunc(maps.Values(m.pods), func(a, b Pod) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
 }
 
 // addEvent keeps an Event as one line of today's JSON, which is read as any log's is.

@@ -130,7 +130,7 @@ func TestAPodsStatusIsReadFromYAMLAndOldJSON(t *testing.T) {
 			t.Fatalf("got %+v", pods)
 		}
 		p, c := pods[0], pods[0].Containers[0]
-		got := fmt.Sprintln(p.Namespace, p.Name, c.Name, c.Image, c.Restarts, c.Waiting, c.Last.Reason, c.Last.ExitCode, c.Last.FinishedAt.Sub(p.StartedAt))
+		got := fmt.Sprintln(p.Namespace, p.Name, c.Name, p.Images[c.Name], c.Restarts, c.Waiting, c.Last.Reason, c.Last.ExitCode, c.Last.FinishedAt.Sub(p.StartedAt))
 		if want := "ops queues-0 manager queues:1 4 CrashLoopBackOff OOMKilled 137 1h0m0s\n"; got != want {
 			t.Errorf("got %s", got)
 		}

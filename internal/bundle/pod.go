@@ -2,9 +2,11 @@ package bundle
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -12,13 +14,15 @@ import (
 type Pod struct {
 	Namespace, Name string
 	StartedAt       time.Time
-	Containers      []Container
+	// Images has each container's, by its name, and Containers the status of those that have one.
+	Images     map[string]string
+	Containers []Container
 }
 
 // Container is one container's status.
 type Container struct {
-	Name, Image string
-	Restarts    int64
+	Name     string
+	Restarts int64
 	// Waiting is why it is not running, such as CrashLoopBackOff, and RunningSince when its current run began.
 	Waiting      string
 	RunningSince time.Time
@@ -46,16 +50,19 @@ func (t *Time) UnmarshalJSON(quoted []byte) error {
 }
 
 type podStatus struct {
-	StartTime  Time `json:"startTime"`
-	Containers []struct {
-		Name      string         `json:"name"`
-		Image     string         `json:"image"`
-		Restarts  int64          `json:"restartCount"`
-		State     containerState `json:"state"`
-		LastState containerState `json:"lastState"`
-		// OldLastState is its name in dumps from before 2020.
-		OldLastState containerState `json:"LastTerminationState"`
-	} `json:"containerStatuses"`
+	StartTime      Time              `json:"startTime"`
+	Containers     []containerStatus `json:"containerStatuses"`
+	InitContainers []containerStatus `json:"initContainerStatuses"`
+}
+
+type containerStatus struct {
+	Name      string         `json:"name"`
+	Image     string         `json:"image"`
+	Restarts  int64          `json:"restartCount"`
+	State     containerState `json:"state"`
+	LastState containerState `json:"lastState"`
+	// OldLastState is its name in dumps from before 2020.
+	OldLastState containerState `json:"LastTerminationState"`
 }
 
 type containerState struct {
@@ -71,9 +78,13 @@ type containerState struct {
 func newPod(o *object) Pod {
 	const maxMessage = 4096 // the kubelet's own limit
 	created, _ := time.Parse(time.RFC3339, o.Created)
-	pod := Pod{Namespace: o.Namespace, Name: o.Name, StartedAt: cmp.Or(o.Status.StartTime.Time, created.UTC())}
-	for _, s := range o.Status.Containers {
-		c := Container{Name: s.Name, Image: s.Image, Restarts: s.Restarts, Waiting: s.State.Waiting.Reason, RunningSince: s.State.Running.StartedAt.Time}
+	pod := Pod{Namespace: o.Namespace, Name: o.Name, StartedAt: cmp.Or(o.Status.StartTime.Time, created.UTC()), Images: map[string]string{}}
+	for _, c := range o.Spec.Containers {
+		pod.Images[c.Name] = c.Image
+	}
+	for _, s := range slices.Concat(o.Status.Containers, o.Status.InitContainers) {
+		pod.Images[s.Name] = cmp.Or(pod.Images[s.Name], s.Image) // the status may have only a digest
+		c := Container{Name: s.Name, Restarts: s.Restarts, Waiting: s.State.Waiting.Reason, RunningSince: s.State.Running.StartedAt.Time}
 		if c.Restarts > 0 {
 			c.Last = cmp.Or(s.LastState.Terminated, s.OldLastState.Terminated, s.State.Terminated)
 			c.Last.Message = text.Cut(c.Last.Message, maxMessage)
@@ -81,6 +92,22 @@ func newPod(o *object) Pod {
 		pod.Containers = append(pod.Containers, c)
 	}
 	return pod
+}
+
+// imageOf returns the image of a log's container, or "". pods are in order of namespace and name.
+func imageOf(pods []Pod, source model.Source) string {
+	at, found := slices.BinarySearchFunc(pods, Pod{Namespace: source.Namespace, Name: source.Pod}, comparePods)
+	if !found {
+		return ""
+	}
+	if images := pods[at].Images; source.Container == "" && len(images) == 1 {
+		return slices.Collect(maps.Values(images))[0]
+	}
+	return pods[at].Images[source.Container]
+}
+
+func comparePods(a, b Pod) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 // latest is the latest time that the pod's status gives.

@@ -79,7 +79,7 @@ func (y *yamlObjects) push(line []byte) {
 // isUnused reports whether a line opens one of the large values that nothing here reads.
 func isUnused(line []byte) bool {
 	switch string(line) {
-	case "managedFields:", "annotations:", "containers:", "initContainers:", "volumes:", "volumeMounts:", "conditions:", "versions:", "validation:", "data:":
+	case "managedFields:", "annotations:", "initContainers:", "env:", "args:", "command:", "volumes:", "volumeMounts:", "conditions:", "versions:", "validation:", "data:":
 		return true
 	}
 	return false

@@ -70,7 +70,7 @@ func TestABundlesOperatorsArePickedOutAndReadWhole(t *testing.T) {
 	}
 }
 
-func TestABundleGivesKlogItsYearAndObjectsTheirKind(t *testing.T) {
+func TestABundlesManifestsGiveTheYearTheKindsAndTheImage(t *testing.T) {
 	var log strings.Builder
 	for i := range 20 {
 		fmt.Fprintf(&log, `E1230 23:%02d:00.000000 1 sync.go:8] "Reconciler error" err="no disk" controller="queue" namespace="shop" name="orders"`+"\n", 2*i)
@@ -79,12 +79,16 @@ func TestABundleGivesKlogItsYearAndObjectsTheirKind(t *testing.T) {
 	r := scanBundle(t, files{
 		gathered("queues", "current.log"):              log.String(),
 		"image/audit_logs/kube-apiserver/audit.log.gz": bundletest.Gzip(writes.Text()),
-		"image/namespaces/ops/pods.yaml":               "kind: Pod\nmetadata:\n  name: other\n  creationTimestamp: \"2018-01-02T00:00:00Z\"\n",
-		"image/crd.yaml":                               "kind: CustomResourceDefinition\nspec:\n  group: example.com\n  names:\n    kind: Queue\n    plural: queues\n",
+		"image/namespaces/ops/pods.yaml": "kind: Pod\nmetadata:\n  name: queues" + podSuffix + "\n  namespace: ops\n  creationTimestamp: \"2018-01-02T00:00:00Z\"\n" +
+			"spec:\n  containers:\n  - env:\n    - name: A\n    image: queues:v2\n    name: manager\n",
+		"image/crd.yaml": "kind: CustomResourceDefinition\nspec:\n  group: example.com\n  names:\n    kind: Queue\n    plural: queues\n",
 	})
 	const want = "ops/queues stuck-error Queue shop/orders 20 from 2017-12-30 23:00:00; ops/mailer write-loop Queue shop/mail 200 from 2026-03-02 09:00:00"
 	if got := verdicts(r.Alerts); got != want || r.Alerts[0].Object.Group != "example.com" {
-		t.Errorf("got %s", got)
+		t.Fatalf("got %s", got)
+	}
+	if v := r.Alerts[0].Version; v == nil || v.Image != "queues:v2" {
+		t.Errorf("the version is %+v", v)
 	}
 }
 
@@ -229,5 +233,16 @@ func TestAnInterruptedScanJudgesWhatItHasRead(t *testing.T) {
 	s.Warn = func(error) {}
 	if r, err := s.Scan(ctx, found); err != nil || verdicts(r.Alerts) != theLoop || len(r.Gaps) != 1 || !strings.Contains(r.Gaps[0], "interrupted") {
 		t.Errorf("got %q, %q, %v", verdicts(r.Alerts), r.Gaps, err)
+	}
+}
+
+func TestEventsThatStoppedLongBeforeTheBundleAreOver(t *testing.T) {
+	churn := func(name string, from time.Duration) string {
+		log := logtest.Passes(name, from, 20*time.Second, 40, logtest.Line{Message: "Created Service " + name}, logtest.Line{At: time.Second, Message: "Deleted Service " + name})
+		return strings.Join(log.Events(name), ",")
+	}
+	r := scanBundle(t, files{gathered("web", "current.log"): "hello\n", "events.json": `{"items":[` + churn("past", -5*time.Hour) + "," + churn("recent", 0) + "]}"})
+	if len(r.Alerts) != 2 || r.Alerts[0].Resolution != model.Silent || r.Alerts[1].Status != model.Firing {
+		t.Errorf("got %+v", r.Alerts)
 	}
 }

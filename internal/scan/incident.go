@@ -104,6 +104,9 @@ func withoutRepeats(a model.Alert, before []*model.Alert) *model.Alert {
 		if slices.Equal(a.Evidence.Cycle, other.Evidence.Cycle) {
 			a.Evidence.Cycle = nil
 		}
+		if other.Version != nil && a.Version != nil && other.Version.Image == a.Version.Image {
+			a.Version = nil
+		}
 		if len(other.Rivals) > 0 {
 			a.Rivals = nil
 		}
@@ -133,7 +136,7 @@ func (p *Printer) heading(a *model.Alert, prefix string) {
 	if a.Object.Name == "" && len(a.Actors) == 0 {
 		where = "the operator itself"
 	}
-	if a.Controller != "" {
+	if a.Controller != "" && !correlator.FromEvents(a) { // the reporter of an Event is both
 		where += ", controller " + a.Controller
 	}
 	p.line("\n%s%s %s  %s", prefix, mark, p.Paint(terminal.Bold, cmp.Or(a.Object.String(), a.Operator)), p.Paint(terminal.Faint, where))
@@ -187,6 +190,9 @@ func (p *Printer) symptom(a *model.Alert) {
 			who = "controller " + rival.Controller
 		}
 		p.row("Fight?", p.Wrap(fmt.Sprintf("%s is also part of an alert of %s, on %s", rival.Target, who, rival.Object), captionWidth)...)
+	}
+	if a.Version != nil {
+		p.row("Version", a.Version.Image)
 	}
 	p.row("Next", p.Wrap(a.NextStep, captionWidth)...)
 }

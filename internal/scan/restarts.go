@@ -208,10 +208,14 @@ func (s *podStatus) alertOn(r *Restarts) model.Alert {
 		logged := s.causes[containerKey{r.pod.Namespace, r.pod.Name, r.container.Name}]
 		cause = cmp.Or(logged, s.masker.Clean(causeIn(r.container.Last.Message), detect.MaxText), r.Ending)
 	}
+	var version *model.Version
+	if image := r.pod.Images[r.container.Name]; image != "" {
+		version = &model.Version{Image: s.masker.Clean(image, detect.MaxName)}
+	}
 	return model.Alert{
 		ID: hex.EncodeToString(sum[:8]), Rule: r.rule.Name, Detector: r.rule.Detector, Severity: r.rule.Severity, Status: model.Firing,
 		Operator: r.Operator, StartedAt: r.since, FiredAt: r.until, LastSeenAt: r.until, Count: r.Count,
-		Summary: kubectl.Sentences(summary, r.lastRun()), NextStep: nextStep,
+		Summary: kubectl.Sentences(summary, r.lastRun()), NextStep: nextStep, Version: version,
 		Evidence: model.Evidence{
 			Unit: unit, RatePerMinute: float64(r.Count) / max(span, time.Minute).Minutes(), PeriodSeconds: r.period().Round(time.Second).Seconds(),
 			Threshold: r.met.Describe(unit), ThresholdPerMinute: r.met.PerMinute(), Error: cause,

@@ -12,6 +12,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -60,6 +61,9 @@ func (p *pipeline) result(e *engine.Engine) Result {
 
 	var alerts []model.Alert
 	alerts, r.Restarts = p.status.addTo(e.Alerts())
+	if p.found.IsBundle {
+		p.resolvePastEvents(alerts)
+	}
 	if p.Filter != nil {
 		alerts = p.Filter(alerts)
 	}
@@ -93,6 +97,23 @@ func (p *pipeline) result(e *engine.Engine) Result {
 		}
 	}
 	return r
+}
+
+// resolvePastEvents ends the alerts on Events that had stopped long before the bundle was collected.
+// A reporter with nothing more to say has no later record from which the engine could tell.
+func (p *pipeline) resolvePastEvents(alerts []model.Alert) {
+	const quietPeriods = 2.5
+	for i := range alerts {
+		a := &alerts[i]
+		at := slices.IndexFunc(p.Rules.Rules, func(rule *ruleset.Rule) bool { return rule.Name == a.Rule })
+		if a.Status != model.Firing || !correlator.FromEvents(a) || at < 0 {
+			continue
+		}
+		quiet := max(p.Rules.RuleFor(p.Rules.Rules[at], a.Operator, a.Object).Quiet, time.Duration(quietPeriods*a.Evidence.PeriodSeconds)*time.Second)
+		if end := a.LastSeenAt.Add(quiet); end.Before(p.found.Date) && p.Window.Holds(end) {
+			a.Status, a.Resolution, a.ResolvedAt = model.Resolved, model.Silent, end
+		}
+	}
 }
 
 func lastLine(operators []model.Operator) (last time.Time) {
