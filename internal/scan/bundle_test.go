@@ -111,7 +111,7 @@ func TestRestartsAreJudgedByThePodsStatus(t *testing.T) {
 		"a slow leak":                    {status{9, "OOMKilled", "", 3 * day, 5 * time.Hour}, "", "", []string{"restarted 9 times in 2d 19h", "OOMKilled, exit code 1", "more memory than its limit"}},
 		"an old pod in a crash loop":     {status{7, "Error", "CrashLoopBackOff", 300 * day, time.Minute}, "", "panic: no map\n", []string{"CrashLoopBackOff", "Error    panic: no map", "logs/previous.log"}},
 		"Events that the status adds to": {status{40, "OOMKilled", "", 8 * time.Hour, time.Minute}, starts, "", []string{"1 incident (1 alert)", "restarted 5 times", "counts 40 restarts", "more memory"}},
-		"crashes at installation":        {status{5, "Error", "", time.Hour, 50 * time.Minute}, "", "", []string{"No alerts", "with no alert: ops/a-operator 5 times"}},
+		"crashes at installation":        {status{5, "Completed", "", time.Hour, 50 * time.Minute}, starts, "", []string{"No alerts", "with no alert: ops/a-operator 5 times"}},
 		"restarts long ago":              {status{30, "Error", "", 30 * day, 29 * day}, "", "", []string{"No alerts"}},
 		"restarts of its node":           {status{4, "Unknown", "", day, time.Minute}, "", "", []string{"No alerts"}},
 		"a pod replaced under its name":  {status{0, "", "", time.Minute, 0}, starts, "", []string{"No alerts"}},

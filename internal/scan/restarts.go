@@ -131,12 +131,12 @@ func (r *Restarts) judge(collected time.Time) (well bool) {
 	span, calm, reason := r.until.Sub(r.since), collected.Sub(r.until), r.container.Last.Reason
 	switch {
 	case r.isBackingOff():
-	case reason == "Completed", reason == "Unknown": // it chose to end, or its node was restarted
-		return calm > minQuiet
 	case calm > max(minQuiet, min(quietPeriods*r.period(), r.rule.Quiet)):
 		return true
 	case r.Count <= maxAtStartUp && span <= startUp && calm > span && !r.isKilledForMemory():
 		return true
+	case reason == "Completed", reason == "Unknown": // it chose to end, or its node was restarted
+		return calm > minQuiet
 	}
 	for i, c := range r.rule.When {
 		if r.Count >= c.Count && (r.isBackingOff() || r.period() <= c.Within/time.Duration(c.Count)) {
