@@ -136,7 +136,7 @@ func drivesItself(c *detect.Case, counter *detect.Counter, w history.Stretch) bo
 // only just been made. CI pods finish their work first, and a drain takes old pods.
 func nothingLives(c *detect.Case, counter *detect.Counter, w history.Stretch) bool {
 	const (
-		moment, maxPeriodOfMoments = 5000, 30_000
+		moment, maxPeriodOfMoments = 2000, 30_000
 		shortLife, minVictims      = 5 * 60_000, 4
 	)
 	family := c.Cluster.Family(c.Object.Namespace, c.Object.Name)

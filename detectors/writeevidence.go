@@ -113,7 +113,7 @@ func explainContext(c *detect.Case, f *detect.Finding, a *model.Alert) {
 // precursor returns the last edit by someone else just before a finding: to its
 // object, to one that it is named after or owned by, or to a writer's own workload.
 func precursor(c *detect.Case, f *detect.Finding, a *model.Alert) *model.Precursor {
-	const justBefore, rollout = 60_000, 5 * 60_000
+	const justBefore, rollout = 30_000, 5 * 60_000
 	var last detect.Edit
 	consider := func(namespace string, within int64, related func(model.Object) bool) {
 		for _, edit := range c.Cluster.Edits(namespace) {

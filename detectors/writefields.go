@@ -87,12 +87,12 @@ func changingFields(c *detect.Case, f *detect.Finding, onStatus bool) (fields []
 }
 
 // rank is lower for a field that is likelier to be the cause. One that goes back
-// and forth comes before one that moves on, and labels and annotations after both.
+// and forth comes before one that moves on, and among each, metadata and messages come last.
 func (f *changingField) rank() (rank int) {
 	if f.pattern != objdiff.Fight && f.pattern != objdiff.Flap && f.pattern != objdiff.Removed && f.pattern != objdiff.Reordered {
 		rank += 2
 	}
-	if strings.HasPrefix(f.Path, "metadata.") || strings.HasSuffix(f.Path, "bservedGeneration") {
+	if strings.HasPrefix(f.Path, "metadata.") || strings.HasSuffix(f.Path, "bservedGeneration") || strings.HasSuffix(f.Path, ".message") {
 		rank++
 	}
 	return rank

@@ -23,7 +23,7 @@ type writeFight struct{}
 
 func (writeFight) Spec() detect.Spec {
 	return detect.Spec{
-		Name: ruleset.WriteFight, Title: "write fight", Unit: "turns", Priority: 70, Audit: true,
+		Name: ruleset.WriteFight, Title: "write fight", Unit: "turns", Priority: 65, Audit: true,
 		Severity: model.Warning, Quiet: 5 * time.Minute,
 		When: []ruleset.Condition{{Count: 10, Within: 90 * time.Minute, For: 90 * time.Second}},
 	}
@@ -187,7 +187,7 @@ func isScripted(rounds []int64) bool {
 func (k contest) byReplicaSets() (isFight, known bool) {
 	family := k.Cluster.Family(k.Object.Namespace, k.Object.Name)
 	scalings := family.Scalings.Sum(k.Start, k.Last+1000)
-	if k.Object.Resource != "deployments" || k.sum(scaled) == 0 || 3*k.sum(scaled) > 2*k.Count || scalings == 0 || family.Revisions.Sum(k.Start, k.Last) > 0 {
+	if k.Object.Resource != "deployments" || k.sum(scaled) == 0 || 3*k.sum(scaled) > 2*k.Count || !family.Replicated || family.Revisions.Sum(k.Start, k.Last) > 0 {
 		return false, false
 	}
 	// An autoscaler that writes again and again between two turns is at its ordinary work.
@@ -198,6 +198,11 @@ func (k contest) byReplicaSets() (isFight, known bool) {
 		if sum(scaled) > 0 && writesBy(k.Object, side.User, k.Stretch) > sum(scaled)+1 {
 			return false, false
 		}
+	}
+	// Kubernetes' autoscaler writes only to change the replicas. With too few updates
+	// even for that, its changes were undone before the ReplicaSet could follow.
+	if 3*scalings < k.Count && k.any(func(w detect.Writer) bool { return audit.IsBuiltIn(w.User) }) {
+		return false, false
 	}
 	return 4*scalings >= 3*k.Count, true
 }

@@ -22,7 +22,7 @@ type writeLoop struct{}
 
 func (writeLoop) Spec() detect.Spec {
 	return detect.Spec{
-		Name: ruleset.WriteLoop, Title: "write loop", Unit: "writes", Priority: 40, Audit: true,
+		Name: ruleset.WriteLoop, Title: "write loop", Unit: "writes", Priority: 42, Audit: true,
 		Severity: model.Warning, Quiet: 2 * time.Minute,
 		When: []ruleset.Condition{
 			{Count: 70, Within: 2 * time.Minute, For: 100 * time.Second, Pause: 20 * time.Second},
@@ -129,6 +129,9 @@ func (writeLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 		a.Object, text.Count(f.Count, "times"), detect.Duration(f.Span()), writerOf(main).Name(), detect.Duration(f.Period()))
 
 	e := &a.Evidence
+	if main.Label == statusPart {
+		e.Field = "status"
+	}
 	switch unchanged := 2*e.Unchanged > e.Compared; {
 	case len(e.Webhooks) > 0 && unchanged:
 		a.NextStep = kubectl.Sentences(fmt.Sprintf("The writes change nothing, and the webhook %s alters each, so the object never becomes what its writer wants.", listWebhooks(e)),

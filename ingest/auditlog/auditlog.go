@@ -1,5 +1,5 @@
 // Package auditlog receives the API server's audit webhook at POST /audit and
-// POST /audit/CLUSTER. It also takes any export of audit events that scan reads.
+// POST /audit/CLUSTER. It also takes the exports in JSON, YAML and CSV that scan reads.
 package auditlog
 
 import (

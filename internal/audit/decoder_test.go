@@ -290,6 +290,7 @@ func TestOtherLogsAreLeftAlone(t *testing.T) {
 		`{"level":"info","msg":"HTTP","verb":"GET","auditID":"7c1e"}`,
 		`E0302 09:00:00.1 1 timeout.go:1] "Post-timeout activity" auditID="7c1e" err={"a":`,
 		"{\n  \"kind\": \"Event\",\n  \"apiVersion\": \"v1\",\n  \"message\": \"auditID is set\"\n}",
+		"a request:\n{\n  \"auditID\": \"7c1e\"\n}\n",
 		`{"kind":"EventList","items":[{"involvedObject":{"kind":"Pod"}}]}`,
 	} {
 		if Recognise(log) != Lines || holdsEvents(log) {

@@ -69,7 +69,7 @@ func isJSONDocument(head string) bool {
 	// An indented event has its id on a line of its own, whatever precedes the event.
 	for line := range strings.Lines(rest) {
 		if strings.HasPrefix(strings.TrimLeft(line, " \t"), `"auditID":`) {
-			return true
+			return holdsEvents(head)
 		}
 	}
 	return false

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
@@ -59,7 +60,7 @@ func stem(name string) string {
 // byKubernetes reports whether Kubernetes itself is the only actor in an alert.
 func byKubernetes(a *model.Alert) bool {
 	if fromAPI(a) {
-		return !slices.ContainsFunc(a.Actors, func(actor model.Actor) bool { return !isKubernetesUser(actor.Name) })
+		return !slices.ContainsFunc(a.Actors, func(actor model.Actor) bool { return !audit.IsBuiltIn(actor.Name) })
 	}
 	if component, fromEvents := componentOf(a); fromEvents {
 		return isKubernetesComponent(component)
@@ -67,15 +68,8 @@ func byKubernetes(a *model.Alert) bool {
 	return strings.HasPrefix(localName(a.Cluster, a.Operator), "kube-system/kube-controller-manager")
 }
 
-func isKubernetesUser(name string) bool {
-	if account, found := strings.CutPrefix(name, "system:serviceaccount:kube-system:"); found {
-		return isKubernetesComponent(account)
-	}
-	return strings.HasPrefix(name, "system:kube-") || strings.HasPrefix(name, "system:node:") || name == "system:apiserver"
-}
-
 // isKubernetesComponent knows the built-in controllers that write a workload's
-// children, by the names of their Events and their service accounts.
+// children, by the names of their Events.
 func isKubernetesComponent(name string) bool {
 	switch name {
 	case "deployment-controller", "replicaset-controller", "replication-controller", "statefulset-controller",
@@ -127,7 +121,7 @@ func (w workloads) of(cluster string, actor model.Actor) string {
 	if actor.Workload != "" {
 		return fullName(cluster, actor.Workload)
 	}
-	if isKubernetesUser(actor.Name) {
+	if audit.IsBuiltIn(actor.Name) {
 		return actor.Name
 	}
 	var workload string

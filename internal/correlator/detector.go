@@ -43,7 +43,7 @@ func byPriority(a, b *model.Alert) int {
 	if order := byRule(a, b); order != 0 {
 		return order
 	}
-	switch first, second := FromEvents(a), FromEvents(b); {
+	switch first, second := saysLess(a), saysLess(b); {
 	case first == second && a.Evidence.Abridged != b.Evidence.Abridged:
 		if a.Evidence.Abridged {
 			return 1
@@ -54,6 +54,11 @@ func byPriority(a, b *model.Alert) int {
 		return 1
 	}
 	return -1
+}
+
+// saysLess also holds for a loop on a status, which may only report on a loop in what the object owns.
+func saysLess(a *model.Alert) bool {
+	return FromEvents(a) || fromAPI(a) && a.Evidence.Field == "status"
 }
 
 func byFiring(a, b *model.Alert) int {

@@ -35,12 +35,15 @@ func symptomOf(a *model.Alert) string {
 }
 
 // rootCause is equal for errors that different operators wrap in their own words:
-// those that cannot reach one address, and the logged causes of restarts that
+// those that cannot reach one address, those that quote one refusal, and the logged causes of restarts that
 // differ only in numbers. It is a hash, or empty for any other alert.
 func rootCause(a *model.Alert) string {
 	if _, rest, found := strings.Cut(a.Evidence.Error, "dial tcp"); found {
 		target, _, _ := strings.Cut(strings.TrimLeft(rest, ": "), ": ")
 		return digest("unreachable", target)
+	}
+	if refusal := refusalIn(a.Evidence.Error); refusal != "" && a.Evidence.ErrorKey != "" {
+		return digest("refused", refusal)
 	}
 	if a.Evidence.Error != "" && a.Evidence.ErrorKey == "" && a.Object.Name == "" {
 		return digest(strings.FieldsFunc(a.Evidence.Error, unicode.IsDigit)...)

@@ -18,6 +18,18 @@ func sidesOf(a *model.Alert) string {
 	return strings.Join(names, " ")
 }
 
+// refusalIn returns the start of the API server's refusal that an error quotes, or "".
+// It is the same in the audit log and in the error that the operator logs.
+func refusalIn(err string) string {
+	const enough = 100
+	for _, mark := range [...]string{" is invalid: ", " is forbidden: "} {
+		if before, after, found := strings.Cut(strings.ReplaceAll(err, `\`, ""), mark); found {
+			return before[strings.LastIndexByte(before, ' ')+1:] + mark + strings.TrimSpace(after[:min(len(after), enough)])
+		}
+	}
+	return ""
+}
+
 // linkNameless links the audit log's alerts that name only a kind to the other
 // alerts of the same actor that they account for: a storm to the loops on its
 // objects, and refused creates to the error that their operator logs.

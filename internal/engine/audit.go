@@ -8,6 +8,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/detect"
+	"github.com/loopwatch/loopwatch/internal/history"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/source"
@@ -213,6 +214,13 @@ func (e *Engine) sweepAudit(op *operator) {
 			}
 		}
 	}
+}
+
+// settledPace returns a counter's period before the horizon, and how many buckets it
+// has after that. Those may lack all that one of the API servers has yet to send.
+func settledPace(c *detect.Counter, newest int64) (period int64, incomplete int) {
+	settled := history.Series{Buckets: c.Between(0, newest-history.Horizon)}
+	return settled.All().Period(), len(c.Buckets) - len(settled.Buckets)
 }
 
 func troubledAt(o *object) int64 {

@@ -193,6 +193,7 @@ func TestBlindSpotsOfAnAuditLog(t *testing.T) {
 	}{
 		{append(writes(other, "pods:shop/"), refusal), ""},
 		{writes(other, "pods:shop/")[:100], ""},
+		{append(writes(other, "pods:shop/")[:300], refusal, request{At: 20 * minute, User: other, Verb: "get"}, request{At: 21 * minute, User: other, Verb: "get"}), "No event came for 10m"},
 		{audittest.Heartbeats(minute), "Only reads and heartbeats"},
 		{writes(other, "pods:shop/"), "omitResponseCodes"},
 		{append(writes(console, "pods:shop/"), refusal), "its own namespace"},

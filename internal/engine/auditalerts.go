@@ -7,8 +7,10 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/detect"
+	"github.com/loopwatch/loopwatch/internal/history"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // callerOf returns a writer as a rule's scope sees it.
@@ -73,13 +75,19 @@ func mainActor(a *model.Alert) string {
 }
 
 // describeVisibility says what the audit log lets the detectors see.
-func (l *auditLog) describeVisibility(report *model.Operator) {
+func (l *auditLog) describeVisibility(report *model.Operator, activity history.Spans) {
 	// Any cluster of some size has a conflict, or a request for something missing, within this much.
 	const enoughWrites, enoughTime = 1000, 30 * time.Minute
 	const forwarder = "OpenShift's forwarder drops both by default: give its kubeAPIAudit filter `omitResponseCodes: []`, and a last rule with only a level."
 	has := func(sign audit.Signs) bool { return l.signs&sign != 0 }
 	span := report.LastLineAt.Sub(report.FirstLineAt)
 	enough := l.writes >= enoughWrites && span >= enoughTime || l.writes >= enoughWrites/10 && span >= enoughTime/6 && has(audit.SignOpenShift)
+
+	// A gap shows only in a log that is otherwise dense. One that is over a day old no longer matters.
+	const minGap, recent = 5 * time.Minute, 24 * time.Hour
+	from, last := report.LastLineAt.Add(-min(span, recent)).UnixMilli(), report.LastLineAt.UnixMilli()
+	gap := time.Duration(activity.LongestGap(from, last)) * time.Millisecond
+	isDense := 2*activity.Length(from) >= last-from-gap.Milliseconds() && activity.Length(from) >= minGap.Milliseconds()
 
 	report.Lines, report.Layouts, report.ObjectShare = l.writes, map[string]int64{audit.Layout: l.writes}, 1
 	report.Visibility = model.VisibilityPartial
@@ -95,6 +103,9 @@ func (l *auditLog) describeVisibility(report *model.Operator) {
 			"It may also drop a service account's writes in its own namespace. " + forwarder
 	case enough && has(audit.SignOpenShift) && !has(audit.SignOwnNamespace):
 		report.BlindSpot = "No service account of OpenShift wrote in its own namespace, so a filter probably drops such writes, and perhaps refused ones too. " + forwarder
+	case gap >= minGap && isDense:
+		report.BlindSpot = "No event came for " + text.Duration(gap) + ", so nothing is known of that time. " +
+			"A file may be missing, or the API server may have dropped batches that it could not deliver."
 	default:
 		report.Visibility = model.VisibilityFull
 	}

@@ -102,7 +102,7 @@ func (e *Engine) Operators() []model.Operator {
 		}
 		e.describeObjects(op, &report)
 		if op.audit != nil {
-			op.audit.describeVisibility(&report)
+			op.audit.describeVisibility(&report, op.activity)
 		} else {
 			c.describeVisibility(&report)
 		}

@@ -101,14 +101,17 @@ func (j *judgement) bucketsNeeded(c *detect.Counter) int {
 		needed += history.Horizon / history.SlotMillis
 	}
 	needed = max(needed, j.detector.spec.MinBuckets)
-	period := c.All().Period()
+	period, incomplete := c.All().Period(), 0
+	if o.operator.audit != nil {
+		period, incomplete = settledPace(c, o.operator.newest)
+	}
 	for _, condition := range j.Rule.When {
 		// A counter at less than half a condition's pace is not about to meet it.
 		if within := condition.Within.Milliseconds(); c.Late() || period <= 2*within/condition.Count {
 			needed = max(needed, 2+max(condition.For.Milliseconds()/history.SlotMillis, min(condition.Count, within/history.SlotMillis)))
 		}
 	}
-	return int(min(needed, maxBuckets))
+	return int(min(needed, maxBuckets)) + incomplete
 }
 
 // sweep drops the counters and traces that can no longer be part of an episode. One

@@ -28,7 +28,7 @@ func WriteFacts(a *Alert) (facts []Fact) {
 		writers = append(writers, describeActor(actor))
 	}
 	for _, field := range e.Fields {
-		fields = append(fields, strings.TrimSuffix(field.Path+": "+strings.Join(field.Values, " → "), ": "))
+		fields = append(fields, strings.TrimSuffix(field.Path+": "+strings.Join(field.Values, ", "), ": "))
 	}
 	add("Writers", writers...)
 	add("Fields", fields...)

@@ -16,7 +16,7 @@ func TestExhibits(t *testing.T) {
 		"[{Keeps writing [Pod web]}]":                              {Targets: child},
 		"[{Error [denied]}]":                                       {Evidence: model.Evidence{Error: "denied", Cycle: []string{"a"}}},
 		"[{Logged cause [OOMKilled]}]":                             {Detector: "operator-restarts", Evidence: model.Evidence{Error: "OOMKilled"}},
-		"[{The writes [Writers: a/b: 3 requests Writers: jo (manager kubectl) Fields: spec.size: 1 → 2]}]": {
+		"[{The writes [Writers: a/b: 3 requests Writers: jo (manager kubectl) Fields: spec.size: 1, 2]}]": {
 			Actors:   []model.Actor{{Name: "system:serviceaccount:a:b", Count: 3}, {Name: "jo", Manager: "kubectl"}},
 			Evidence: model.Evidence{Fields: []model.FieldChange{{Path: "spec.size", Values: []string{"1", "2"}}}},
 		},
