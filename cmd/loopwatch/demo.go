@@ -93,10 +93,7 @@ func runDemo(cmd *cobra.Command, operator *demo.Operator) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Run(ctx) })
 	group.Go(func() error { return feedDemo(ctx, operator, server.ForwardAddr()) })
-	group.Go(func() error {
-		demo.NewFight(time.Now()).Run(ctx, server.URL()+"/audit")
-		return nil
-	})
+	group.Go(func() error { return demo.NewFight(time.Now()).Run(ctx, server.URL()) })
 	if err := group.Wait(); err != nil {
 		return err
 	}

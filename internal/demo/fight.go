@@ -49,33 +49,37 @@ func (s side) event(turn int, at time.Time) string {
 		s.account, s.manager, s.subresource, s.kind, 1000+turn, s.replicas, at.UTC().Format(time.RFC3339Nano))
 }
 
-// Run posts the events so far, and then each new one, as the API server's webhook does, until ctx ends.
-func (f *Fight) Run(ctx context.Context, url string) {
+// Run posts the events so far, and then each new one, to the loopwatch at a base URL, as the API server's webhook does.
+func (f *Fight) Run(ctx context.Context, url string) error {
 	ticker := time.NewTicker(flushInterval)
 	defer ticker.Stop()
-	for pending := []string{}; ; {
-		// What loopwatch does not take, as while it starts, is sent again.
-		if pending = append(pending, f.Until(time.Now())...); len(pending) > 0 && post(ctx, url, pending) {
-			pending = nil
+	for ready := false; ; {
+		if ready = ready || call(ctx, http.MethodGet, url+"/readyz", "") == nil; ready {
+			list := `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","items":[` + strings.Join(f.Until(time.Now()), ",") + "]}"
+			if err := call(ctx, http.MethodPost, url+"/audit", list); err != nil && ctx.Err() == nil {
+				return fmt.Errorf("delivering the simulated audit log: %w", err)
+			}
 		}
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-ticker.C:
 		}
 	}
 }
 
-func post(ctx context.Context, url string, events []string) (accepted bool) {
-	body := `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","items":[` + strings.Join(events, ",") + "]}"
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
+func call(ctx context.Context, method, url, body string) error {
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
-		return false
+		return err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return false
+		return err
 	}
 	defer response.Body.Close()
-	return response.StatusCode == http.StatusOK
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answered %s", url, response.Status)
+	}
+	return nil
 }

@@ -16,12 +16,14 @@ import (
 )
 
 const (
-	// MaxWrites is how many of an object's writes are kept in order. One that is later than that many is only counted.
-	MaxWrites = 2048
+	// maxWrites is how many of an object's writes are kept in order. One that is later than that many is only counted.
+	maxWrites = 2048
 	// keptWrites is how many writes to each part of the object stay once they are older than history.Horizon.
 	keptWrites = 32
-	// MaxBodies is how many writes to each part of an object keep their fields, and KeptBodies how many once they are old.
-	MaxBodies, KeptBodies = 64, 16
+	// maxBodies is how many writes to each part of an object keep their fields.
+	maxBodies = 64
+	// KeptBodies is how many do once they are older than history.Horizon.
+	KeptBodies = 16
 )
 
 // Write is one successful write of an object.
@@ -117,8 +119,8 @@ func (l *Writes) Add(r *Request) int {
 	if r.Owner.Name != "" && r.Owner != l.Owner {
 		l.Owner = r.Owner.Clone()
 	}
-	if len(l.entries) >= MaxWrites+MaxWrites/8 {
-		excess := len(l.entries) - MaxWrites
+	if len(l.entries) >= maxWrites+maxWrites/8 {
+		excess := len(l.entries) - maxWrites
 		l.floor, l.entries = max(l.floor, l.entries[excess-1].micros), slices.Delete(l.entries, 0, excess)
 	}
 	at, _ := slices.BinarySearchFunc(l.entries, w, func(a, b Write) int { return cmp.Or(cmp.Compare(a.micros, b.micros), cmp.Compare(a.id, b.id)) })
@@ -132,8 +134,8 @@ func (l *Writes) Add(r *Request) int {
 	l.entries = slices.Insert(l.entries, at, w)
 	if _, kept := l.body(&w); w.HasBody() && !kept {
 		l.bodies = append(l.bodies, body{w.digest, strings.Clone(r.Body.Encoded)})
-		if len(l.bodies) > 3*MaxBodies {
-			l.KeepBodies(MaxBodies, 0)
+		if len(l.bodies) > 3*maxBodies {
+			l.KeepBodies(maxBodies, 0)
 		}
 	}
 	return at
@@ -216,7 +218,7 @@ func (l *Writes) Trim(now int64) {
 	if l.entries = slices.DeleteFunc(l.entries, func(w Write) bool { return w.micros == 0 }); cap(l.entries) > 2*len(l.entries) {
 		l.entries = slices.Clone(l.entries)
 	}
-	l.KeepBodies(MaxBodies, now-history.Horizon)
+	l.KeepBodies(maxBodies, now-history.Horizon)
 }
 
 // Between returns the writes from one time to another. l may be nil.

@@ -22,6 +22,8 @@ const (
 	maxBodyBytes = 6 << 20
 	// auditSweepInterval is how often, in the log's own time, old writes are dropped.
 	auditSweepInterval = 5 * 60_000
+	// onceRetention is how long an object is kept to which nothing has happened twice, such as a CI pod. An hourly fault still shows.
+	onceRetention = 80 * 60_000
 )
 
 // auditLog is what an audit log has beyond an operator's state.
@@ -52,7 +54,10 @@ func (op *operator) auditCluster() *detect.Cluster {
 	if cluster := &op.audit.cluster; cluster.Named == nil {
 		cluster.Named = func(namespace, name string) iter.Seq[*detect.Object] {
 			return func(yield func(*detect.Object) bool) {
-				for o := op.objects.byPath[objectPath{namespace, name}]; o != nil && yield(&o.Object); o = o.sameName {
+				for o := op.objects.byPath[objectPath{namespace, name}]; o != nil; o = o.sameName {
+					if !yield(&o.Object) {
+						return
+					}
 				}
 			}
 		}
@@ -188,9 +193,10 @@ func (e *Engine) sweepAudit(op *operator) {
 	log := op.audit
 	log.sweptAt, log.bodyBytes = op.newest, 0
 	log.cluster.Sweep(op.newest)
+	recurred := func(c *detect.Counter) bool { return c.Total > 1 }
 	var withBodies []*object
 	for o := range op.objects.all() {
-		if _, watched := e.watched[o]; !watched && !o.dirty && len(o.Counters) == 0 && op.newest-o.last > objectRetention {
+		if _, watched := e.watched[o]; !watched && !o.dirty && op.newest-o.last > onceRetention && !slices.ContainsFunc(o.Counters, recurred) {
 			e.forget(o)
 		} else if o.Writes != nil {
 			o.Writes.Trim(op.newest)

@@ -119,8 +119,8 @@ func everyNth(period time.Duration, count int) (times []time.Duration) {
 
 // deployments are the times of a busy day's.
 func deployments() (times []time.Duration) {
-	for _, at := range []time.Duration{0, 3, 14, 16, 31, 37, 39, 58, 63, 80, 82, 95} {
-		times = append(times, at*minute)
+	for _, at := range []int{0, 3, 14, 16, 31, 37, 39, 58, 63, 80, 82, 95} {
+		times = append(times, time.Duration(at)*minute)
 	}
 	return times
 }
