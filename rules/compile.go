@@ -133,6 +133,9 @@ func (c *compiler) override(n node) {
 	case o.Rule == "" && (o.When != nil || o.Quiet != 0):
 		n.fail(`an override of "when" or "quiet" needs "rule"`)
 	}
+	if o.Rule == ruleset.LogsStopped && o.When != nil {
+		n.warn(`the built-in logs-stopped counts nothing, so "when" does not change it; "quiet" sets the shortest silence that fires it`)
+	}
 	c.set.Overrides = append(c.set.Overrides, o)
 }
 
@@ -170,6 +173,9 @@ func (c *compiler) alert(n node) {
 			rule.Name = strings.ToLower(n.text())
 			if rule.Name == "" && !n.empty() {
 				n.warn("the rule has no name, so its alerts cannot be told apart, routed or ignored; give it one")
+			}
+			if rule.Name == ruleset.LogsStopped {
+				n.warn("this alert replaces the built-in rule %q; give it another name to have both", rule.Name)
 			}
 			if len(rule.Name) > 63 || strings.Trim(rule.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 				n.fail("the name %q must be at most 63 letters, digits, dashes and underscores", n.Value)

@@ -20,6 +20,15 @@ groups:
           summary: loopwatch receives no logs.
           description: Look in the shipper's log for errors of its output.
 
+      # One for each cluster that has sent logs since loopwatch started, until it is dismissed.
+      - alert: LoopwatchNoInput
+        expr: time() - max by (job, namespace, source_cluster) (loopwatch_cluster_last_record_timestamp_seconds{source_cluster!=""}) > 15 * 60
+        for: 15m
+        labels: {severity: warning, scope: cluster}
+        annotations:
+          summary: loopwatch receives no logs from the cluster {{ $labels.source_cluster }}.
+          description: Look in that cluster's shipper's log for errors of its output. If the cluster is retired, dismiss it in loopwatch.
+
       - alert: LoopwatchLagging
         expr: max by (job, namespace) (loopwatch_partition_lag_seconds) > 60
         for: 10m

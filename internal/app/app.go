@@ -41,6 +41,7 @@ type App struct {
 
 	rules    *ruleBook
 	machines *machines
+	clusters *clusterMetrics
 	gate     *ingest.Gate
 	guards   guards
 	forward  *forward.Server    // nil when that input is off
@@ -82,6 +83,7 @@ func prepare(cfg config.Config, opts Options) (*App, error) {
 		a.warnOfLikelyMistakes(a.rules.current.Load())
 	}
 	a.machines = newMachines(cfg, a.rules, source.NewDoor(operatorRegistry{a}), a.registry, a.log)
+	a.clusters = newClusterMetrics(a.registry, viewer{a}.dismissed)
 	a.guards, guardsErr = loadGuards(cfg.HTTP)
 	if cfg.Forward.Addr != "" {
 		a.forward, forwardErr = forward.NewServer(cfg.Forward, store{a}, a.gate, a.log)

@@ -20,6 +20,9 @@ func (s store) Append(ctx context.Context, batches []model.Batch) error {
 	skipped, err := machines.door.Pass(ctx, batches, admission, time.Now(), func(passed []model.Batch) error { return b.bus.Append(ctx, passed) })
 	machines.metrics.skipped.Add(float64(skipped))
 	b.bus.CountProcessed(skipped)
+	if err == nil {
+		s.app.clusters.observe(batches, time.Now())
+	}
 	return err
 }
 

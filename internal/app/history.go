@@ -78,9 +78,11 @@ func (v viewer) History(ctx context.Context) (model.History, error) {
 	}
 	// An incident whose log only fell silent may be firing again.
 	view, firing := b.bus.View(ctx), map[string]bool{}
-	for i := range view.Alerts {
-		if a := &view.Alerts[i]; a.Status == model.Firing {
-			firing[view.Placements[a.ID].Incident] = true
+	for _, alerts := range [][]model.Alert{view.Alerts, view.Overview.Alerts} {
+		for i := range alerts {
+			if a := &alerts[i]; a.Status == model.Firing {
+				firing[view.Placements[a.ID].Incident] = true
+			}
 		}
 	}
 	if reopened := func(in model.PastIncident) bool { return firing[in.ID] }; slices.ContainsFunc(history.Incidents, reopened) {

@@ -118,6 +118,7 @@ func (a *App) routes() http.Handler {
 	})))
 
 	web.MountSilenceAPI(guarded, viewer{a}, a.writeGuard(), a.guards.ui.Require)
+	guarded.Handle("POST /api/v1/dismissals", a.guards.ui.Require(web.DismissalHandler(viewer{a}, a.writeGuard())))
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", a.probe(nil, func(b *bus.Bus, _ context.Context) error { return b.Healthy() }))

@@ -36,7 +36,7 @@ func (ms *machines) on(b *bus.Bus) bus.Machines {
 	lookup := func() map[string]*model.Alert { return b.CurrentAlerts(context.Background()) }
 	return bus.Machines{
 		Detectors:  ms.open,
-		Correlator: func() bus.Correlator { return correlatorMachine{correlator.New(ms.cfg.Notify), lookup} },
+		Correlator: func() bus.Correlator { return correlatorMachine{correlator.New(ms.cfg.Notify), ms, lookup} },
 	}
 }
 
@@ -127,10 +127,17 @@ func (m *machine) Close() { m.metrics.remove(m.shown) }
 // correlatorMachine is the correlator as the bus runs it.
 type correlatorMachine struct {
 	*correlator.Correlator
-	lookup correlator.Lookup
+	machines *machines
+	lookup   correlator.Lookup
+}
+
+func (m correlatorMachine) Receive(partition int, update []byte, at time.Time) error {
+	m.SetRules(m.machines.book.current.Load())
+	return m.Correlator.Receive(partition, update, at)
 }
 
 func (m correlatorMachine) Tick(at time.Time) []model.Notification {
+	m.SetRules(m.machines.book.current.Load())
 	return m.Correlator.Tick(at, m.lookup)
 }
 

@@ -25,8 +25,9 @@ const (
 )
 
 var (
-	errNoCorrelator    = errors.New("no answer came from the correlator; a start or a takeover ends within 30 s")
-	errTooManySilences = fmt.Errorf("%w: %d silences are active; lift some, or cover several objects with one pattern", model.ErrLimitReached, correlator.MaxSilences)
+	errNoCorrelator      = errors.New("no answer came from the correlator; a start or a takeover ends within 30 s")
+	errPartitionsMissing = errors.New("no answer came from some partitions; a start or a takeover ends within 30 s")
+	errTooManySilences   = fmt.Errorf("%w: %d silences are active; lift some, or cover several objects with one pattern", model.ErrLimitReached, correlator.MaxSilences)
 )
 
 // writeGuard says who may add silences and make other changes. By default that

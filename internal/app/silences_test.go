@@ -163,3 +163,36 @@ func TestTheHistoryOutlastsARestart(t *testing.T) {
 		t.Errorf("its alerts are %+v, %v", past, err)
 	}
 }
+
+func TestADismissedClusterIsNoLongerListedOrMeasured(t *testing.T) {
+	t.Parallel()
+	cfg := testConfig(t)
+	cfg.NATS.Partitions = 1 // whose first tick reports both operators
+	r := start(t, cfg)
+	var s shipment
+	for _, cluster := range []string{"eu", "old"} {
+		s.add(cluster, "queue-operator", logtest.Passes("orders", 0, time.Minute, 3).EndingAt(time.Now()).Lines("json"))
+	}
+	if status, answer := r.request(http.MethodPost, "/ingest", s.String()); status/100 != 2 {
+		t.Fatalf("/ingest: %d %s", status, answer)
+	}
+	r.await("both operators", func() bool { return len(list[model.Operator](r, "/api/v1/operators")) == 2 })
+	for body, want := range map[string]int{
+		`{}`: http.StatusBadRequest, `{"cluster":"eu","operator":"a"}`: http.StatusBadRequest, `{"cluster":"e"}`: http.StatusNotFound,
+		`{"operator":"queue-operator"}`: http.StatusNotFound,
+	} {
+		if status, answer := r.request(http.MethodPost, "/api/v1/dismissals", body); status != want {
+			t.Errorf("%s: %d %s", body, status, answer)
+		}
+	}
+	r.await("the dismissal to be taken", func() bool {
+		status, _ := r.request(http.MethodPost, "/api/v1/dismissals", `{"cluster":"old"}`)
+		return status == http.StatusNoContent
+	})
+	if listed := list[model.Operator](r, "/api/v1/operators"); len(listed) != 1 || listed[0].Name != "eu/ops/queue-operator" {
+		t.Errorf("the operators are %+v", listed)
+	}
+	if series := r.clusters.current(time.Now().Add(time.Hour)); len(series) != 1 || series["eu"].IsZero() {
+		t.Errorf("an hour on, the clusters with a series are %v", series)
+	}
+}

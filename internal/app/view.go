@@ -53,24 +53,46 @@ func (v viewer) Gap() string {
 	return ""
 }
 
-// Alerts joins the partitions' alerts with the correlator's incidents and rivals.
+// Alerts joins the partitions' alerts with what the correlator has decided about them, and with its own.
 func (v viewer) Alerts(ctx context.Context) ([]model.Alert, error) {
 	view, err := v.view(ctx)
-	return correlator.Annotate(view.Alerts, view.Placements), err
+	return joinAlerts(view), err
+}
+
+func joinAlerts(view bus.View) []model.Alert {
+	alerts := correlator.Annotate(view.Alerts, view.Placements)
+	if len(view.Overview.Alerts) == 0 {
+		return alerts
+	}
+	// The correlator's version holds where it keeps open an alert that a partition has ended.
+	own := map[string]bool{}
+	for i := range view.Overview.Alerts {
+		own[view.Overview.Alerts[i].ID] = true
+	}
+	alerts = slices.DeleteFunc(alerts, func(a model.Alert) bool { return own[a.ID] })
+	return append(alerts, correlator.Annotate(view.Overview.Alerts, view.Placements)...)
 }
 
 // placedAlerts leaves out the alerts that are still on their way to the correlator, since a silence may cover them.
 func (v viewer) placedAlerts(ctx context.Context) ([]model.Alert, error) {
 	view, err := v.view(ctx)
-	return slices.DeleteFunc(correlator.Annotate(view.Alerts, view.Placements), func(a model.Alert) bool {
+	return slices.DeleteFunc(joinAlerts(view), func(a model.Alert) bool {
 		_, placed := view.Placements[a.ID]
 		return !placed
 	}), err
 }
 
+// Operators marks those whose logs have stopped, and leaves out those that are dismissed.
 func (v viewer) Operators(ctx context.Context) ([]model.Operator, error) {
 	view, err := v.view(ctx)
-	return view.Operators, err
+	operators := make([]model.Operator, 0, len(view.Operators))
+	for _, o := range view.Operators {
+		if _, dismissed := slices.BinarySearch(view.Overview.Dismissed, o.Name); !dismissed {
+			_, o.Unseen = slices.BinarySearch(view.Overview.Unseen, o.Name)
+			operators = append(operators, o)
+		}
+	}
+	return operators, err
 }
 
 func (v viewer) Sinks(ctx context.Context) ([]model.SinkHealth, error) {

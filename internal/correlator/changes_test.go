@@ -152,19 +152,19 @@ func TestAChildThatShowsLaterMakesRivals(t *testing.T) {
 
 func TestATrackerSendsOnlyWhatIsNewAndEachMinuteItsOperators(t *testing.T) {
 	w := newWorld(t)
-	w.operators = []model.Operator{{Name: "ops/busy"}, {Name: "ops/quiet"}}
+	w.operators = []model.Heartbeat{{Operator: "ops/busy"}, {Operator: "ops/quiet"}}
 	w.fire(alert("reconcile-loop", "a"))
 	for range 180 {
 		w.alerts[0].Count++
 		w.operators[0].Lines++
 		w.pass(time.Second)
 	}
-	if busy, quiet := w.LastHeard("ops/busy").Sub(epoch()), w.LastHeard("ops/quiet").Sub(epoch()); w.updates != 3 || busy != 2*time.Minute || quiet != 0 {
+	if busy, quiet := w.Correlator.operators["ops/busy"].heardAt.Sub(epoch()), w.Correlator.operators["ops/quiet"].heardAt.Sub(epoch()); w.updates != 3 || busy != 2*time.Minute || quiet != 0 {
 		t.Errorf("%d updates in three minutes; the operators were heard after %s and %s", w.updates, busy, quiet)
 	}
 	w.operators = w.operators[:1]
 	w.pass(time.Second)
-	if !w.LastHeard("ops/quiet").IsZero() {
+	if w.Correlator.operators["ops/quiet"] != nil {
 		t.Error("an operator that the partition has forgotten is still kept")
 	}
 }

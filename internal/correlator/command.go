@@ -21,6 +21,9 @@ func AddSilence(s model.Silence) Command {
 // ExpireSilence lifts a silence.
 func ExpireSilence(id string) Command { return Command{entryV2{ExpireSilence: id}} }
 
+// Dismiss takes an operator to be retired until it is heard again. For a whole cluster, give model.AllOperators.
+func Dismiss(operator string) Command { return Command{entryV2{Dismiss: operator}} }
+
 // Encode returns the command as a message for Correlator.Receive, which ignores its partition.
 func (c Command) Encode(at time.Time) ([]byte, error) {
 	message, err := json.Marshal(updateV2[entryV2]{Version: formatVersion, At: at.UTC(), Entries: []entryV2{c.entry}})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 )
 
 // Lookup returns the alerts, by id, that the partitions show now. The alerts of a
-// partition that does not answer are absent, which says nothing about them.
+// partition that does not answer are absent, which says nothing about them. The map is the caller's.
 type Lookup func() map[string]*model.Alert
 
 // Correlator turns the changes of alerts into notifications. It keeps only an
@@ -30,6 +31,8 @@ type Lookup func() map[string]*model.Alert
 // of one. It is not safe for concurrent use.
 type Correlator struct {
 	cfg notify.Config
+	// rules is nil for the defaults.
+	rules *ruleset.Set
 
 	// incidents are the open ones, and members their alerts, each by id.
 	incidents map[string]*incident
@@ -41,7 +44,9 @@ type Correlator struct {
 	firing   map[string]origin
 	resolved map[string]resolvedAlert
 	// operators are those that the partitions track, by name.
-	operators map[string]heardOperator
+	operators map[string]*heardOperator
+	// stopped holds the latest logs-stopped alert of an operator or a cluster, by the alert's operator.
+	stopped map[string]model.Alert
 
 	// silences are the active and the recently expired ones, by id.
 	silences map[string]model.Silence
@@ -59,6 +64,8 @@ type Correlator struct {
 type change struct {
 	alert model.Alert
 	since time.Time
+	// held is set for an ending that waits for a stopped log to come back.
+	held bool
 }
 
 // origin is a partition, and the time of its latest update that named a thing.
@@ -72,20 +79,13 @@ type resolvedAlert struct {
 	at       time.Time
 }
 
-type heardOperator struct {
-	origin
-	lines int64
-	// heardAt is when lines last grew.
-	heardAt time.Time
-}
-
 // New returns a Correlator that has told nothing.
 func New(cfg notify.Config) *Correlator {
 	return &Correlator{
 		cfg: cfg, incidents: map[string]*incident{}, members: map[string]*member{},
 		arrived: map[string]*change{}, ended: map[string]*change{},
-		firing: map[string]origin{}, resolved: map[string]resolvedAlert{}, operators: map[string]heardOperator{},
-		silences: map[string]model.Silence{},
+		firing: map[string]origin{}, resolved: map[string]resolvedAlert{}, operators: map[string]*heardOperator{},
+		silences: map[string]model.Silence{}, stopped: map[string]model.Alert{},
 	}
 }
 
@@ -164,8 +164,13 @@ func (c *Correlator) close(in *incident) {
 
 // NextTick says how soon after the last Tick the next is wanted, or zero for never.
 func (c *Correlator) NextTick() time.Duration {
-	if len(c.arrived)+len(c.ended) > 0 || c.tickWanted {
+	if len(c.arrived) > 0 || c.tickWanted {
 		return time.Second
+	}
+	for _, ending := range c.ended {
+		if !ending.held {
+			return time.Second
+		}
 	}
 	wait := c.untilSilenceChanges()
 	if len(c.incidents) > 0 && (wait == 0 || wait > idleTick) {
@@ -178,7 +183,8 @@ func (c *Correlator) NextTick() time.Duration {
 // They must be sent in that order. It calls lookup at most once.
 func (c *Correlator) Tick(now time.Time, lookup Lookup) []model.Notification {
 	c.expire(now)
-	c.ticked, c.tickWanted, c.records, lookup = now.UTC(), false, nil, sync.OnceValue(lookup)
+	c.ticked, c.tickWanted, c.records, lookup = now.UTC(), false, nil, sync.OnceValue(c.withOwnAlerts(lookup))
+	c.holdSilentEndings(now)
 	c.requeueUnsilenced(now, lookup)
 	t := &tick{cfg: c.cfg, now: now.UTC(), plan: c.plan(), lookup: lookup, silences: c.silences}
 	batches := c.batches(t)
@@ -252,8 +258,10 @@ func (c *Correlator) batches(t *tick) map[string]*batch {
 		b.arrived = append(b.arrived, &waiting.alert)
 	}
 	for _, waiting := range c.ended {
-		b := batchFor(waiting)
-		b.ended = append(b.ended, &waiting.alert)
+		if !waiting.held {
+			b := batchFor(waiting)
+			b.ended = append(b.ended, &waiting.alert)
+		}
 	}
 	return batches
 }
@@ -363,7 +371,8 @@ func (c *Correlator) Placements() map[string]model.Placement {
 }
 
 // Overview returns what the Correlator shows besides its placements. It will not change the result.
-func (c *Correlator) Overview() model.Overview { return model.Overview{Silences: c.listSilences()} }
-
-// LastHeard returns, to the minute, when an operator's lines last arrived, or zero if no partition tracks it.
-func (c *Correlator) LastHeard(operator string) time.Time { return c.operators[operator].heardAt }
+func (c *Correlator) Overview() model.Overview {
+	o := model.Overview{Silences: c.listSilences()}
+	c.describeStopped(&o)
+	return o
+}

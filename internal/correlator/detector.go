@@ -7,12 +7,17 @@ import (
 	"github.com/loopwatch/loopwatch/detectors"
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
 )
 
 // describeDetector is all that this package knows about detectors. The title is
 // empty for a user's own rules, which go by their names. The lower the priority,
 // the more an alert says about a cause.
 func describeDetector(name string) (title string, priority int) {
+	if name == ruleset.LogsStopped {
+		// A crash that comes with it says more.
+		return "logs stopped", 0
+	}
 	spec := detect.SpecOf(detectors.Builtin(), name)
 	return spec.Title, -spec.Priority
 }

@@ -59,11 +59,25 @@ type entryV2 struct {
 	// The rest are commands.
 	Silence       *stored.Silence `json:"silence,omitempty"`
 	ExpireSilence string          `json:"expire_silence,omitempty"`
+	Dismiss       string          `json:"dismiss,omitempty"`
 }
 
 type operatorV2 struct {
-	Name  string `json:"name"`
-	Lines int64  `json:"lines"`
+	Name    string        `json:"name"`
+	Cluster string        `json:"cluster,omitempty"`
+	Events  bool          `json:"events,omitempty"`
+	Audit   bool          `json:"audit,omitempty"`
+	Lines   int64         `json:"lines"`
+	Silence time.Duration `json:"silence,omitempty"`
+	Live    bool          `json:"live,omitempty"`
+	From    time.Time     `json:"from,omitzero"`
+	To      time.Time     `json:"to,omitzero"`
+	Pauses  []pauseV2     `json:"pauses,omitempty"`
+}
+
+type pauseV2 struct {
+	Length time.Duration `json:"length"`
+	End    time.Time     `json:"end"`
 }
 
 // trackerV2 is a Tracker's snapshot.
@@ -88,6 +102,7 @@ type correlatorV2 struct {
 	Resolved   map[string]resolvedV2     `json:"resolved"`
 	Operators  map[string]heardV2        `json:"operators"`
 	Silences   map[string]stored.Silence `json:"silences,omitempty"`
+	Stopped    map[string]stored.Alert   `json:"stopped,omitempty"`
 	Ticked     time.Time                 `json:"ticked,omitzero"`
 	TickWanted bool                      `json:"tick_wanted,omitempty"`
 	Records    int                       `json:"records"`
@@ -156,6 +171,7 @@ type toldV2 struct {
 type changeV2 struct {
 	Alert stored.Alert `json:"alert"`
 	Since time.Time    `json:"since"`
+	Held  bool         `json:"held,omitempty"`
 }
 
 type originV2 struct {
@@ -169,7 +185,11 @@ type resolvedV2 struct {
 }
 
 type heardV2 struct {
-	Origin  originV2  `json:"origin"`
-	Lines   int64     `json:"lines"`
-	HeardAt time.Time `json:"heard_at"`
+	Origin        originV2   `json:"origin"`
+	Heartbeat     operatorV2 `json:"heartbeat"`
+	HeardAt       time.Time  `json:"heard_at"`
+	ArrivalPauses []pauseV2  `json:"arrival_pauses,omitempty"`
+	TroubleFrom   time.Time  `json:"trouble_from,omitzero"`
+	TroubleTo     time.Time  `json:"trouble_to,omitzero"`
+	Dismissed     bool       `json:"dismissed,omitempty"`
 }

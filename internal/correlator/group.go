@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -36,8 +37,11 @@ func symptomOf(a *model.Alert) string {
 
 // rootCause is equal for errors that different operators wrap in their own words:
 // those that cannot reach one address, those that quote one refusal, and the logged causes of restarts that
-// differ only in numbers. It is a hash, or empty for any other alert.
+// differ only in numbers. Logs that stop have one too. It is a hash, or empty for any other alert.
 func rootCause(a *model.Alert) string {
+	if isLogsStopped(a) {
+		return digest(a.Detector, strconv.FormatBool(ForWholeCluster(a)))
+	}
 	if _, rest, found := strings.Cut(a.Evidence.Error, "dial tcp"); found {
 		target, _, _ := strings.Cut(strings.TrimLeft(rest, ": "), ": ")
 		return digest("unreachable", target)
@@ -73,7 +77,11 @@ func (s operatorSymptom) keys(c class) []groupKey {
 
 // keys returns the group keys of a fault that the node leads, the most specific first.
 func (n *node) keys() []groupKey {
-	keys := n.operatorSymptom().keys(n.class)
+	var keys []groupKey
+	// Logs share an incident only if they stop together, so that a cluster that went dark last week hides no other.
+	if !isLogsStopped(n.Alert) {
+		keys = n.operatorSymptom().keys(n.class)
+	}
 	if n.Evidence.ErrorKey != "" {
 		keys = append(keys, groupKey{class: n.class, symptom: symptomOf(n.Alert)})
 	}

@@ -39,7 +39,7 @@ type world struct {
 	t         testing.TB
 	now       time.Time
 	alerts    []model.Alert
-	operators []model.Operator
+	operators []model.Heartbeat
 	tracker   *Tracker
 	partition int
 	// away keeps the partition from ticking, and from answering a lookup.
@@ -56,9 +56,9 @@ func newWorld(t *testing.T) *world {
 }
 
 // Changes repeats itself, as an engine's may.
-func (w *world) Changes() []model.Alert      { return w.Alerts() }
-func (w *world) Alerts() []model.Alert       { return slices.Clone(w.alerts) }
-func (w *world) Operators() []model.Operator { return w.operators }
+func (w *world) Changes() []model.Alert        { return w.Alerts() }
+func (w *world) Alerts() []model.Alert         { return slices.Clone(w.alerts) }
+func (w *world) Heartbeats() []model.Heartbeat { return w.operators }
 
 func (w *world) lookup() map[string]*model.Alert {
 	byID := map[string]*model.Alert{}

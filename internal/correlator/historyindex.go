@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
 )
 
 // HistoryIndex outlines the stored history, so that a list of incidents reads no
@@ -65,7 +66,10 @@ func (x *HistoryIndex) History() model.History {
 		if id != in.ID {
 			continue
 		}
-		h.Troubles = append(h.Troubles, in.Troubles...)
+		// A log that has stopped is not its operator's trouble.
+		if in.Detector != ruleset.LogsStopped {
+			h.Troubles = append(h.Troubles, in.Troubles...)
+		}
 		if in.closed && len(x.Records(id)) > 0 {
 			h.Incidents = append(h.Incidents, in.PastIncident)
 		}

@@ -174,7 +174,9 @@ func (in *incident) leave(t *tick, alerts []*model.Alert) {
 	}
 	if !in.knownToSinks() {
 		in.summary = in.peak
-		in.notify(t, model.Notification{Reason: model.ReasonResolved}, known)
+		// People hear once that a cluster is dismissed, and not again for each of its incidents.
+		news := func(a *model.Alert) bool { return a.Resolution != model.Dismissed || isLogsStopped(a) }
+		in.notify(t, model.Notification{Reason: model.ReasonResolved, Quiet: !slices.ContainsFunc(known, news)}, known)
 		return
 	}
 	if audible := in.audible(); len(audible) > 0 {

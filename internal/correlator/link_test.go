@@ -125,7 +125,7 @@ func TestAnOperatorsLaterEventsAreNoSecondMessage(t *testing.T) {
 
 func TestEventsOfAHeardOperatorAreNotAnothers(t *testing.T) {
 	w := newWorld(t)
-	w.operators = []model.Operator{{Name: "ops/scaler-operator"}}
+	w.operators = []model.Heartbeat{{Operator: "ops/scaler-operator"}}
 	w.fire(edited("value-flap", "web", writing("Service", "web")), edited("value-flap", "web", of("events/scaler"), writing("Service", "web")))
 	w.pass(wait)
 	if rivals := w.Placements()[w.alerts[0].ID].Rivals; len(rivals) != 1 || rivals[0].Operator != "ops/scaler-operator" {

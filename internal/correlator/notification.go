@@ -82,7 +82,7 @@ func (in *incident) notify(t *tick, head model.Notification, changes []*model.Al
 // may have waited long. If that is not the same change any more, it returns a.
 func (t *tick) refresh(a *model.Alert) *model.Alert {
 	current := t.lookup()[a.ID]
-	if current == nil || current.Status != a.Status || current.Severity != a.Severity || current.Advice {
+	if current == nil || current.Status != a.Status || current.Severity != a.Severity || current.Advice || a.Resolution == model.Dismissed {
 		return a
 	}
 	return current

@@ -22,15 +22,18 @@ func (c *Correlator) Receive(partition int, message []byte, now time.Time) error
 		case entry.AllAlerts:
 			c.endUnlisted(from, now)
 		case entry.Operator != nil:
-			c.hear(*entry.Operator, from)
+			c.hear(entry.Operator.restore(), from)
 		case entry.AllOperators:
 			c.forgetUnlisted(from)
+			c.judgeLogs(now)
 		case entry.Incident != nil:
 			c.adopt(*entry.Incident, from)
 		case entry.Silence != nil:
 			c.addSilence(entry.Silence.Model(), now)
 		case entry.ExpireSilence != "":
 			c.expireSilence(entry.ExpireSilence, now)
+		case entry.Dismiss != "":
+			c.dismiss(entry.Dismiss, now)
 		}
 	}
 	return nil
@@ -56,21 +59,9 @@ func (c *Correlator) endUnlisted(from origin, now time.Time) {
 	}
 }
 
-func (c *Correlator) hear(operator operatorV2, from origin) {
-	heard, known := c.operators[operator.Name]
-	if !known {
-		c.cachedPlan = nil // it may be the workload behind an alias
-	}
-	if !known || heard.lines != operator.Lines {
-		heard.lines, heard.heardAt = operator.Lines, from.at
-	}
-	heard.origin = from
-	c.operators[operator.Name] = heard
-}
-
 func (c *Correlator) forgetUnlisted(from origin) {
 	before := len(c.operators)
-	maps.DeleteFunc(c.operators, func(_ string, heard heardOperator) bool { return from.omits(heard.origin) })
+	maps.DeleteFunc(c.operators, func(_ string, heard *heardOperator) bool { return from.omits(heard.origin) })
 	if len(c.operators) != before {
 		c.cachedPlan = nil
 	}

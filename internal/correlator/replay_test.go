@@ -93,7 +93,7 @@ var update = flag.Bool("update", false, "rewrite testdata/format2.jsonl, which m
 
 func worldWithEverything(t *testing.T) *world {
 	w := newWorld(t)
-	w.partition, w.operators = 3, []model.Operator{{Name: "ops/widget", Lines: 5}}
+	w.partition, w.operators = 3, []model.Heartbeat{{Operator: "ops/widget", Lines: 5}}
 	unreachable := saying("dial tcp a: b")
 	w.fire(edited("reconcile-loop", "a", in("eu"), writing("Service", "web"), unreachable), edited("reconcile-loop", "b", in("eu"), of("ops/mesh"), writing("Service", "web")))
 	w.fire(endedAs(alert("value-flap", "over"), model.Settled, epoch()))

@@ -26,11 +26,9 @@ func (c *Correlator) Snapshot(w io.Writer) (err error) {
 	}
 	write(correlatorV2{
 		Version: formatVersion, Records: records, Ticked: c.ticked, TickWanted: c.tickWanted, Silences: mapValues(c.silences, stored.FromSilence),
-		Firing:   mapValues(c.firing, storeOrigin),
-		Resolved: mapValues(c.resolved, func(r resolvedAlert) resolvedV2 { return resolvedV2{Incident: r.incident, At: r.at} }),
-		Operators: mapValues(c.operators, func(h heardOperator) heardV2 {
-			return heardV2{Origin: storeOrigin(h.origin), Lines: h.lines, HeardAt: h.heardAt}
-		}),
+		Firing:    mapValues(c.firing, storeOrigin),
+		Resolved:  mapValues(c.resolved, func(r resolvedAlert) resolvedV2 { return resolvedV2{Incident: r.incident, At: r.at} }),
+		Operators: mapValues(c.operators, storeHeard), Stopped: mapValues(c.stopped, stored.FromAlert),
 	})
 	for _, id := range sortedKeys(c.incidents) {
 		in := c.incidents[id]
@@ -68,9 +66,7 @@ func (c *Correlator) Restore(r io.Reader) error {
 	c.silences, c.ticked, c.tickWanted = mapValues(state.Silences, stored.Silence.Model), state.Ticked, state.TickWanted
 	c.firing = mapValues(state.Firing, originV2.restore)
 	c.resolved = mapValues(state.Resolved, func(r resolvedV2) resolvedAlert { return resolvedAlert{incident: r.Incident, at: r.At} })
-	c.operators = mapValues(state.Operators, func(h heardV2) heardOperator {
-		return heardOperator{origin: h.Origin.restore(), lines: h.Lines, heardAt: h.HeardAt}
-	})
+	c.operators, c.stopped = mapValues(state.Operators, heardV2.restore), mapValues(state.Stopped, stored.Alert.Model)
 	var in *incident
 	for range state.Records {
 		var record recordV2
@@ -159,10 +155,51 @@ func (s summaryV2) restore() Summary {
 }
 
 func storeChange(c *change) *changeV2 {
-	return &changeV2{Alert: stored.FromAlert(c.alert), Since: c.since}
+	return &changeV2{Alert: stored.FromAlert(c.alert), Since: c.since, Held: c.held}
 }
 
-func (c changeV2) restore() *change { return &change{alert: c.Alert.Model(), since: c.Since} }
+func (c changeV2) restore() *change {
+	return &change{alert: c.Alert.Model(), since: c.Since, held: c.Held}
+}
+
+func storeHeartbeat(b model.Heartbeat) operatorV2 {
+	return operatorV2{
+		Name: b.Operator, Cluster: b.Cluster, Events: b.Witness == model.WitnessEvent, Audit: b.Witness == model.WitnessAudit, Lines: b.Lines,
+		Silence: b.Silence, Live: b.Live, From: b.From, To: b.To, Pauses: stored.Each(b.Pauses, storePause),
+	}
+}
+
+func (o operatorV2) restore() model.Heartbeat {
+	witness := model.WitnessLog
+	switch {
+	case o.Events:
+		witness = model.WitnessEvent
+	case o.Audit:
+		witness = model.WitnessAudit
+	}
+	return model.Heartbeat{
+		Operator: o.Name, Cluster: o.Cluster, Witness: witness, Lines: o.Lines,
+		Silence: o.Silence, Live: o.Live, From: o.From, To: o.To, Pauses: stored.Each(o.Pauses, pauseV2.restore),
+	}
+}
+
+func storePause(p model.Pause) pauseV2 { return pauseV2(p) }
+
+func (p pauseV2) restore() model.Pause { return model.Pause(p) }
+
+func storeHeard(op *heardOperator) heardV2 {
+	return heardV2{
+		Origin: storeOrigin(op.origin), Heartbeat: storeHeartbeat(op.Heartbeat), HeardAt: op.heardAt,
+		ArrivalPauses: stored.Each(op.arrivalPauses, storePause), TroubleFrom: op.trouble.from, TroubleTo: op.trouble.to, Dismissed: op.dismissed,
+	}
+}
+
+func (h heardV2) restore() *heardOperator {
+	return &heardOperator{
+		origin: h.Origin.restore(), Heartbeat: h.Heartbeat.restore(), heardAt: h.HeardAt,
+		arrivalPauses: stored.Each(h.ArrivalPauses, pauseV2.restore), trouble: period{h.TroubleFrom, h.TroubleTo}, dismissed: h.Dismissed,
+	}
+}
 
 func storeOrigin(o origin) originV2 { return originV2{Partition: o.partition, At: o.at} }
 

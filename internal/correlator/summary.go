@@ -63,6 +63,11 @@ func summarize(alerts []*model.Alert, known Scope) Summary {
 	severalWorkloads := len(workloads) > 1 || known.Operators > max(len(operators), s.Clusters)
 	var where string
 	switch lead := objects[0]; {
+	case ForWholeCluster(first) && s.Clusters > 1:
+	case ForWholeCluster(first) && first.Cluster != "":
+		where = "in cluster " + first.Cluster
+	case ForWholeCluster(first):
+		where = "in all operators"
 	case !slices.ContainsFunc(alerts, func(a *model.Alert) bool { return a.Object.Name != "" }):
 		where = "in " + s.nameOperators(first, severalWorkloads)
 	case s.Objects > 1 && s.Objects == len(objects) && lead.alerts[0].Object.Name != "" && isOneFault(alerts):
@@ -73,7 +78,7 @@ func summarize(alerts []*model.Alert, known Scope) Summary {
 		where = "on " + s.nameObjects(objects)
 	}
 	if s.Clusters > 1 {
-		where += " in " + count(s.Clusters, "clusters")
+		where = strings.TrimSpace(where + " in " + count(s.Clusters, "clusters"))
 	}
 	s.Title = text.Cut(nameSymptoms(alerts)+" "+where, maxNameBytes)
 	return s

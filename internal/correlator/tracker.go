@@ -19,9 +19,9 @@ const MaxUpdateBytes = 256 << 10
 type Engine interface {
 	// Changes returns the alerts that may have changed since the previous call. It is called after each tick.
 	Changes() []model.Alert
-	// Alerts and Operators return all that there are. They are called once a minute.
+	// Alerts and Heartbeats return all that there are. They are called once a minute.
 	Alerts() []model.Alert
-	Operators() []model.Operator
+	Heartbeats() []model.Heartbeat
 }
 
 // Tracker is a partition's side of the correlator. It remembers what it has sent
@@ -72,11 +72,11 @@ func (t *Tracker) Updates(at time.Time, engine Engine) ([][]byte, error) {
 			t.send(u, a)
 		}
 	}
-	if minute := at.Truncate(time.Minute); t.resend || !minute.Equal(t.reviewed) {
+	if minute := at.Truncate(reportInterval); t.resend || !minute.Equal(t.reviewed) {
 		t.reviewed = minute
 		t.review(u, engine.Alerts())
-		for _, operator := range engine.Operators() {
-			u.write(entryV2{Operator: &operatorV2{Name: operator.Name, Lines: operator.Lines}})
+		for _, beat := range engine.Heartbeats() {
+			u.write(entryV2{Operator: new(storeHeartbeat(beat))})
 		}
 		u.write(entryV2{AllOperators: true})
 	}

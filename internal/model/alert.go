@@ -35,6 +35,8 @@ const (
 	Ignored Resolution = "ignored"
 	// Withdrawn means that records which came late have shown the alert to be wrong. It is no longer listed.
 	Withdrawn Resolution = "withdrawn"
+	// Dismissed means that its cluster or operator is taken to be retired.
+	Dismissed Resolution = "dismissed"
 )
 
 // Alert is one episode of one rule on one object. Its times are event times in
@@ -89,6 +91,8 @@ type Alert struct {
 	// The correlator fills in the rest. The alerts of one incident share Incident.
 	Incident string  `json:"incident,omitempty"`
 	Rivals   []Rival `json:"rivals,omitempty"`
+	// Unseen marks an alert that stays open because its log has stopped. Nothing is known since LastSeenAt.
+	Unseen bool `json:"unseen,omitempty"`
 	// SilencedBy lists the ids of the active silences that cover the alert.
 	SilencedBy []string `json:"silenced_by,omitempty"`
 }

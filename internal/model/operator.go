@@ -43,6 +43,8 @@ type Operator struct {
 	AdviceHeldBack int       `json:"advice_held_back,omitempty"`
 	FirstLineAt    time.Time `json:"first_line_at,omitzero"`
 	LastLineAt     time.Time `json:"last_line_at,omitzero"`
+	// Unseen is set while its log, or its whole cluster's, has stopped.
+	Unseen bool `json:"unseen,omitempty"`
 	// Busiest are the five objects with the most passes.
 	Busiest []Activity `json:"busiest,omitempty"`
 	// Fastest are the five with the most passes a minute of late.

@@ -39,6 +39,9 @@ func (s *Set) RuleNames() []string {
 	for i, rule := range s.Rules {
 		names[i] = rule.Name
 	}
+	if !s.hasRule(LogsStopped) {
+		names = append(names, LogsStopped)
+	}
 	return names
 }
 

@@ -36,6 +36,7 @@ type Alert struct {
 	Incident   string    `json:"incident,omitempty"`
 	Rivals     []rival   `json:"rivals,omitempty"`
 	SilencedBy []string  `json:"silenced_by,omitempty"`
+	Unseen     bool      `json:"unseen,omitempty"`
 }
 
 // FromAlert returns the stored form of an alert.
@@ -48,7 +49,7 @@ func FromAlert(a model.Alert) Alert {
 		Resolution: string(a.Resolution), Historic: a.Historic, Advice: a.Advice, SideEffect: a.SideEffect,
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: fromEvidence(a.Evidence),
 		Actors:  Each(a.Actors, func(a model.Actor) actor { return actor(a) }),
-		Version: (*version)(a.Version), Incident: a.Incident, Rivals: Each(a.Rivals, fromRival), SilencedBy: a.SilencedBy,
+		Version: (*version)(a.Version), Incident: a.Incident, Rivals: Each(a.Rivals, fromRival), SilencedBy: a.SilencedBy, Unseen: a.Unseen,
 	}
 }
 
@@ -62,7 +63,7 @@ func (a Alert) Model() model.Alert {
 		Resolution: model.Resolution(a.Resolution), Historic: a.Historic, Advice: a.Advice, SideEffect: a.SideEffect,
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: a.Evidence.model(),
 		Actors:  Each(a.Actors, func(a actor) model.Actor { return model.Actor(a) }),
-		Version: (*model.Version)(a.Version), Incident: a.Incident, Rivals: Each(a.Rivals, rival.model), SilencedBy: a.SilencedBy,
+		Version: (*model.Version)(a.Version), Incident: a.Incident, Rivals: Each(a.Rivals, rival.model), SilencedBy: a.SilencedBy, Unseen: a.Unseen,
 	}
 }
 

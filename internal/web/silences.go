@@ -26,6 +26,13 @@ type Silencer interface {
 	Gap() string
 }
 
+// Dismisser takes a cluster or an operator to be retired until it is heard again: its logs-stopped
+// alert ends, and it is no longer listed. Give an operator's name, or model.AllOperators
+// of a cluster, which is also the operator of that cluster's logs-stopped alert.
+type Dismisser interface {
+	Dismiss(ctx context.Context, operator string) error
+}
+
 // History reads the incidents that are over.
 type History interface {
 	History(ctx context.Context) (model.History, error)
@@ -40,6 +47,32 @@ func MountSilenceAPI(mux *http.ServeMux, silencer Silencer, guard WriteGuard, au
 	mux.Handle("GET /api/v1/silences", authenticate(list(silencer.Silences, silencer.Gap)))
 	mux.Handle("POST /api/v1/silences", authenticate(guard.Handler(http.HandlerFunc(api.add))))
 	mux.Handle("DELETE /api/v1/silences/{id}", authenticate(guard.Handler(http.HandlerFunc(api.expire))))
+}
+
+// DismissalHandler serves POST /api/v1/dismissals.
+func DismissalHandler(dismisser Dismisser, guard WriteGuard) http.Handler {
+	return guard.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var request struct {
+			// Cluster may be empty, for the one with no name.
+			Cluster  *string `json:"cluster"`
+			Operator string  `json:"operator"`
+		}
+		err := readJSON(w, r, &request)
+		switch {
+		case err != nil:
+		case (request.Cluster == nil) == (request.Operator == ""):
+			err = fmt.Errorf("%w: give either cluster, or operator with its full name", model.ErrInvalid)
+		case request.Cluster != nil:
+			err = dismisser.Dismiss(r.Context(), model.AllOperators(*request.Cluster))
+		default:
+			err = dismisser.Dismiss(r.Context(), request.Operator)
+		}
+		if err != nil {
+			refuse(w, WriteStatus(err), err)
+			return
+		}
+		w.WriteHeader(http.StatusNoContent)
+	}))
 }
 
 type silenceAPI struct{ Silencer }

@@ -96,6 +96,8 @@ func (p *page) headline(n model.Notification) {
 	switch {
 	case wording.Withdrawn(n):
 		state, colour, headline = "WITHDRAWN", terminal.Faint, n.Title
+	case wording.Dismissed(n):
+		state, colour, headline = "DISMISSED", terminal.Faint, n.Title
 	case wording.Ignored(n):
 		state, colour, headline = "IGNORED", terminal.Faint, n.Title
 	case n.Status() == model.Firing:

@@ -104,7 +104,7 @@ func icon(n model.Notification) string {
 	switch {
 	case n.Reason == model.ReasonSilenced:
 		return ":no_bell:"
-	case n.Reason == model.ReasonPast || wording.FellSilent(n) || wording.Ignored(n) || wording.Withdrawn(n):
+	case n.Reason == model.ReasonPast || wording.FellSilent(n) || wording.Ignored(n) || wording.Withdrawn(n) || wording.Dismissed(n):
 		return ":white_circle:"
 	case n.Reason == model.ReasonResolved:
 		return ":white_check_mark:"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -25,6 +26,8 @@ func Headline(n model.Notification) string {
 		prefix = "Firing again: "
 	case Withdrawn(n):
 		prefix = "Withdrawn: "
+	case Dismissed(n):
+		prefix = "Dismissed: "
 	case Ignored(n):
 		prefix = "Ignored: "
 	case FellSilent(n):
@@ -34,15 +37,18 @@ func Headline(n model.Notification) string {
 }
 
 // Ignored reports whether an incident has ended only because the rules no longer ask for its alerts.
-func Ignored(n model.Notification) bool {
-	return n.Status() == model.Resolved && !slices.ContainsFunc(n.Alerts, func(a model.Alert) bool { return !ignored(a) })
-}
+func Ignored(n model.Notification) bool { return allEnded(n, model.Ignored) }
 
 func ignored(a model.Alert) bool { return a.Resolution == model.Ignored }
 
 // Withdrawn reports whether an incident has ended because late lines have shown its alerts to be wrong.
-func Withdrawn(n model.Notification) bool {
-	return n.Status() == model.Resolved && !slices.ContainsFunc(n.Alerts, func(a model.Alert) bool { return a.Resolution != model.Withdrawn })
+func Withdrawn(n model.Notification) bool { return allEnded(n, model.Withdrawn) }
+
+// Dismissed reports whether an incident has ended because its cluster or operator is taken to be retired.
+func Dismissed(n model.Notification) bool { return allEnded(n, model.Dismissed) }
+
+func allEnded(n model.Notification, how model.Resolution) bool {
+	return n.Status() == model.Resolved && !slices.ContainsFunc(n.Alerts, func(a model.Alert) bool { return a.Resolution != how })
 }
 
 // FellSilent reports whether an incident has ended only because the log has, ignored alerts aside.
@@ -134,6 +140,10 @@ func Ending(n model.Notification) string {
 		return "Lines that arrived late have shown that this alert was wrong."
 	case Ignored(n):
 		return "After " + text.Duration(Lasted(n)) + ", the rules no longer ask for this alert. The fault may go on."
+	case Dismissed(n):
+		return "It is taken to be retired, and is watched again if its logs come back."
+	case n.Alerts[0].Detector == ruleset.LogsStopped && n.Alerts[0].Resolution == model.Settled:
+		return "Logs arrive again, after " + text.Duration(Lasted(n)) + "."
 	case n.Reason == model.ReasonPast:
 		return lasted + ", and was over before its lines arrived."
 	case FellSilent(n):

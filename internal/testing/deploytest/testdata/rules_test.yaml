@@ -38,6 +38,20 @@ tests:
       - {expr: *firing, eval_time: 20m, exp_samples: [{labels: '{alertname="LoopwatchNoInput"}', value: 1}]}
       - {expr: *firing, eval_time: 45m, exp_samples: [{labels: '{alertname="LoopwatchNoInput"}', value: 2}]}
 
+  - name: one cluster stops, and another moves to the second replica
+    interval: 1m
+    input_series:
+      - {series: 'loopwatch_build_info{job="lw"}', values: 1x60}
+      - {series: 'loopwatch_records_received_total{job="lw"}', values: 0+500x60}
+      - {series: 'loopwatch_cluster_last_record_timestamp_seconds{job="lw",instance="a",source_cluster="dark"}', values: 0+60x10 600x50}
+      - {series: 'loopwatch_cluster_last_record_timestamp_seconds{job="lw",instance="a",source_cluster="moved"}', values: 0x60}
+      - {series: 'loopwatch_cluster_last_record_timestamp_seconds{job="lw",instance="b",source_cluster="moved"}', values: 0+60x60}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 30m, exp_samples: []}
+      - expr: count by (alertname, source_cluster) (ALERTS{alertstate="firing"})
+        eval_time: 45m
+        exp_samples: [{labels: '{alertname="LoopwatchNoInput", source_cluster="dark"}', value: 1}]
+
   - name: lasting trouble
     interval: 1m
     input_series:

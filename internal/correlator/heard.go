@@ -1,0 +1,176 @@
+package correlator
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+)
+
+const (
+	// A log is steady once it has come for minSteadyTime and for minSteadyPauses of its usual pauses,
+	// if those are no longer than maxUsualPause. Pauses under minUsualPause are not measured.
+	minSteadyTime   = 45 * time.Minute
+	minSteadyPauses = 20
+	minUsualPause   = 30 * time.Second
+	maxUsualPause   = 15 * time.Minute
+	// silenceFactor is how many of its usual pauses a steady log must miss. Lines that come at
+	// random leave a gap that long by chance in about one source of a thousand.
+	silenceFactor = 4
+	// Up to maxOutages pauses are taken for outages, and not for a habit, if they last under 1/outageDivisor of the time.
+	maxOutages, outageDivisor = 2, 5
+	// pauseRetention is how long a pause in arrival counts.
+	pauseRetention = 7 * 24 * time.Hour
+	// reportInterval is how often a partition reports its operators, and so how stale a report may be.
+	reportInterval = time.Minute
+)
+
+// heardOperator is what is known of when an operator's records come.
+type heardOperator struct {
+	origin
+	// Heartbeat is the latest report, except that Live stays set.
+	model.Heartbeat
+	// heardAt is when its records last arrived.
+	heardAt time.Time
+	// arrivalPauses are the longest, the longest first. They show a shipper that sends steady lines in rare batches.
+	arrivalPauses []model.Pause
+	// trouble runs from the start of its first alert to when it last had one, until it has logged for a while without.
+	trouble period
+	// dismissed is set from when a person has said that it is retired, until it is heard again.
+	dismissed bool
+}
+
+func (c *Correlator) hear(beat model.Heartbeat, from origin) {
+	op := c.operators[beat.Operator]
+	if op == nil {
+		op = &heardOperator{}
+		c.operators[beat.Operator] = op
+		c.cachedPlan = nil // it may be the workload behind an alias
+	}
+	if op.heardAt.IsZero() || op.Lines != beat.Lines || beat.Silence < op.Silence {
+		if op.Silence >= reportInterval {
+			op.noteArrivalPause(model.Pause{Length: op.Silence + reportInterval, End: from.at})
+		}
+		op.heardAt, op.dismissed = from.at.Add(-beat.Silence), false
+	}
+	op.arrivalPauses = slices.DeleteFunc(op.arrivalPauses, func(p model.Pause) bool { return from.at.Sub(p.End) > pauseRetention })
+	if op.heardAt.Sub(op.trouble.to) >= minSteadyTime {
+		op.trouble = period{}
+	}
+	beat.Live = beat.Live || op.Live
+	op.origin, op.Heartbeat = from, beat
+}
+
+func (op *heardOperator) noteArrivalPause(pause model.Pause) {
+	pauses := append(op.arrivalPauses, pause)
+	slices.SortStableFunc(pauses, func(a, b model.Pause) int { return cmp.Compare(b.Length, a.Length) })
+	op.arrivalPauses = pauses[:min(len(pauses), maxOutages+1)]
+}
+
+func (op *heardOperator) noteTrouble(started, now time.Time) {
+	if op.trouble.to.IsZero() {
+		op.trouble.from = started
+	}
+	op.trouble = period{earliest(op.trouble.from, started), now}
+}
+
+// usualPause returns the longest that the log is expected to pause, or zero if it is not steady.
+// Time in trouble is no evidence: many operators log only while they loop, and fall silent once mended.
+func (op *heardOperator) usualPause() time.Duration {
+	if !op.Live || op.dismissed || op.Witness == model.WitnessEvent {
+		return 0
+	}
+	observed := op.To.Sub(op.From)
+	if !op.trouble.to.IsZero() {
+		observed = min(observed, op.trouble.from.Sub(op.From))
+	}
+	// A pause in the lines was an outage only if they have come steadily since. One in arrival alone always was.
+	usual := max(minUsualPause, longestHabit(op.Pauses, observed, op.To.Add(-minSteadyTime)), longestHabit(op.arrivalPauses, observed, op.at))
+	if usual > maxUsualPause || observed < max(minSteadyTime, minSteadyPauses*usual) {
+		return 0
+	}
+	return usual
+}
+
+// longestHabit returns the longest of some pauses that cannot be taken for an outage. An outage has ended by the given time.
+func longestHabit(longestFirst []model.Pause, observed time.Duration, endedBy time.Time) time.Duration {
+	var total time.Duration
+	for i, pause := range longestFirst {
+		if total += pause.Length; i == maxOutages || total > observed/outageDivisor || pause.End.After(endedBy) {
+			return pause.Length
+		}
+	}
+	return 0
+}
+
+// heardUntil reports whether a steady log went on until about the given time.
+func (op *heardOperator) heardUntil(at time.Time) bool {
+	return at.Sub(op.heardAt) <= op.usualPause()+2*reportInterval
+}
+
+// pulse is what decides whether a log, or all the logs of a cluster, have stopped.
+type pulse struct {
+	heardAt time.Time
+	// silence leaves out the time for which loopwatch was down.
+	silence time.Duration
+	// usualPause is zero unless the log is steady.
+	usualPause time.Duration
+}
+
+func (op *heardOperator) pulse() pulse { return pulse{op.heardAt, op.Silence, op.usualPause()} }
+
+// heardCluster sums up the operators of one cluster. Only their own logs count
+// as the cluster's, since Events and the audit log come by other ways.
+type heardCluster struct {
+	name string
+	// operators are all that are not dismissed, by name, and logs is how many of them are workloads.
+	operators []*heardOperator
+	logs      int
+	audit     *heardOperator
+	// pulse has the times of the log that was heard last, and the shortest usual pause among the steady logs that went on until then.
+	pulse
+}
+
+// heardClusters returns, by name, each cluster that has an operator.
+func (c *Correlator) heardClusters() map[string]*heardCluster {
+	clusters := map[string]*heardCluster{}
+	for _, name := range sortedKeys(c.operators) {
+		op := c.operators[name]
+		cluster := clusters[op.Cluster]
+		if cluster == nil {
+			cluster = &heardCluster{name: op.Cluster}
+			clusters[op.Cluster] = cluster
+		}
+		if op.Witness == model.WitnessAudit {
+			cluster.audit = op
+		}
+		if op.dismissed {
+			continue
+		}
+		cluster.operators = append(cluster.operators, op)
+		if op.Witness == model.WitnessLog {
+			if cluster.logs == 0 || op.Silence < cluster.silence {
+				cluster.silence = op.Silence
+			}
+			cluster.logs, cluster.heardAt = cluster.logs+1, latest(cluster.heardAt, op.heardAt)
+		}
+	}
+	for _, cluster := range clusters {
+		for _, op := range cluster.operators {
+			usual := op.usualPause()
+			if usual > 0 && op.Witness == model.WitnessLog && op.heardUntil(cluster.heardAt) {
+				cluster.usualPause = min(cmp.Or(cluster.usualPause, usual), usual)
+			}
+		}
+	}
+	return clusters
+}
+
+// sourceOf returns the log in which an alert was found, or nil if no partition tracks it.
+func (c *Correlator) sourceOf(a *model.Alert, clusters map[string]*heardCluster) *heardOperator {
+	if cluster := clusters[a.Cluster]; cluster != nil && fromAPI(a) {
+		return cluster.audit
+	}
+	return c.operators[a.Operator]
+}

@@ -1,0 +1,233 @@
+package correlator
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+const (
+	// backlogWait is how long a shipper that has come back is given to send its backlog, and those on other nodes to follow.
+	backlogWait = 5 * time.Minute
+	// stoppedRetention is how long a resolved logs-stopped alert is listed, as a partition lists its own.
+	stoppedRetention = 24 * time.Hour
+	// ownPartition is the origin of the alerts that the Correlator raises itself.
+	ownPartition = -1
+)
+
+// SetRules gives the Correlator the rules in force, which say how logs-stopped is overridden and ignored.
+func (c *Correlator) SetRules(set *ruleset.Set) { c.rules = set }
+
+func isLogsStopped(a *model.Alert) bool { return a.Detector == ruleset.LogsStopped }
+
+// ForWholeCluster reports whether an alert says that all logs of its cluster have stopped.
+func ForWholeCluster(a *model.Alert) bool {
+	return isLogsStopped(a) && a.Operator == model.AllOperators(a.Cluster)
+}
+
+// judgeLogs raises and resolves the logs-stopped alerts, from what the partitions last reported.
+func (c *Correlator) judgeLogs(now time.Time) {
+	clusters := c.heardClusters()
+	for _, m := range c.members {
+		if op := c.sourceOf(&m.Alert, clusters); op != nil && !isLogsStopped(&m.Alert) {
+			op.noteTrouble(m.StartedAt, now)
+		}
+	}
+	clusters = c.heardClusters()
+	maps.DeleteFunc(c.stopped, func(_ string, a model.Alert) bool {
+		return a.Status == model.Resolved && now.Sub(a.ResolvedAt) > stoppedRetention
+	})
+	for _, name := range sortedKeys(c.stopped) {
+		if a := c.stopped[name]; a.Status == model.Firing {
+			c.reviewStopped(a, clusters[a.Cluster], now)
+		}
+	}
+	for name, cluster := range clusters {
+		all := model.AllOperators(name)
+		c.raiseIfStopped(cluster, all, cluster.pulse, now)
+		if c.awaitsBacklog(all, now) {
+			continue
+		}
+		for _, op := range cluster.operators {
+			// One that stopped together with its cluster is told with it.
+			if cluster.usualPause == 0 || !op.heardUntil(cluster.heardAt) {
+				c.raiseIfStopped(cluster, op.Operator, op.pulse(), now)
+			}
+		}
+	}
+}
+
+// raiseIfStopped fires an alert for an operator, or for all of a cluster, whose steady log has been silent for too long.
+func (c *Correlator) raiseIfStopped(cluster *heardCluster, operator string, p pulse, now time.Time) {
+	if p.usualPause == 0 || p.silence < silenceFactor*p.usualPause || c.stopped[operator].Status == model.Firing {
+		return
+	}
+	rule := ruleset.LogsStoppedRule(c.rules, operator, now)
+	if rule == nil || p.silence < rule.Quiet {
+		return
+	}
+	a := model.Alert{
+		ID: digest(rule.Name, operator, strconv.FormatInt(now.UnixNano(), 10)), Rule: rule.Name, Detector: rule.Detector,
+		Severity: rule.Severity, Status: model.Firing, Cluster: cluster.name, Operator: operator, StartedAt: p.heardAt, FiredAt: now.UTC(),
+		Evidence: model.Evidence{Unit: rule.Unit(), Threshold: "no line for " + text.Duration(max(rule.Quiet, silenceFactor*p.usualPause))},
+	}
+	explainStopped(&a, cluster, now)
+	c.setStopped(a, now)
+}
+
+// reviewStopped ends a firing alert, or brings it up to date.
+func (c *Correlator) reviewStopped(a model.Alert, cluster *heardCluster, now time.Time) {
+	var heardAt time.Time
+	if op := c.operators[a.Operator]; op != nil {
+		heardAt = op.heardAt
+	} else if ForWholeCluster(&a) && cluster != nil {
+		heardAt = cluster.heardAt
+	}
+	switch rule := ruleset.LogsStoppedRule(c.rules, a.Operator, now); {
+	case heardAt.After(a.StartedAt):
+		a.LastSeenAt = heardAt
+		a = endedAs(a, model.Settled, now)
+	case heardAt.IsZero():
+		// The partitions have forgotten it, as they do after a week.
+		a = endedAs(a, model.Dismissed, now)
+	case rule == nil:
+		a = endedAs(a, model.Ignored, now)
+	default:
+		a.Severity = rule.Severity
+		explainStopped(&a, cluster, now)
+	}
+	c.setStopped(a, now)
+}
+
+func (c *Correlator) setStopped(a model.Alert, now time.Time) {
+	c.stopped[a.Operator] = a
+	c.apply(a, origin{partition: ownPartition}, now)
+}
+
+func explainStopped(a *model.Alert, cluster *heardCluster, now time.Time) {
+	a.LastSeenAt, a.Count = now.UTC(), 1
+	silence := text.Duration(now.Sub(a.StartedAt).Round(time.Second))
+	switch {
+	case ForWholeCluster(a):
+		where := "cluster " + a.Cluster
+		if a.Cluster == "" {
+			where = "the shippers that name no cluster"
+		}
+		a.Count = int64(cluster.logs)
+		a.Summary = fmt.Sprintf("No operator's log has come from %s for %s, so faults in %s go unseen.", where, silence, text.Count(a.Count, "operators"))
+		a.NextStep = "Check that the cluster's log shipper runs, and look in its log for errors of its output. " +
+			"Incidents there stay open until its logs are back. If the cluster is retired, dismiss this alert on its page."
+	case cluster.audit != nil && cluster.audit.Operator == a.Operator:
+		a.Summary = fmt.Sprintf("No event has come from the audit log %s for %s, though they came steadily before.", a.Operator, silence)
+		a.NextStep = "Check the API server's audit webhook, or the shipper of its audit file. If the audit log is no longer sent, dismiss this alert on its page."
+	default:
+		a.Summary = fmt.Sprintf("%s logged steadily, and no line has come from it for %s, while other logs of its cluster go on.", a.Operator, silence)
+		a.NextStep = "Check that the operator runs and is not stuck, and that the log shipper on its node does. " +
+			"If it has been removed, or now logs less, dismiss this alert on its page."
+	}
+}
+
+// awaitsBacklog reports whether the log of an operator, or of a whole cluster, has stopped or has only just come back.
+func (c *Correlator) awaitsBacklog(operator string, now time.Time) bool {
+	a := c.stopped[operator]
+	return a.Status == model.Firing || a.Resolution == model.Settled && now.Sub(a.ResolvedAt) < backlogWait
+}
+
+// holdSilentEndings marks the endings that must wait because a steady log has stopped, or may have. The
+// alert's fault may well go on: if the backlog shows that, its partition fires it again, and nothing is told.
+func (c *Correlator) holdSilentEndings(now time.Time) {
+	var clusters map[string]*heardCluster
+	for id, ending := range c.ended {
+		a := &ending.alert
+		if ending.held = false; a.Resolution != model.Silent || c.members[id] == nil {
+			continue
+		}
+		if clusters == nil {
+			clusters = c.heardClusters()
+		}
+		op := c.sourceOf(a, clusters)
+		if op == nil {
+			continue
+		}
+		if op.dismissed {
+			a.Resolution = model.Dismissed
+			continue
+		}
+		ending.held = c.mayHaveStopped(op.Operator, op.pulse(), ending.since, now) ||
+			op.Witness != model.WitnessAudit && c.mayHaveStopped(model.AllOperators(op.Cluster), clusters[op.Cluster].pulse, ending.since, now)
+	}
+}
+
+// mayHaveStopped reports whether a log has stopped, or is steady and has not been heard since a time.
+// The latter lasts until it is heard, or its alert fires.
+func (c *Correlator) mayHaveStopped(operator string, p pulse, since, now time.Time) bool {
+	watched := p.usualPause > 0 && ruleset.LogsStoppedRule(c.rules, operator, now) != nil
+	return c.awaitsBacklog(operator, now) || watched && !p.heardAt.After(since)
+}
+
+// dismiss takes an operator, or all of a cluster, to be retired.
+func (c *Correlator) dismiss(operator string, now time.Time) {
+	covers := func(cluster, name string) bool { return name == operator || model.AllOperators(cluster) == operator }
+	for _, op := range c.operators {
+		op.dismissed = op.dismissed || covers(op.Cluster, op.Operator)
+	}
+	for _, name := range sortedKeys(c.stopped) {
+		if a := c.stopped[name]; a.Status == model.Firing && covers(a.Cluster, a.Operator) {
+			c.setStopped(endedAs(a, model.Dismissed, now), now)
+		}
+	}
+	c.tickWanted = true
+}
+
+// withOwnAlerts adds the logs-stopped alerts to what the partitions show.
+func (c *Correlator) withOwnAlerts(lookup Lookup) Lookup {
+	return func() map[string]*model.Alert {
+		alerts := lookup()
+		if alerts == nil {
+			alerts = map[string]*model.Alert{}
+		}
+		for _, a := range c.stopped {
+			alerts[a.ID] = &a
+		}
+		return alerts
+	}
+}
+
+// describeStopped adds the Correlator's own alerts to an overview, those whose endings it holds, and what is unseen.
+func (c *Correlator) describeStopped(o *model.Overview) {
+	o.Alerts = slices.AppendSeq(o.Alerts, maps.Values(c.stopped))
+	for _, ending := range c.ended {
+		if a := ending.alert; ending.held {
+			a.Status, a.Resolution, a.ResolvedAt, a.Unseen = model.Firing, "", time.Time{}, true
+			o.Alerts = append(o.Alerts, a)
+		}
+	}
+	slices.SortFunc(o.Alerts, func(a, b model.Alert) int { return cmp.Compare(a.ID, b.ID) })
+
+	retired := map[string]bool{}
+	for name, op := range c.operators {
+		all := model.AllOperators(op.Cluster)
+		soFar, seen := retired[all]
+		retired[all] = op.dismissed && (soFar || !seen)
+		switch {
+		case op.dismissed:
+			o.Dismissed = append(o.Dismissed, name)
+		case c.stopped[name].Status == model.Firing, c.stopped[all].Status == model.Firing && op.Witness == model.WitnessLog:
+			o.Unseen = append(o.Unseen, name)
+		}
+	}
+	for all, dismissed := range retired {
+		if dismissed {
+			o.Dismissed = append(o.Dismissed, all)
+		}
+	}
+	slices.Sort(o.Unseen)
+	slices.Sort(o.Dismissed)
+}
