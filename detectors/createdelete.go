@@ -60,6 +60,8 @@ const (
 	// maxUnnamedPeriod is the longest period at which a child known only by its kind is
 	// taken to be the same one. At a slower pace, its lines must be alike in every word.
 	maxUnnamedPeriod = 15_000
+	// minSchedule is a little less than the shortest period of a cron schedule.
+	minSchedule = 50_000
 )
 
 func (createDelete) Observe(in *detect.Input) {
@@ -77,28 +79,49 @@ func countChild(in *detect.Input, write *model.Write) {
 	if target.Name == "" && !in.Combined {
 		target.Name = handleIn(in.Template)
 	}
-	if target.Name == "" && (target.Kind == "" || in.Subject.Name == "") {
+	// As in "Created route for node a", the one name in a line with no object says whose child it is.
+	parent := in.Subject
+	if target.Name == "" && parent.Name == "" && len(in.Names) == 1 {
+		parent = in.Lookup(in.Names[0])
+	}
+	if parent == nil || target.Name == "" && (target.Kind == "" || parent.Name == "") {
 		return
 	}
+	// A pod is not rolled or evicted just in case, so saying that it is being done is as good as done.
+	done := write.Done || write.Effect != ""
 	// One action is often logged twice, or also as an Event, so each wording is counted apart.
 	key := detect.Key{Label: string(write.Action), Hash: detect.Hash(in.Template, target.Kind, target.Namespace, target.Name), Controller: in.Controller}
 	if in.IsEvent {
 		key.Hash++
 	}
-	c := in.CounterOf(in.Subject, key, func(inherited *detect.Counter) bool {
-		return childOf(inherited).target.MayBe(target) && childOf(inherited).done == write.Done
+	c := in.CounterOf(parent, key, func(inherited *detect.Counter) bool {
+		return childOf(inherited).target.MayBe(target) && childOf(inherited).done == done
 	})
 	if c == nil {
 		return
 	}
 	s := childOf(c)
-	if c.Total == 0 {
-		*s = childState{target: detect.CleanObject(in, target), done: write.Done, signature: in.Signature}
+	signature := in.Signature
+	if target.Name == "" {
+		signature += hashWithoutDurations(in.Message)
 	}
-	s.varies = s.varies || in.Combined || in.Signature != s.signature || target.Name == "" && (in.Template != in.Message || namesAFreshChild(in))
+	if c.Total == 0 {
+		*s = childState{target: detect.CleanObject(in, target), done: done, signature: signature}
+	}
+	s.varies = s.varies || in.Combined || signature != s.signature || target.Name == "" && namesAFreshChild(in)
 	if in.Add(c); c.Example == nil && (c.Total > 1 || in.Subject.Trace.Recording()) {
 		in.KeepExample(c, "")
 	}
+}
+
+// hashWithoutDurations is equal for messages that differ only in how long something took.
+func hashWithoutDurations(message string) (sum uint64) {
+	for word := range strings.FieldsSeq(message) {
+		if _, err := time.ParseDuration(strings.Trim(word, "().,")); err != nil {
+			sum = 31*sum + detect.Hash(word)
+		}
+	}
+	return sum
 }
 
 // handleIn returns the last word of a message if it is a path or has an underscore, or else "". That
@@ -232,16 +255,23 @@ func oneSided(c *detect.Case, ch child, side *detect.Counter) []detect.Part {
 	// "Secret created", of the very Secret that a handler watches, reports what it saw and not what it did.
 	itself := c.Object.Owner && ch.MayBe(c.Object.Object)
 	state := childOf(side)
-	isObject := ch.Kind != "" || ch.Namespace != ""
-	sameChild := state.target.Name != "" || !state.varies && c.Object.Owner && ch.Kind != "Job"
-	if !state.done || !isObject || !sameChild || itself {
+	sameChild := state.target.Name != "" || !state.varies && ch.Kind != "Job"
+	if !state.done || !sameChild || itself {
 		return nil
 	}
 	return lastingAtLeast(c, minOneSided, 0).Runs(side, detect.Criteria{Quiet: tenPeriods, Accept: func(w history.Window) bool {
 		// Where as many reconciles fail, these are attempts.
 		succeeds := 2*failuresIn(c.Object, w.Start, w.Last+history.SlotMillis) < w.Count
 		// With no name to go by, only a steady beat tells one child from a burst of several.
-		return succeeds && isChurn(c, ch.Object, w) && (state.target.Name != "" || w.Count >= minRounds && history.Steady(w))
+		beats := w.Count >= minRounds && history.Steady(w)
+		sure := beats
+		switch {
+		case state.target.Name == "":
+			sure = beats && (c.Object.Owner || w.Period() < minSchedule)
+		case ch.Kind != "" || ch.Namespace != "":
+			sure = true
+		}
+		return succeeds && sure && isChurn(c, ch.Object, w)
 	}})
 }
 

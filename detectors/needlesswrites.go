@@ -2,6 +2,7 @@ package detectors
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
@@ -30,11 +31,13 @@ func (needlessWrites) Spec() detect.Spec {
 }
 
 func (needlessWrites) Observe(in *detect.Input) {
-	if in.Subject.Name == "" || in.Combined || len(in.Values) > 0 && in.Values[0].From != "" {
+	if in.Combined || len(in.Values) > 0 && in.Values[0].From != "" {
 		return
 	}
 	for write := range in.Writes() {
-		if write.Action != model.ActionUpdate || write.Effect == model.EffectChanged {
+		// What is known to have changed or been done is for the other detectors.
+		mayBeNeedless := write.Action == model.ActionUpdate || isAction(string(write.Action)) && !write.Done && write.Target.Name != ""
+		if !mayBeNeedless || write.Effect != "" || in.Subject.Name == "" && write.Target.Name == "" {
 			continue
 		}
 		c := in.Counter(detect.Key{Hash: in.Signature + detect.Hash(write.Target.Name), Controller: in.Controller})
@@ -55,11 +58,18 @@ func (needlessWrites) Find(c *detect.Case) []detect.Finding {
 		if counter.Example != nil {
 			// At the pace of a loop, the write is that loop's cause, and its alert says so.
 			parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
-				return history.Steady(w) && w.Period() > maxLoopPeriod
+				return history.Steady(w) && w.Period() > maxLoopPeriod && !isChurning(c.Object)
 			}})...)
 		}
 	}
 	return detect.Join(parts)
+}
+
+// isChurning reports whether an object has a flap or a churn, which says more of its writes.
+func isChurning(o *detect.Object) bool {
+	return slices.ContainsFunc(o.Counters, func(c *detect.Counter) bool {
+		return c.InEpisode && (c.Detector == ruleset.CreateDelete || c.Detector == ruleset.ValueFlap)
+	})
 }
 
 func (needlessWrites) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert) {
@@ -68,12 +78,12 @@ func (needlessWrites) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert)
 	for _, p := range f.Parts {
 		if target := childOf(p.Counter).target; target.Name != "" {
 			detect.AddTarget(a, target)
-			what = "updates " + listTargets(a.Targets)
+			what = "writes " + listTargets(a.Targets)
 		}
 	}
 	if a.Evidence.Cycle = nil; main.Example.Line != "" {
 		a.Evidence.Lines = []string{main.Example.Line}
 	}
-	a.Summary = fmt.Sprintf("%s %s every %s, with no sign of a change: %s%s.", a.Object, what, detect.Duration(f.Period()), text.Count(f.Count, "times"), detect.Over(f.Stretch))
+	a.Summary = fmt.Sprintf("%s %s every %s, with no sign of a change: %s%s.", detect.Subject(a), what, detect.Duration(f.Period()), text.Count(f.Count, "times"), detect.Over(f.Stretch))
 	a.NextStep = kubectl.Sentences("If that is a real request each time, the operator could compare first and skip it. The audit log shows whether it is.")
 }

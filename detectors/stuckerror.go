@@ -48,7 +48,7 @@ func (stuckError) Observe(in *detect.Input) {
 		return
 	}
 	// Libraries log errors all day that harm no object. One that is tied to none
-	// counts only if it is about reconciling, or about a watch that cannot work.
+	// counts only if it is about reconciling, is retried, or is about a watch that cannot work.
 	if (in.ObjectFrom == model.NoObject || in.Background) && !in.AboutReconcile {
 		return
 	}

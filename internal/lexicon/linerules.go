@@ -105,6 +105,8 @@ func (v *Verdict) note(rule *lineRule) {
 		v.Mark = cmp.Or(v.Mark, model.Mark(strings.TrimPrefix(rule.Means, "pass-")))
 	case ruleset.MeansCreate, ruleset.MeansDelete, ruleset.MeansUpdate:
 		v.Action = cmp.Or(v.Action, model.Action(rule.Means))
+	case ruleset.MeansChange:
+		v.Action = cmp.Or(v.Action, model.ActionUpdate)
 	case ruleset.MeansStart, ruleset.MeansStop, ruleset.MeansDeath, ruleset.MeansDeposed, ruleset.MeansTrouble:
 		v.Process = cmp.Or(v.Process, model.ProcessEvent(rule.Means))
 	case ruleset.MeansWait, ruleset.MeansRefusal:

@@ -62,7 +62,7 @@ func (d *dialect) readMessage(whole string) *message {
 	m.distress = m.failure.fails || affirms(ws, ruleset.WordDistress)
 	m.completion = m.Mark == "" && showsCompletion(ws)
 
-	m.operative = m.Mark != "" || slices.ContainsFunc(ws.First(6), speaksOfReconciling) || m.failure.fails && ws.First(4).Has(lexicon.Verbs)
+	m.operative = m.Mark != "" || slices.ContainsFunc(ws.First(6), speaksOfReconciling) || m.failure.fails && (ws.First(4).Has(lexicon.Verbs) || ws.Has(ruleset.WordRequeue))
 	// "error syncing a/b: failed to list …" is about a/b, whatever a line rule says of its second half.
 	if m.failure.fails && len(m.mentions) > 0 && m.mentions[0].Namespace != "" && !m.mentions[0].inCause && slices.ContainsFunc(ws[:m.mentions[0].at], speaksOfReconciling) {
 		m.Process = ""

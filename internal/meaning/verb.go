@@ -135,7 +135,10 @@ func (d *dialect) findWrites(m *message, ws words) {
 		if len(m.writes) > 0 {
 			first.Target = m.writes[0].Target
 		}
-		m.writes, m.verbRule = []model.Write{first}, m.Rule(string(m.Action))
+		if m.Rule(ruleset.MeansChange) != "" {
+			first.Effect = model.EffectChanged
+		}
+		m.writes, m.verbRule = []model.Write{first}, cmp.Or(m.Rule(string(m.Action)), m.Rule(ruleset.MeansChange))
 	} else if rule := m.Rule(ruleset.MeansNoChange); rule != "" {
 		m.writes, m.verbRule = nil, rule
 	}

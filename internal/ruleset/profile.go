@@ -124,6 +124,7 @@ const (
 	MeansCreate     = "create"
 	MeansDelete     = "delete"
 	MeansUpdate     = "update"
+	MeansChange     = "change"
 	MeansNoChange   = "no-change"
 	MeansError      = "error"
 	MeansConflict   = "conflict"

@@ -21,6 +21,7 @@ profiles:
       reason: [reason, object.reason, trigger, triggeredBy, why]
       diff: [diff, diffs, patch, changes, delta, difference, differences, drift, mergePatch, jsonPatch]
       version: [version, operatorVersion, appVersion, gitVersion, buildVersion, service.version]
+      time: [messageTime, logTime, logTimestamp, loggedAt, localTime, utcTime, isoTime, dateTime]
       caller: [caller, pos, source, logSource, src, file, sourceLocation]
       ignore: [path, url, uri, addr, address, endpoint, host, hostname, image_id, lock, lease, group, reflector, stacktrace,
                stack, errorVerbose, commit, func, function, method, module, pkg, package, thread, threadName, component,
@@ -40,7 +41,7 @@ profiles:
         contains: [up to date, up-to-date]
       - means: start
         contains: [starting manager, starting the manager, starting controller manager, starting the cmd,
-                   starting metrics server, metrics server is starting to listen]
+                   starting metrics server, metrics server is starting to listen, tokio runtime found]
       - means: start
         contains: [go version, operator]
         match: '(?i)\bgo version:|^\W*(go version\b|(starting|launching) (the )?([\w.-]+ ){0,3}[\w-]*operator\b\W*(v?\d|version|in |with |$)|([\w-]+ ){0,2}[\w-]*operator (version\b|v?\d+\.\d+|(is )?starting\b|started\b))'
@@ -52,7 +53,7 @@ profiles:
         match: '(?i)^\W*(?:starting(?: .*(?:operator|controller|manager))?|(?:[\w-]+ ){0,2}[\w-]*operator|(?:[\w-]*operator )?(?:version|build)(?: info\w*)?)\W*$'
       - means: death
         contains: [problem running manager, unable to start manager, failed to start manager, unable to run manager,
-                   manager exited non-zero, error running manager, failed to run manager]
+                   manager exited non-zero, error running manager, failed to run manager, could not wait for cache to sync]
       - means: stop
         contains: [stopping and waiting for, shutdown signal received, received sigterm, received signal, got signal,
                    signal sigterm is received, shutting down, received termination, proceeding to shutdown,

@@ -35,6 +35,11 @@ profiles:
                    resource list for, starting eventsource, starting controller, starting workers, starting server,
                    server rejected event, unable to write event, is deprecated in v, lock is held by]
 
+      # A client that logs its requests shows a write by its method and path. Only a status is sure to be no leader lock.
+      - means: update
+        contains: ['put http', 'patch http', 'put /api', 'patch /api']
+        match: '\b(?:PUT|PATCH) \S*/namespaces/(?P<namespace>[a-z0-9-]+)/[a-z]+/(?P<name>[a-z0-9.-]+)/status\b'
+
   - name: grpc-go
     lines:
       - means: background
@@ -66,6 +71,19 @@ profiles:
     lines:
       - contains: ['reconciliation #']
         match: '^Reconciliation #(?P<pass_id>\d+)\((?P<because>.*?)\) (?P<kind>\w+)\((?P<namespace>[^/)]+)/(?P<name>[^)]+)\): ?(?P<rest>.*)'
+
+  - name: external-dns
+    lines:
+      # It plans a change only where the records differ from what it wants.
+      - means: create
+        contains: ['desired change: create']
+        match: '^Desired change: CREATE (?P<target>\S+)'
+      - means: delete
+        contains: ['desired change: delete']
+        match: '^Desired change: DELETE (?P<target>\S+)'
+      - means: change
+        contains: ['desired change: upsert']
+        match: '^Desired change: UPSERT (?P<target>\S+)'
 
   - name: kopf
     lines:

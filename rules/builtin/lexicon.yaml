@@ -6,10 +6,10 @@ profiles:
       create: [create, creating, created, recreate, recreating, recreated, re-create, re-creating, re-created, launch,
                launching, launched, deploy, deploying, deployed, redeploying, redeployed, install, installing, installed,
                reinstalling, reinstalled, provisioning, provisioned, spawning, spawned, replenishing, replenished, add,
-               adding, added, submitting, submitted]
+               adding, added, submitting, submitted, registered]
       delete: [delete, deleting, deleted, remove, removing, removed, prune, pruning, pruned, destroy, destroying, destroyed,
                kill, killing, killed, purging, purged, uninstall, uninstalling, uninstalled, deprovisioning, deprovisioned,
-               del, cleaning, cleaned]
+               del, cleaning, cleaned, deregistering, deregistered, unregistering, unregistered]
       update: [update, updating, updated, patch, patching, patched, apply, applying, applied, upgrade, upgrading, upgraded,
                scale, scaling, scaled, resize, resizing, resized, replacing, replaced, modifying, modified, changing,
                rotating, rotated, reconfiguring, reconfigured, reverting, reverted, overwriting, upserting, upserted,
@@ -19,7 +19,7 @@ profiles:
       changed: [configured, reconfigured, reverting, reverted]
       weak: [add, cleaning, cleaned, modified, changing, rotating, rotated, draining, drained, adding, added, set, setting,
              configured, rolling, rolled, restarting, restarted, submitting, submitted, installed, queue, pool, index,
-             client]
+             client, registered]
       unchanged: [not, "no", nothing, never, skip, skipping, skipped, should, would, will, must, can, may, already,
                   unchanged, if, whether, or, need, needs, needed, required, dry, dryrun, dry-run, check, checking, ensure,
                   ensuring, waiting, wait, noticed, observed, detected, received, enqueuing, queued, externally, marked,
@@ -75,7 +75,7 @@ profiles:
                  generation, resourceversion, total, len, length, bytes, number, num, line, level, code, priority, weight,
                  reason, trigger, event, message]
       place: [index, idx, i, ordinal, shard, member, node, replica, port]
-      foreign: [dest, destination, related, src, source, remote, parent, leader, operator, watch, watched]
+      foreign: [dest, destination, related, src, source, remote, parent, leader, operator, watch, watched, otel, span]
       state: [phase, state, status, replicas, ready, image, version, hash, revision, mode, partition, primary]
       progress: [ready, available, unavailable, updated, pending, active, running, observed, labeled]
       new: [new, desired, to, next, after, want, expected]
