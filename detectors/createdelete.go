@@ -87,8 +87,8 @@ func countChild(in *detect.Input, write *model.Write) {
 	if parent == nil || target.Name == "" && (target.Kind == "" || parent.Name == "") {
 		return
 	}
-	// A pod is not rolled or evicted just in case, so saying that it is being done is as good as done.
-	done := write.Done || write.Effect != ""
+	// Nothing is rolled, evicted or deleted for a stated reason just in case, so saying that it is being done is as good as done.
+	done := write.Done || write.Effect != "" || write.Action == model.ActionDelete && (in.Distress || in.Reason != "")
 	// One action is often logged twice, or also as an Event, so each wording is counted apart.
 	key := detect.Key{Label: string(write.Action), Hash: detect.Hash(in.Template, target.Kind, target.Namespace, target.Name), Controller: in.Controller}
 	if in.IsEvent {

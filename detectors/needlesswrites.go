@@ -31,7 +31,7 @@ func (needlessWrites) Spec() detect.Spec {
 }
 
 func (needlessWrites) Observe(in *detect.Input) {
-	if in.Combined || len(in.Values) > 0 && in.Values[0].From != "" {
+	if in.Combined || in.Differs || len(in.Values) > 0 && in.Values[0].From != "" {
 		return
 	}
 	for write := range in.Writes() {
@@ -73,10 +73,11 @@ func isChurning(o *detect.Object) bool {
 }
 
 func (needlessWrites) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert) {
+	const maxQuote = 100
 	main := f.Parts[0].Counter
-	what := `logs "` + main.Example.Text + `"`
+	what := `logs "` + text.Cut(main.Example.Text, maxQuote) + `"`
 	for _, p := range f.Parts {
-		if target := childOf(p.Counter).target; target.Name != "" {
+		if target := childOf(p.Counter).target; target.Name != "" && !target.MayBe(a.Object) {
 			detect.AddTarget(a, target)
 			what = "writes " + listTargets(a.Targets)
 		}

@@ -3,6 +3,7 @@ package detectors
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
@@ -20,6 +21,8 @@ const (
 	sameChange, anyChange = "same-change", "any-change"
 	// changedChild counts the writes that really changed one child while the line's values, such as a revision, stood still.
 	changedChild = "changed-child"
+	// sameDifference counts the lines that find or show one difference, in the very same words.
+	sameDifference = "same-difference"
 )
 
 func countSameChanges(in *detect.Input) {
@@ -42,11 +45,20 @@ func countSameChanges(in *detect.Input) {
 			s.from, s.to = in.CleanValue(value.Field, value.From), in.CleanValue(value.Field, value.Text)
 		}
 	}
+	if reportsChange || in.Combined {
+		return
+	}
+	count := func(label string, hash uint64, target model.Object) {
+		hash += detect.Hash(target.Kind, target.Namespace, target.Name) + standing
+		countChange(in, in.CounterOf(in.Subject, detect.Key{Label: label, Hash: hash}, neverInherited), target)
+	}
 	for write := range in.Writes() {
-		if target := write.Target; write.Effect == model.EffectChanged && target.Name != "" && !reportsChange && !in.Combined {
-			hash := detect.Hash(target.Kind, target.Namespace, target.Name) + standing + in.Statement
-			countChange(in, in.CounterOf(in.Subject, detect.Key{Label: changedChild, Hash: hash}, neverInherited), target)
+		if write.Effect == model.EffectChanged && write.Target.Name != "" {
+			count(changedChild, in.Statement, write.Target)
 		}
+	}
+	if in.Differs && in.Effect == "" && !isAction(string(in.Action)) && in.Action != model.ActionStatus {
+		count(sameDifference, hashWithoutDurations(in.Message)+detect.Hash(in.Diff)+in.Signature, in.Target)
 	}
 }
 
@@ -60,7 +72,7 @@ func countChange(in *detect.Input, c *detect.Counter, target model.Object) *fiel
 	if c.Total < 2 || c.Example != nil {
 		return nil
 	}
-	in.KeepExample(c, cmp.Or(in.Diff, in.Reason))
+	in.KeepExample(c, cmp.Or(in.Diff, in.Reason, in.Message))
 	s := fieldOf(c)
 	s.target, s.controller = detect.CleanObject(in, target), in.Clean(in.Controller, detect.MaxName)
 	return s
@@ -71,7 +83,7 @@ func sameChanges(c *detect.Case, counter *detect.Counter) []detect.Part {
 	if counter.Label == anyChange || counter.Example == nil {
 		return nil
 	}
-	if counter.Label == changedChild {
+	if counter.Label == changedChild || counter.Label == sameDifference {
 		// At the pace of a loop, the write is that loop's cause, and its alert says so.
 		return c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
 			return history.Steady(w) && w.Condition == slowFlap() && w.Period() > maxLoopPeriod
@@ -122,15 +134,22 @@ func explainSameChange(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	if a.Controller = s.controller; main.Counter.Example.Line != "" {
 		a.Evidence.Lines = []string{main.Counter.Example.Line}
 	}
+	stated := history.Step{Reason: main.Counter.Example.Text}
+	if strings.HasPrefix(stated.Reason, "{") || strings.HasPrefix(stated.Reason, "[") {
+		stated = history.Step{Diff: stated.Reason}
+	}
 	var what string
-	if main.Counter.Label == changedChild {
-		what = listTargets(a.Targets)
-	} else {
-		what = fmt.Sprintf("%s from %s to %s", s.name, s.from, s.to)
+	switch {
+	case main.Counter.Label == sameDifference && len(a.Targets) == 0:
+		what = "finding the same difference"
+	case main.Counter.Label != sameChange:
+		what = "changing " + listTargets(a.Targets)
+	default:
+		what = fmt.Sprintf("changing %s from %s to %s", s.name, s.from, s.to)
 		a.Evidence.Field, a.Evidence.Values = s.name, []string{s.from, s.to}
 	}
-	a.Summary = fmt.Sprintf("%s keeps changing %s: %s%s, once every %s.", detect.Subject(a), what,
+	a.Summary = fmt.Sprintf("%s keeps %s: %s%s, once every %s.", detect.Subject(a), what,
 		text.Count(f.Count, "times"), detect.Over(f.Stretch), detect.Duration(main.Period()))
 	a.NextStep = kubectl.Sentences("The same change is needed again each time, so another writer undoes it, or it never takes effect. "+
-		"Decide who owns the field.", statedCause([]history.Step{{Reason: main.Counter.Example.Text}}), watchWriters(holder))
+		"Decide who owns the field.", statedCause([]history.Step{stated}), watchWriters(holder))
 }

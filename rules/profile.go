@@ -67,7 +67,7 @@ func lineRule(n node) (rule ruleset.LineRule) {
 		},
 		"means": func(n node) {
 			rule.Means = n.oneOf(
-				ruleset.MeansPassStart, ruleset.MeansPassEnd, ruleset.MeansCreate, ruleset.MeansDelete, ruleset.MeansUpdate, ruleset.MeansChange,
+				ruleset.MeansPassStart, ruleset.MeansPassEnd, ruleset.MeansCreate, ruleset.MeansDelete, ruleset.MeansUpdate, ruleset.MeansChange, ruleset.MeansDifference,
 				ruleset.MeansNoChange, ruleset.MeansError, ruleset.MeansConflict, ruleset.MeansWatchError, ruleset.MeansStart,
 				ruleset.MeansStop, ruleset.MeansDeath, ruleset.MeansDeposed, ruleset.MeansTrouble, ruleset.MeansBackground,
 				ruleset.MeansEvent, ruleset.MeansNothing, ruleset.MeansExpected, ruleset.MeansVersion, ruleset.MeansWait, ruleset.MeansRefusal)

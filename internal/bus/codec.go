@@ -18,6 +18,7 @@ import (
 //
 // Numbers are varints, and a text is its length and its bytes. A batch of format 1
 // always has six source texts, and does not give their number. The kinds keep their values for good.
+// The nanoseconds of a partial line have their bits inverted.
 const (
 	frameBatchV1 = iota + 1
 	frameDistinctBatchV1
@@ -92,7 +93,11 @@ func appendBatch(body []byte, batch model.Batch, format byte) (_ []byte, cut int
 	for _, record := range batch.Records {
 		seconds := record.Time.Unix()
 		body = binary.AppendVarint(body, seconds-previous)
-		body = binary.AppendVarint(body, int64(record.Time.Nanosecond()))
+		nanoseconds := int64(record.Time.Nanosecond())
+		if record.Partial && format > 1 {
+			nanoseconds = ^nanoseconds
+		}
+		body = binary.AppendVarint(body, nanoseconds)
 		previous = seconds
 		if len(record.Line) > MaxLineBytes {
 			record.Line = text.Cut(record.Line, MaxLineBytes)
@@ -187,8 +192,9 @@ func (d *decoder) readBatch(in *frameReader, sourceTexts int64, distinct bool) {
 	var seconds int64
 	for count := in.number(); count > 0 && !in.broken; count-- {
 		seconds += in.number()
-		at := time.Unix(seconds, in.number()).UTC()
-		d.records = append(d.records, model.Record{Time: at, Line: in.text()})
+		nanoseconds := in.number()
+		at := time.Unix(seconds, max(nanoseconds, ^nanoseconds)).UTC()
+		d.records = append(d.records, model.Record{Time: at, Line: in.text(), Partial: nanoseconds < 0})
 	}
 	batch.Records = d.records[first:len(d.records):len(d.records)]
 	d.batches = append(d.batches, batch)

@@ -103,6 +103,48 @@ func TestLinesLeftWrappedByTheShipper(t *testing.T) {
 	expect(t, "operator", alerts[0].Operator, "ops/queue-operator")
 }
 
+func TestALineThatIsSplitAcrossChunksKeepsItsError(t *testing.T) {
+	for name, cut := range map[string]func(at time.Time, head, tail string) []model.Record{
+		"parsed by the shipper": func(at time.Time, head, tail string) []model.Record {
+			return []model.Record{{Time: at, Line: head, Partial: true}, {Time: at, Line: tail}}
+		},
+		"with the other stream's line between": func(at time.Time, head, tail string) []model.Record {
+			other := line{At: at.Sub(logtest.Start()), Message: "hello"}.Write("json")
+			return []model.Record{{Time: at, Line: head, Partial: true}, {Time: at, Line: other}, {Time: at, Line: tail}}
+		},
+		"left wrapped": func(at time.Time, head, tail string) []model.Record {
+			stamp := at.Format(time.RFC3339Nano)
+			return []model.Record{{Time: at, Line: stamp + " stderr P " + head}, {Time: at, Line: stamp + " stderr F " + tail}}
+		},
+	} {
+		r := newRig(t, loadRules(t), DefaultConfig(), hour)
+		for _, failed := range logtest.BackOff("orders", 0, 20, "the disk is full") {
+			head, tail, _ := strings.Cut(failed.Write("json"), "disk")
+			for _, record := range cut(logtest.Start().Add(failed.At), head, "disk"+tail) {
+				r.send(model.Batch{Source: operatorPod(), Records: []model.Record{record}})
+				r.restart()
+			}
+		}
+		expect(t, name, verdicts(r.Alerts(), true), "stuck-error orders 20")
+		for _, a := range r.Alerts() {
+			expect(t, name, a.Evidence.Error, "the disk is full")
+		}
+	}
+}
+
+func TestOurOwnLogIsNeverJudged(t *testing.T) {
+	cfg := DefaultConfig()
+	cfg.Operators.Include = []string{"*"}
+	r := newRig(t, loadRules(t), cfg, hour)
+	for _, own := range []model.Source{
+		{Pod: "loopwatch-0"}, {Pod: "monitoring-loopwatch-7c9d5b8f64-x2lqp"}, {Workload: "loopwatch"},
+		{Pod: "watcher-0", Container: "loopwatch"}, {Pod: "watcher-0", Image: "example.com/tools/loopwatch:v1"},
+	} {
+		r.send(from(own, chunks(hotLoop(), "json", 1000))...)
+	}
+	expect(t, "operators", len(r.Operators()), 0)
+}
+
 func TestCoverage(t *testing.T) {
 	for want, lines := range map[string][]string{
 		"full id":      hotLoop()[:3].Lines("json"),

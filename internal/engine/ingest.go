@@ -31,6 +31,10 @@ func (e *Engine) IngestFrom(b model.Batch, d source.Delivery) {
 		e.ingestAudit(b, d)
 		return
 	}
+	if source.IsOwn(b.Source) {
+		e.stats.SkippedLines += int64(len(b.Records))
+		return
+	}
 	name := b.Source.Operator()
 	op := e.operator(name, b.Source.Cluster, func() string {
 		by, _ := e.admission.ByRecords(b.Records)
@@ -52,7 +56,7 @@ func (e *Engine) IngestFrom(b model.Batch, d source.Delivery) {
 	}
 	stream := op.stream(&b.Source, e.seen)
 	for records := b.Records; len(records) > 0; {
-		records = e.takeEntries(&stream.joiner, &b.Source, records)
+		records = e.takeEntries(stream, &b.Source, records)
 		e.observations = e.tools.Reader.Read(e.observations[:0], e.entries)
 		e.observe(op, stream, e.observations, d)
 		clear(e.entries)
@@ -60,15 +64,23 @@ func (e *Engine) IngestFrom(b model.Batch, d source.Delivery) {
 	}
 	// The start of a record that the next batch will finish is now part of the state.
 	for i := range stream.joiner.Held {
-		if held := &stream.joiner.Held[i]; held.Source != nil {
-			held.Source, held.Text = nil, e.masker.Clean(held.Text, layout.MaxRecord)
-		}
+		e.keepEntry(&stream.joiner.Held[i])
+	}
+	if stream.piece != nil {
+		e.keepEntry(stream.piece)
+	}
+}
+
+// keepEntry makes an entry fit to keep, unless that has been done.
+func (e *Engine) keepEntry(entry *layout.Entry) {
+	if entry.Source != nil {
+		entry.Source, entry.Text = nil, e.masker.Clean(entry.Text, layout.MaxRecord)
 	}
 }
 
 // takeEntries joins the leading records into e.entries, and returns the rest. It takes few
 // enough for their observations to stay in the processor's cache, but does not cut a stack trace.
-func (e *Engine) takeEntries(joiner *layout.Joiner, from *model.Source, records []model.Record) []model.Record {
+func (e *Engine) takeEntries(s *stream, from *model.Source, records []model.Record) []model.Record {
 	const enough, atMost = 256, 4096
 	entries := e.entries[:0]
 	for len(records) > 0 && (len(entries) < enough || len(entries) < atMost && !layout.Opens(records[0].Line)) {
@@ -76,7 +88,8 @@ func (e *Engine) takeEntries(joiner *layout.Joiner, from *model.Source, records 
 		if !records[0].Time.IsZero() {
 			entry.Time = records[0].Time.UnixNano()
 		}
-		entries, records = joiner.Push(entries, entry, false), records[1:]
+		entry.Partial = records[0].Partial
+		entries, records = s.join(entries, entry), records[1:]
 	}
 	for i := range entries {
 		entries[i].Source = from // that of a joined record may be an earlier batch's

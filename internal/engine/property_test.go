@@ -184,7 +184,8 @@ func TestHealthyOperatorsNeverFire(t *testing.T) {
 		if rapid.Bool().Draw(t, "without ids") {
 			l = l.WithoutIDs()
 		}
-		if alerts := judged(t, set, chunks(l, "json", drawSize(t, l))); len(alerts) > 0 {
+		// Each poll says that it creates a Service, which is advice and no alert.
+		if alerts, _ := model.SplitAdvice(judged(t, set, chunks(l, "json", drawSize(t, l)))); len(alerts) > 0 {
 			t.Fatal(alerts[0].Summary)
 		}
 	})

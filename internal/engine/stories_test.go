@@ -123,6 +123,15 @@ func sick() []story {
 		{"something outside Kubernetes that is torn down and rebuilt", passes("orders", 0, 30*second, 12,
 			line{Message: "Deleting RemotePool: /lb/shop_web"}, line{At: second, Message: "Creating LocalPool: /lb/shop_web"}), "create-delete orders 12"},
 		{"fresh names that are outdated at once", pods(20*second, 40, "Created pod %[1]s", "Deleted outdated pod %[1]s"), "create-delete orders 40"},
+		{"one pod rolled on every timer", passes("orders", 0, 2*minute, 12, line{Message: "Rolling pod broker-0"}), "create-delete orders 12"},
+		{"a child deleted for the same reason each time", passes("orders", 0, 20*minute, 10, line{Message: "Deleting stale Service web"}), "create-delete orders 10"},
+		{"a record outside Kubernetes that is made again and again", passes("", 0, minute, 12, line{Message: "Created record web.shop.example.com"}).WithoutIDs(), "create-delete 12"},
+		{"an unnamed child of the one name in a line", each(20*second, 12, func(i int) line {
+			return line{Message: fmt.Sprintf("Created route for node worker after %dms", 400+i)}
+		}), "create-delete orders 12"},
+		{"the same difference found on every poll", passes("orders", 0, 30*second, 30, line{Message: "the configurations are different"}), "value-flap orders 30"},
+		{"the same patch on every poll", passes("orders", 0, 30*second, 30, line{Message: "Merging", Fields: []string{"diff", `{"replicas":0}`}}), "value-flap orders 30"},
+		{"a task that is retried in a log with no names", passes("", 0, minute, 10, line{Message: "Hook failed, will retry", Error: "exit status 1"}).WithoutIDs(), "stuck-error 10"},
 		{"each replacement evicted", pods(minute, 15, "Evicted pod %[1]s"), "create-delete orders 15"},
 		{"the same change every two minutes", passes("orders", 0, 2*minute, 10, line{Message: "Scaled Deployment web from 5 to 2"}), "value-flap orders 10"},
 		{"a child that every sync changes", passes("orders", 0, minute, 15, line{Message: "Deployment/shop/web configured"}), "value-flap orders 15"},
@@ -144,6 +153,11 @@ func healthy() []story {
 	return []story{
 		{"many objects polled, each with two writes", queued(30, 10*second, 24, line{Message: "Updated status"}, line{At: 900 * ms, Message: "Updated the Service"}), ""},
 		{"many objects polled fast, as they announce", queued(15, 5*second, 48, line{Message: "Updated status"}, line{Message: "Reconciled, requeue after 5s"}), ""},
+		{"another patch on every poll", each(30*second, 30, func(i int) line {
+			return line{Message: "Merging", Fields: []string{"diff", fmt.Sprintf(`{"replicas":%d}`, i)}}
+		}), ""},
+		{"an empty patch, and no difference", passes("orders", 0, 30*second, 30, line{Message: "Merging", Fields: []string{"diff", "{}"}}, line{Message: "No changes detected"}, line{Message: "no drift found"}), ""},
+		{"a clean-up of a different number each time", each(20*second, 30, func(i int) line { return line{Message: fmt.Sprintf("Deleted %d pods", 2+i%5)} }), ""},
 		{"many objects polled fast, with no write", queued(15, 5*second, 48), ""},
 		{name: "a poll of ten seconds", log: passes("orders", 0, 10*second, 400)},
 		{name: "a burst, then a poll", log: slices.Concat(passes("orders", 0, 700*ms, 60), passes("orders", minute, 10*second, 60))},
@@ -154,7 +168,7 @@ func healthy() []story {
 		{name: "the odd conflict", log: slices.Concat(passes("orders", 0, 10*second, 300), passes("orders", second, minute, 50, failure(logtest.Conflict)))},
 		{name: "one replacement", log: passes("orders", 0, 0, 1, child("Deleted Service", "web"), child("Created Service", "web"))},
 		{name: "children with new names", log: each(minute, 50, func(i int) line { return child([]string{"Created Job", "Deleted Job"}[i%2], fmt.Sprint("job-", i/2)) })},
-		{name: "ensure lines", log: passes("orders", 0, 30*second, 50, child("Creating Service", "web"), child("Deleting Service", "old"))},
+		{name: "ensure lines", log: passes("orders", 0, 30*second, 50, child("Creating Service", "web"), child("Deleting Service", "old")), want: "needless-writes orders 50"},
 		{name: "a deletion that is waited for", log: passes("orders", 0, 2*second, 20, child("Deleted Service", "web"))},
 		{name: "a create that fails for a while", log: passes("orders", 0, 20*second, 10, child("Creating a new Service", "web"), failure("no quota"))},
 		{name: "an error that clears, twice", log: slices.Concat(logtest.BackOff("orders", 0, 13, "no disk"), logtest.BackOff("orders", 20*minute, 13, "no disk"))},

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/layout"
@@ -29,6 +30,8 @@ type stream struct {
 	// image is the shipper's word on what runs in it, and logged its own.
 	image  string
 	logged []release
+	// piece is the start of a line that a chunk's end has cut off.
+	piece  *layout.Entry
 	joiner layout.Joiner
 	clock  clock
 	// lines counts its observations, and seen is the engine's count of them at its latest batch.
@@ -59,6 +62,26 @@ func (op *operator) addStream(s *stream) {
 		op.streams = map[string]*stream{}
 	}
 	s.hash, op.streams[s.key] = uint32(detect.Hash(s.key))|1, s
+}
+
+// join adds a line, and appends to out the records that it completes. The runtime writes the
+// pieces of a line at once, so a line from another time shows that a piece's end is not coming.
+func (s *stream) join(out []layout.Entry, line layout.Entry) []layout.Entry {
+	if piece := s.piece; piece != nil {
+		switch near := distance(piece.Time, line.Time) < int64(time.Second); {
+		case near && !layout.Opens(line.Text):
+			piece.Text += line.Text[:min(len(line.Text), max(layout.MaxRecord-len(piece.Text), 0))]
+			piece.Source, piece.Partial = line.Source, line.Partial
+			line, s.piece = *piece, nil
+		case !near || line.Partial:
+			out, s.piece = s.joiner.Push(out, *piece, false), nil
+		}
+	}
+	if line.Partial {
+		s.piece = new(line)
+		return out
+	}
+	return s.joiner.Push(out, line, false)
 }
 
 // namesakes returns the hashes of the containers that began while every earlier one of
@@ -102,6 +125,9 @@ func (s *stream) Fields(f *snapshot.Fields) {
 	snapshot.Int(f, "lines", &s.lines)
 	snapshot.Int(f, "seen", &s.seen)
 	snapshot.Each(f, "held", &s.joiner.Held, func(entry *layout.Entry) snapshot.Value { return (*heldLine)(entry) })
+	piece := (*heldLine)(s.piece)
+	snapshot.Pointer(f, "piece", &piece)
+	s.piece = (*layout.Entry)(piece)
 	snapshot.Int(f, "held_size", &s.joiner.Size)
 	snapshot.Int(f, "held_depth", &s.joiner.Depth)
 	snapshot.Bool(f, "in_list", &s.joiner.InList)

@@ -19,6 +19,8 @@ type Entry struct {
 	// Time is the envelope's, in Unix nanoseconds, or 0.
 	Time int64
 	Text string
+	// Partial is set for the start of a line whose end never came.
+	Partial bool
 }
 
 // Joiner makes records of one process's lines. It joins the pieces of a long
@@ -79,6 +81,7 @@ func (j *Joiner) Push(out []Entry, e Entry, partial bool) []Entry {
 func (j *Joiner) Flush(out []Entry) []Entry {
 	out = append(out, j.Held...)
 	if j.Piece != nil {
+		j.Piece.Partial = true
 		out = append(out, *j.Piece)
 	}
 	*j = Joiner{InList: j.InList}

@@ -74,6 +74,8 @@ func (l *Line) parse(record string) {
 		l.Forget()
 	}
 	l.repeat.kept = false
+	// glog puts this before every line of a program that never parses its flags.
+	record = strings.TrimPrefix(record, "ERROR: logging before flag.Parse: ")
 	s := trimLeft(record)
 	switch {
 	case strings.HasPrefix(s, "{") && l.parseJSON(s):

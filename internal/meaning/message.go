@@ -39,7 +39,7 @@ type message struct {
 	// endsInDiff is set where its last word says that a difference follows.
 	endsInDiff bool
 
-	background, combined, distress, completion bool
+	background, combined, distress, completion, differs bool
 }
 
 func (d *dialect) readMessage(whole string) *message {
@@ -60,6 +60,7 @@ func (d *dialect) readMessage(whole string) *message {
 	d.findChanges(m, ws)
 	m.endsInDiff = ws.At(len(ws)-1).Role == ruleset.RoleDiff || ws.At(len(ws)-1).Lower == "with"
 	m.distress = m.failure.fails || affirms(ws, ruleset.WordDistress)
+	m.differs = affirms(ws, ruleset.WordDiffers) || m.Rule(ruleset.MeansDifference) != "" && !ws.First(3).Has(ruleset.WordDenial|ruleset.WordRevoke)
 	m.completion = m.Mark == "" && showsCompletion(ws)
 
 	m.operative = m.Mark != "" || slices.ContainsFunc(ws.First(6), speaksOfReconciling) || m.failure.fails && (ws.First(4).Has(lexicon.Verbs) || ws.Has(ruleset.WordRequeue))

@@ -138,6 +138,7 @@ func (r *record) readDeeds() {
 		if m.endsInDiff {
 			o.Diff = cmp.Or(o.Diff, r.line.Tail)
 		}
+		o.Differs = (m.differs || showsSomething(o.Diff)) && m.verbRule != ruleNegated && m.Rule(ruleset.MeansNoChange) == ""
 	}
 	if o.Action != "" || o.Mark != "" || o.AboutReconcile && o.Failure == "" {
 		if o.Reason = m.Group("because"); !o.IsEvent { // an Event's reason names what happened, not why
@@ -160,6 +161,11 @@ func (r *record) readDeeds() {
 	if o.Combined {
 		o.Target.Name, o.MoreWrites = "", nil
 	}
+}
+
+// showsSomething reports whether a patch or a diff is more than an empty one.
+func showsSomething(diff string) bool {
+	return !slices.Contains([]string{"", "null", "nil", "none", "map", "0", "false"}, strings.Trim(diff, `{}[]<>" `))
 }
 
 // readNames lists the line's names, of which one may prove to be its subject.

@@ -75,6 +75,8 @@ type Observation struct {
 	MoreWrites []Write
 	// Reason is why the line says that it writes or reconciles, and Diff the patch or difference that it shows.
 	Reason, Diff string
+	// Differs is set for a line that shows a difference, or says that it has found one.
+	Differs bool
 
 	// Values has every change from an old to a new value that the line reports, and the states that it shows.
 	Values  []Value

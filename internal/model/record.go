@@ -10,6 +10,8 @@ type Record struct {
 	// Line is the text that the process wrote, without its line ending. Where
 	// a shipper has split the line into keys, it is those keys as a JSON object.
 	Line string
+	// Partial is set for the start of a line that the container runtime split, if its end is in a later chunk.
+	Partial bool
 }
 
 // Batch is a run of records from one source, in the order in which they were sent.

@@ -100,6 +100,7 @@ const (
 	WordTransient
 	WordExtension
 	WordSecret
+	WordDiffers
 )
 
 // ClassNames returns the classes by their names in a profile.
@@ -113,7 +114,7 @@ func ClassNames() map[string]Classes {
 		"library": WordLibrary, "place": WordPlace, "evict": WordEvict, "roll": WordRoll, "changed": WordChanged,
 		"weak": WordWeak, "revoke": WordRevoke, "status": WordStatus, "part": WordPart, "because": WordBecause, "denial": WordDenial,
 		"distress": WordDistress, "completion": WordCompletion, "transient": WordTransient, "extension": WordExtension,
-		"secret": WordSecret,
+		"secret": WordSecret, "differs": WordDiffers,
 	}
 }
 
@@ -125,6 +126,7 @@ const (
 	MeansDelete     = "delete"
 	MeansUpdate     = "update"
 	MeansChange     = "change"
+	MeansDifference = "difference"
 	MeansNoChange   = "no-change"
 	MeansError      = "error"
 	MeansConflict   = "conflict"

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -29,6 +31,15 @@ type Admission struct {
 
 // Excludes reports whether the settings rule a workload out.
 func (a Admission) Excludes(operator string) bool { return matchesAny(a.Exclude, operator) }
+
+// IsOwn reports whether lines are loopwatch's own, whatever the settings admit. They quote the
+// operators' lines, so judging them would raise every alert again, and then that one's too.
+func IsOwn(from model.Source) bool {
+	const name = "loopwatch"
+	workload := cmp.Or(from.Workload, model.WorkloadOf(from.Pod))
+	image, _, _ := strings.Cut(path.Base(from.Image), ":")
+	return from.Container == name || image == name || workload == name || strings.HasSuffix(workload, "-"+name)
+}
 
 // ByName says why a workload counts as an operator whatever it logs, or returns "".
 func (a Admission) ByName(operator string) string {

@@ -80,6 +80,10 @@ func (d *Door) Pass(ctx context.Context, batches []model.Batch, admission Admiss
 			continue
 		}
 		for _, b := range Route(sent) {
+			if IsOwn(b.Source) {
+				skipped += len(b.Records)
+				continue
+			}
 			name := b.Source.Operator()
 			excluded := admission.Excludes(name)
 			if !excluded && admission.ByName(name) != "" {

@@ -38,7 +38,7 @@ func Route(b model.Batch) []model.Batch {
 			if !ok {
 				at, index[source], routed = len(routed), len(routed), append(routed, model.Batch{Source: source, Distinct: b.Distinct})
 			}
-			record := model.Record{Line: entry.Text}
+			record := model.Record{Line: entry.Text, Partial: entry.Partial}
 			if entry.Time != 0 {
 				record.Time = time.Unix(0, entry.Time)
 			}
@@ -52,7 +52,11 @@ func Route(b model.Batch) []model.Batch {
 		if !record.Time.IsZero() {
 			at = record.Time.UnixNano()
 		}
-		entries = splitter.Push(entries[:0], record.Line, at)
+		if record.Partial {
+			entries = append(entries[:0], layout.Entry{Source: &b.Source, Time: at, Text: record.Line, Partial: true})
+		} else {
+			entries = splitter.Push(entries[:0], record.Line, at)
+		}
 		add(entries)
 	}
 	add(splitter.Flush(nil))

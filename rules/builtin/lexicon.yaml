@@ -53,6 +53,7 @@ profiles:
       distress: [evicted, evicting, unknown, rebuilding, unhealthy, unresponsive, unreachable, degraded, faulted, crashed,
                  crashing, crashloopbackoff, oomkilled, stuck, lost, dead, broken, corrupt, corrupted, unschedulable,
                  notready, outdated, stale, drifted, mismatch, mismatched, unexpected, unexpectedly]
+      differs: [differ, differs, differed, drift, drifted, mismatch, mismatched, outofsync, diverged]
       completion: [completed, complete, finished, succeeded]
       transient: [progressing, pending, inprogress, updating, applying]
 

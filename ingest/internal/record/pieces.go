@@ -57,10 +57,11 @@ func (c *Collector) finish(key pieceKey, p piece) {
 	delete(c.pieces, key)
 }
 
-// finishPieces passes on, as they are, the lines whose end is in a later chunk.
-// Chunks arrive in any order and at any replica, so there is no waiting for it.
+// finishPieces passes on the lines whose end is in a later chunk. That chunk may
+// come to another replica, so it is the engine that joins them.
 func (c *Collector) finishPieces() {
 	for key, p := range c.pieces {
 		c.finish(key, p)
+		c.batches[p.batch].Records[p.record].Partial = true
 	}
 }
