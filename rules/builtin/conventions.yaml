@@ -39,7 +39,7 @@ profiles:
         match: '(?i)(requeu|retry).{0,120}\bconflict\b|\bconflict\b.{0,120}(requeu|retry)'
       - means: difference
         contains: [different, detected, out of sync, not in sync, out of date, not within, not match, "n't match", has changed, have changed]
-        match: '(?i)^[^,;:]*\b(?:(?:is|are|was|were) (?:different|out of sync|not in sync|out of date|not within)|(?:changes?|differences?) (?:were |was )?detected|detected (?:a )?(?:change|difference)|(?:not|n.t) match (?:the )?(?:desired|expected)|ha(?:s|ve) changed)'
+        match: '(?i)^[^,;:]*\b(?:(?:is|are|was|were) (?:different|out of sync|not in sync|out of date|not within)|(?:changes?|diff|differences?|new revision) (?:were |was )?detected|detected (?:a )?(?:change|difference)|(?:not|n.t) match (?:the )?(?:desired|expected)|ha(?:s|ve) changed)'
       - means: no-change
         contains: [up to date, up-to-date]
       - means: start

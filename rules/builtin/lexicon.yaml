@@ -9,7 +9,8 @@ profiles:
                adding, added, submitting, submitted, registered]
       delete: [delete, deleting, deleted, remove, removing, removed, prune, pruning, pruned, destroy, destroying, destroyed,
                kill, killing, killed, purging, purged, uninstall, uninstalling, uninstalled, deprovisioning, deprovisioned,
-               del, cleaning, cleaned, deregistering, deregistered, unregistering, unregistered]
+               del, cleaning, cleaned, deregistering, deregistered, unregistering, unregistered, freeing, freed,
+               revoking, revoked]
       update: [update, updating, updated, patch, patching, patched, apply, applying, applied, upgrade, upgrading, upgraded,
                scale, scaling, scaled, resize, resizing, resized, replacing, replaced, modifying, modified, changing,
                rotating, rotated, reconfiguring, reconfigured, reverting, reverted, overwriting, upserting, upserted,
