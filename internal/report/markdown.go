@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/loopwatch/loopwatch/internal/markdown"
 	"github.com/loopwatch/loopwatch/internal/scan"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
@@ -31,8 +32,8 @@ func (r Report) Markdown(w io.Writer) error {
 			if rows++; r.Fails(&a) {
 				fails = "**yes**"
 			}
-			fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s |\n", fails, code(a.Rule), a.Severity,
-				code(cmp.Or(a.Object.String(), "the operator itself")), code(a.Operator), text.Count(a.Count, a.Evidence.Unit))
+			fmt.Fprintf(&out, "| %s | %s | %s | %s | %s | %s |\n", fails, markdown.Cell(a.Rule), a.Severity,
+				markdown.Cell(cmp.Or(a.Object.String(), "the operator itself")), markdown.Cell(a.Operator), text.Count(a.Count, a.Evidence.Unit))
 		}
 	}
 	if rows < len(r.Alerts) {
@@ -49,16 +50,4 @@ func (r Report) Markdown(w io.Writer) error {
 	return err
 }
 
-// Text is escaped as HTML, in which any character can be spelt so that it starts no markup,
-// link or mention. A code fence could be ended by the text inside it, and a table has none.
-func escape(s string) string {
-	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "&#96;", "[", "&#91;", "://", "&#58;//").Replace(s)
-}
-
-func block(s string) string { return "<pre>\n" + escape(s) + "\n</pre>" }
-
-// code also escapes what Markdown reads between inline tags.
-func code(s string) string {
-	inline := strings.NewReplacer("|", "&#124;", "*", "&#42;", "_", "&#95;", "~", "&#126;", `\`, "&#92;", "$", "&#36;", "www.", "www&#46;")
-	return "<code>" + inline.Replace(escape(s)) + "</code>"
-}
+func block(s string) string { return markdown.Block(strings.Split(s, "\n")...) }

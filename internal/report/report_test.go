@@ -88,7 +88,8 @@ func TestMarkdownHasNoMarkupButItsOwn(t *testing.T) {
 			t.Errorf("%q is not in:\n%s", want, got)
 		}
 	}
-	rest := regexp.MustCompile("(?m)^</?pre>$|</?code>").ReplaceAllString(got, "")
+	// A block ends at the first line that has only a fence, so text that could end it early is left in rest.
+	rest := regexp.MustCompile("(?ms)^```+text$.*?^ *```+ *$|</?code>").ReplaceAllString(got, "")
 	if found := regexp.MustCompile("[<\\[]|```|://").FindString(rest); found != "" {
 		t.Errorf("%q is not escaped in:\n%s", found, got)
 	}
