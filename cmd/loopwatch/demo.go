@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +19,6 @@ import (
 	"github.com/loopwatch/loopwatch/internal/app"
 	"github.com/loopwatch/loopwatch/internal/config"
 	"github.com/loopwatch/loopwatch/internal/demo"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // demoSeed makes every demo tell the same story.
@@ -32,8 +30,9 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch loopwatch find the faults of a simulated operator",
 		Long: `Run the real pipeline in a temporary folder, and feed it the log of a simulated
-operator through the Forward port, and the audit events of a fight. The log begins
-ten minutes ago, so alerts are printed within seconds, and goes on until Ctrl-C.
+operator in two clusters, one of which is upgraded, and the audit events of a
+fight. The log begins ten minutes ago, so alerts are printed within seconds, and
+goes on until Ctrl-C.
 
 The demo reads no settings file and no LOOPWATCH_* variable.`,
 		Example: `  loopwatch demo
@@ -46,7 +45,7 @@ The demo reads no settings file and no LOOPWATCH_* variable.`,
 			operator := demo.New(demoSeed, time.Now())
 			switch logPath {
 			case "":
-				return runDemo(cmd, operator)
+				return runDemo(cmd, demo.Clusters(demoSeed, time.Now()))
 			case "-":
 				return printDemoLog(cmd.OutOrStdout(), operator)
 			}
@@ -60,7 +59,7 @@ The demo reads no settings file and no LOOPWATCH_* variable.`,
 	}
 	addConfigFlags(cmd, "http.addr", "forward.addr", "slack_url", "webhook_url", "loki_url", "alertmanager_url")
 	cmd.Flags().StringVar(&logPath, "write-log", "",
-		"only write the log, in CRI format, to the file or folder at `PATH`; - prints its first ten minutes and exits")
+		"only write one cluster's log, in CRI format, to the file or folder at `PATH`; - prints its first ten minutes and exits")
 	return cmd
 }
 
@@ -72,7 +71,7 @@ func printDemoLog(out io.Writer, operator *demo.Operator) error {
 	return w.Flush()
 }
 
-func runDemo(cmd *cobra.Command, operator *demo.Operator) error {
+func runDemo(cmd *cobra.Command, clusters []*demo.Cluster) error {
 	// A closed terminal or pipe must also remove the folder.
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
@@ -88,11 +87,13 @@ func runDemo(cmd *cobra.Command, operator *demo.Operator) error {
 	if err != nil {
 		return err
 	}
-	introduceDemo(cmd.ErrOrStderr(), operator, server)
+	introduceDemo(cmd.ErrOrStderr(), server)
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Run(ctx) })
-	group.Go(func() error { return feedDemo(ctx, operator, server.ForwardAddr()) })
+	for _, cluster := range clusters {
+		group.Go(func() error { return cluster.Ship(ctx, server.ForwardAddr()) })
+	}
 	group.Go(func() error { return demo.NewFight(time.Now()).Run(ctx, server.URL()) })
 	if err := group.Wait(); err != nil {
 		return err
@@ -134,26 +135,16 @@ func freeAddr(preferred string) string {
 	return preferred
 }
 
-func feedDemo(ctx context.Context, operator *demo.Operator, addr string) error {
-	shipper, err := demo.Dial(context.WithoutCancel(ctx), addr, demo.Source())
-	if err != nil {
-		return err
-	}
-	defer shipper.Close()
-	return operator.Run(ctx, shipper.Send)
-}
-
-func introduceDemo(out io.Writer, operator *demo.Operator, server *app.App) {
-	stories := demo.Stories()
-	fmt.Fprintf(out, "A simulated operator, %s, manages %s. %d of them are sick:\n\n",
-		demo.Source().Operator(), text.Count(int64(operator.Objects()), "Databases"), len(stories))
+func introduceDemo(out io.Writer, server *app.App) {
+	fmt.Fprintf(out, "A simulated operator, %s, runs in the clusters %s and %s.\n", demo.Source().Operator(), demo.MainCluster, demo.CanaryCluster)
+	fmt.Fprintf(out, "In %s it has just been upgraded from %s to %s. A few of its Databases are sick:\n\n", demo.CanaryCluster, demo.OldVersion, demo.NewVersion)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, story := range stories {
-		fmt.Fprintf(table, "  %s\t%s\n", story.Object, story.Plot)
+	for _, story := range demo.Stories() {
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", strings.Join(story.Clusters, ", "), story.Object, story.Plot)
 	}
 	table.Flush()
 	fmt.Fprintf(out, `
-Beside it, %s.
+In %s, %s.
 
 loopwatch knows none of this, and has no rule for this operator. It only gets the
 log, on the Forward port %s, as it would from Fluent Bit,
@@ -163,5 +154,5 @@ and the audit events of the fight, as it would from the API server.
 
 Alerts follow in a few seconds. Ctrl-C stops the demo.
 
-`, demo.FightPlot, server.ForwardAddr(), server.URL())
+`, demo.MainCluster, demo.FightPlot, server.ForwardAddr(), server.URL())
 }

@@ -136,6 +136,7 @@ func TestDemoPrintsAlertsAndLeavesNothing(t *testing.T) {
 	for _, story := range demo.Stories() {
 		run.await(story.Detector + " .*" + story.Object)
 	}
+	run.await("Operator +" + demo.CanaryCluster + "/")
 	run.await("argocd/argocd-application-controller sets spec.replicas to 2")
 	if err := run.stop(); err != nil {
 		t.Fatal(err)

@@ -17,6 +17,8 @@ type Story struct {
 	// Detector is the first to fire on it.
 	Detector string
 	Plot     string
+	// Clusters are those of the demo in which it happens.
+	Clusters []string
 }
 
 // fault is a stretch of an object's life in which it misbehaves. Its times
@@ -27,21 +29,23 @@ type fault struct {
 	behaviour       behaviour
 	// detector and plot are empty for a hiccup that deserves no alert.
 	detector, plot string
+	clusters       []string
 }
 
 func faults() []fault {
+	main, canary, both := []string{MainCluster}, []string{CanaryCluster}, []string{MainCluster, CanaryCluster}
 	return []fault{
 		{"shop", "orders", -3 * time.Minute, 0, hotLoop,
-			"reconcile-loop", "is reconciled five times a second, with no error"},
+			"reconcile-loop", "is reconciled five times a second, with no error", canary},
 		{"billing", "invoices", -5 * time.Minute, 0, churn,
-			"create-delete", "has one child created and deleted without end"},
+			"create-delete", "has one child created and deleted without end", main},
 		{"analytics", "warehouse", -8 * time.Minute, 0, failing(immutableField),
-			"stuck-error", "fails every retry, ever more rarely"},
+			"stuck-error", "fails every retry, ever more rarely", both},
 		{"media", "uploads", -2 * time.Minute, time.Minute, flapping(),
-			"value-flap", "is scaled up and down by turns, and settles in a minute"},
+			"value-flap", "is scaled up and down by turns, and settles in a minute", main},
 		{"search", "catalog", -2 * time.Minute, 20 * time.Second, conflicting,
-			"conflict-storm", "keeps losing a write race, and settles in 20 seconds"},
-		{"identity", "sessions", -7 * time.Minute, -7*time.Minute + 20*time.Second, failing(refusedConnection), "", ""},
+			"conflict-storm", "keeps losing a write race, and settles in 20 seconds", main},
+		{"identity", "sessions", -7 * time.Minute, -7*time.Minute + 20*time.Second, failing(refusedConnection), "", "", main},
 	}
 }
 
@@ -50,7 +54,7 @@ func Stories() []Story {
 	var stories []Story
 	for _, f := range faults() {
 		if f.detector != "" {
-			stories = append(stories, Story{f.namespace + "/" + f.name, f.detector, f.plot})
+			stories = append(stories, Story{f.namespace + "/" + f.name, f.detector, f.plot, f.clusters})
 		}
 	}
 	return stories
@@ -59,13 +63,13 @@ func Stories() []Story {
 // Objects is the number of objects that the operator manages.
 func (op *Operator) Objects() int { return len(op.objects) }
 
-func cast(present time.Time) []*object {
+func cast(present time.Time, faults []fault) []*object {
 	var objects []*object
 	add := func(namespace, name string, reconcile behaviour) {
 		resync := present.Add(-Past + time.Second + time.Duration(len(objects))*40*time.Millisecond)
 		objects = append(objects, &object{namespace: namespace, name: name, reconcile: reconcile, due: resync})
 	}
-	for _, f := range faults() {
+	for _, f := range faults {
 		add(f.namespace, f.name, f.around(present))
 	}
 	for _, team := range []string{"accounts", "delivery", "mail", "maps", "pricing", "reviews", "stock", "support", "tax", "travel", "wiki"} {

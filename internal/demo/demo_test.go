@@ -2,6 +2,7 @@ package demo
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,6 +45,25 @@ func TestLinesAreJSONInOrderOfTime(t *testing.T) {
 	}
 	if present().Sub(last) > time.Second {
 		t.Errorf("the log ends at %v, well before its present", last)
+	}
+}
+
+func TestOnlyTheCanaryIsUpgradedAndOnlyItLoops(t *testing.T) {
+	var got []string
+	for _, cluster := range Clusters(1, present()) {
+		for _, b := range cluster.Batches(cluster.Until(present())) {
+			loops := slices.ContainsFunc(b.Records, func(r model.Record) bool { return strings.Contains(r.Line, "Pod template differs") })
+			starts := strings.Contains(b.Records[0].Line, "starting manager")
+			got = append(got, fmt.Sprint(b.Source.Cluster, " ", b.Source.Image, " starts=", starts, " loops=", loops))
+		}
+	}
+	want := []string{
+		"eu-1 example.com/database-operator:v1.4.2 starts=true loops=false",
+		"us-1 example.com/database-operator:v1.4.2 starts=true loops=false",
+		"us-1 example.com/database-operator:v1.5.0 starts=true loops=true",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 

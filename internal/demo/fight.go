@@ -56,7 +56,7 @@ func (f *Fight) Run(ctx context.Context, url string) error {
 	for ready := false; ; {
 		if ready = ready || call(ctx, http.MethodGet, url+"/readyz", "") == nil; ready {
 			list := `{"kind":"EventList","apiVersion":"audit.k8s.io/v1","items":[` + strings.Join(f.Until(time.Now()), ",") + "]}"
-			if err := call(ctx, http.MethodPost, url+"/audit", list); err != nil && ctx.Err() == nil {
+			if err := call(ctx, http.MethodPost, url+"/audit/"+MainCluster, list); err != nil && ctx.Err() == nil {
 				return fmt.Errorf("delivering the simulated audit log: %w", err)
 			}
 		}

@@ -49,9 +49,11 @@ type object struct {
 	due             time.Time
 }
 
-// New returns an operator that started Past before present.
-func New(seed uint64, present time.Time) *Operator {
-	operator := &Operator{pending: startUp(present.Add(-Past)), objects: cast(present)}
+// New returns an operator that started Past before present, and has every Story.
+func New(seed uint64, present time.Time) *Operator { return newOperator(seed, present, faults()) }
+
+func newOperator(seed uint64, present time.Time, faults []fault) *Operator {
+	operator := &Operator{pending: startUp(present.Add(-Past)), objects: cast(present, faults)}
 	for i, o := range operator.objects {
 		// A generator for each object keeps the log the same however it is cut into calls of Until.
 		o.random = rand.New(rand.NewPCG(seed, uint64(i)))
@@ -75,10 +77,16 @@ func (op *Operator) Until(end time.Time) []model.Record {
 		}
 		return strings.Compare(a.Line, b.Line)
 	})
-	count, _ := slices.BinarySearchFunc(op.pending, end, func(r model.Record, end time.Time) int { return r.Time.Compare(end) })
+	count := countBefore(op.pending, end)
 	lines := op.pending[:count:count]
 	op.pending = slices.Clone(op.pending[count:])
 	return lines
+}
+
+// countBefore counts the records, which are in order, that come before end.
+func countBefore(records []model.Record, end time.Time) int {
+	count, _ := slices.BinarySearchFunc(records, end, func(r model.Record, end time.Time) int { return r.Time.Compare(end) })
+	return count
 }
 
 // Run delivers the log so far, and then each second's lines, until ctx ends.

@@ -65,12 +65,20 @@ func (s *Shipper) Close() error { return s.conn.Close() }
 
 // encode writes [tag, [[time, record]…], {chunk: id}] to s.message.
 func (s *Shipper) encode(id string, records []model.Record) {
-	pod := msgp.AppendMapStrStr(nil, map[string]string{
+	metadata := map[string]string{
 		"namespace_name": s.source.Namespace,
 		"pod_name":       s.source.Pod,
 		"container_name": s.source.Container,
 		"docker_id":      s.source.ContainerID,
-	})
+	}
+	options := map[string]string{"chunk": id}
+	if s.source.Image != "" {
+		metadata["container_image"] = s.source.Image
+	}
+	if s.source.Cluster != "" {
+		options["cluster"] = s.source.Cluster
+	}
+	pod := msgp.AppendMapStrStr(nil, metadata)
 	b := msgp.AppendArrayHeader(s.message[:0], 3)
 	b = msgp.AppendString(b, "kube.var.log.containers."+kubeletName(s.source))
 	b = msgp.AppendArrayHeader(b, uint32(len(records)))
@@ -80,7 +88,7 @@ func (s *Shipper) encode(id string, records []model.Record) {
 		b = msgp.AppendString(msgp.AppendString(b, "log"), record.Line)
 		b = append(msgp.AppendString(b, "kubernetes"), pod...)
 	}
-	s.message = msgp.AppendMapStrStr(b, map[string]string{"chunk": id})
+	s.message = msgp.AppendMapStrStr(b, options)
 }
 
 // appendEventTime writes Forward's time: extension 0, with seconds and nanoseconds.
