@@ -10,11 +10,37 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
+
+func linesWith(log []model.Record, texts ...string) int {
+	for _, text := range texts {
+		log = filter(log, func(r model.Record) bool { return strings.Contains(r.Line, text) })
+	}
+	return len(log)
+}
+
+func TestObjectSeriesAreBoundedAndKeepTheLoops(t *testing.T) {
+	var operators []model.Operator
+	for i := range 2 * maxObjectSeries {
+		polled := model.Activity{Object: model.Object{Name: "polled"}, Passes: 1000}
+		operators = append(operators, model.Operator{Name: fmt.Sprint("ops/", i), Busiest: []model.Activity{polled, polled}})
+	}
+	operators[0].Fastest = []model.Activity{
+		{Object: model.Object{Name: "looping"}, Passes: 200, PerMinute: 20, ThresholdPerMinute: 15},
+		{Object: model.Object{Name: "calm"}, Passes: 20, PerMinute: 2, ThresholdPerMinute: 15},
+	}
+	m := newEngineMetrics(prometheus.NewRegistry())
+	m.showOperators(m.add(), operators, engine.Stats{})
+	served, err := testutil.CollectAndFormat(m, expfmt.TypeTextPlain, "loopwatch_object_reconciles_total")
+	if series := string(served); err != nil || strings.Count(series, "{") != maxObjectSeries || !strings.Contains(series, "looping") || strings.Contains(series, "calm") {
+		t.Errorf("%v: %.500s", err, series)
+	}
+}
 
 func TestMetricsAreRightAndDocumented(t *testing.T) {
 	t.Parallel()
@@ -30,12 +56,16 @@ func TestMetricsAreRightAndDocumented(t *testing.T) {
 		"loopwatch_records_processed_total":                       float64(len(log) + 1),
 		"loopwatch_records_skipped_total":                         1,
 		"loopwatch_operators":                                     1,
-		"loopwatch_tracked_objects":                               float64(operator.Objects() + 1),
+		"loopwatch_tracked_objects":                               float64(operator.Objects() + 2), // with the operator, and its kind as a whole
 		"loopwatch_operator_lines_total" + labels:                 float64(len(log)),
 		"loopwatch_operator_passes_visible" + labels:              1,
 		"loopwatch_operator_last_line_timestamp_seconds" + labels: float64(log[len(log)-1].Time.UnixMilli()) / 1000,
 		`loopwatch_alert_firing{cluster="",detector="stuck-error",kind="Database",name="warehouse",object_namespace="analytics"`: 1,
-		`loopwatch_build_info{version="v-test"}`: 1,
+		`loopwatch_reconciles_total{controller="database",operator="databases/database-operator"}`:                               float64(linesWith(log, "Reconciling Database")),
+		`loopwatch_reconcile_failures_total{controller="database",`:                                                              float64(linesWith(log, "Reconciler error")),
+		`loopwatch_object_reconciles_total{kind="Database",name="orders"`:                                                        float64(linesWith(log, "Reconciling Database", `"orders"`)),
+		`loopwatch_alert_occurrences_total{cluster="",detector="stuck-error",kind="Database",name="warehouse"`:                   float64(linesWith(log, "Reconciler error", `"warehouse"`)),
+		`loopwatch_build_info{version="v-test"}`:                                                                                 1,
 	} {
 		r.await(fmt.Sprint(series, " to be ", want), func() bool { return r.metric(series) == want })
 	}
