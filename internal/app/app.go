@@ -36,13 +36,12 @@ type App struct {
 	opts     Options
 	log      *slog.Logger
 	registry *prometheus.Registry
-	// gateMetrics is the part of registry that the page reads refusals from.
-	gateMetrics *prometheus.Registry
 
 	rules    *ruleBook
 	machines *machines
 	clusters *clusterMetrics
 	gate     *ingest.Gate
+	intake   *intake
 	guards   guards
 	forward  *forward.Server    // nil when that input is off
 	follower *lokipull.Follower // likewise
@@ -73,9 +72,9 @@ func New(cfg config.Config, opts Options) (*App, error) {
 
 func prepare(cfg config.Config, opts Options) (*App, error) {
 	a := &App{cfg: cfg, opts: opts, log: opts.Logger, registry: newRegistry(opts.Version)}
-	a.gateMetrics = prometheus.NewRegistry()
-	a.gate = ingest.NewGate(cfg.Limits, a.gateMetrics, a.log)
-	a.registry.MustRegister(a.gateMetrics)
+	gateMetrics := prometheus.NewRegistry()
+	a.gate = ingest.NewGate(cfg.Limits, gateMetrics, a.log)
+	a.registry.MustRegister(gateMetrics)
 
 	var rulesErr, guardsErr, forwardErr, followerErr error
 	a.rules, rulesErr = newRuleBook(cfg.Rules, a.registry)
@@ -84,6 +83,7 @@ func prepare(cfg config.Config, opts Options) (*App, error) {
 	}
 	a.machines = newMachines(cfg, a.rules, source.NewDoor(operatorRegistry{a}), a.registry, a.log)
 	a.clusters = newClusterMetrics(a.registry, viewer{a}.dismissed)
+	a.intake = newIntake(a.machines.door, maxIntakeBytes(cfg.NATS.StorageBytes), gateMetrics, a.machines.metrics.evictions)
 	a.guards, guardsErr = loadGuards(cfg.HTTP)
 	if cfg.Forward.Addr != "" {
 		a.forward, forwardErr = forward.NewServer(cfg.Forward, store{a}, a.gate, a.log)
@@ -115,6 +115,10 @@ func (a *App) Run(ctx context.Context) error {
 	if a.forward != nil {
 		inputs.Go(func() error { return a.forward.Serve(serving, a.forwardListener) })
 	}
+	inputs.Go(func() error {
+		a.shareIntake(serving, b)
+		return nil
+	})
 	a.announce(b)
 	defer context.AfterFunc(ctx, func() { a.log.Info("stopping: finishing requests and saving state") })()
 

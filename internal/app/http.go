@@ -111,12 +111,10 @@ func (a *App) routes() http.Handler {
 		ErrorLog:      slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
 		ErrorHandling: promhttp.ContinueOnError,
 	})))
-	guarded.Handle("GET /", a.guards.ui.Require(web.New(pageSource{viewer{a}}, web.Options{
-		HTTPAddr: a.HTTPAddr(), ForwardAddr: a.ForwardAddr(), Version: a.opts.Version,
-		SharedKey: a.cfg.Forward.SharedKey != "" || a.cfg.Forward.SharedKeyFile != "", Users: len(a.cfg.Forward.Users) > 0,
-		Refusals: a.refusals,
-	})))
-
+	page := a.guards.ui.Require(web.New(pageSource{viewer{a}}, a.pageOptions()))
+	for _, route := range append(web.FormRoutes(), "GET /") {
+		guarded.Handle(route, page)
+	}
 	web.MountSilenceAPI(guarded, viewer{a}, a.writeGuard(), a.guards.ui.Require)
 	guarded.Handle("POST /api/v1/dismissals", a.guards.ui.Require(web.DismissalHandler(viewer{a}, a.writeGuard())))
 
@@ -126,26 +124,6 @@ func (a *App) routes() http.Handler {
 	// Without the check of origin, any web page that the user opens could post logs to loopback.
 	mux.Handle("/", a.guards.requireCertificate(http.NewCrossOriginProtection().Handler(guarded)))
 	return mux
-}
-
-// refusals reads the gate's counters of refused input.
-func (a *App) refusals() (all []web.Refusal) {
-	families, _ := a.gateMetrics.Gather() // plain counters and gauges cannot fail
-	for _, family := range families {
-		if family.GetName() != "loopwatch_ingest_refused_total" {
-			continue
-		}
-		for _, series := range family.GetMetric() {
-			labels := map[string]string{}
-			for _, label := range series.GetLabel() {
-				labels[label.GetName()] = label.GetValue()
-			}
-			if count := int64(series.GetCounter().GetValue()); count > 0 {
-				all = append(all, web.Refusal{Input: labels["input"], Reason: labels["reason"], Count: count})
-			}
-		}
-	}
-	return all
 }
 
 // probe answers with the result of check, or with whileStarting until there is a bus to check.

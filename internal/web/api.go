@@ -2,7 +2,6 @@ package web
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,102 +10,149 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/loopwatch/loopwatch/internal/markdown"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
 // badRequest is a mistake in a request, as against a failure to read the source.
 type badRequest struct{ error }
 
-var errNoSuchAlert = errors.New("no alert has this id; a resolved one is listed for a day")
+// notFound is a request for something that is not there.
+type notFound struct{ error }
 
-// respond answers with what read returns, or with the cause of its failure.
-// An array has no room to say that it is incomplete, so a header does.
-func respond[T any](read func(*http.Request) (T, error), write func(io.Writer, T) error, gap func() string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		body, err := read(r)
-		w.Header().Set("Content-Type", "application/json")
-		if gap := gap(); gap != "" {
-			w.Header().Set("Loopwatch-Incomplete", gap)
-		}
-		// Writing fails only when the client has gone.
-		if err != nil {
-			w.WriteHeader(statusOf(err))
-			_ = writeValue(w, map[string]string{"error": err.Error()})
-			return
-		}
-		_ = write(w, body)
+var (
+	errNoSuchAlert = notFound{errors.New("no alert has this id; it may have been withdrawn, or have left the history")}
+	errNoSuchRoute = notFound{errors.New("the API has no such path; it has /api/v1/alerts, history, operators, skipped, silences and sinks")}
+)
+
+// endpoint writes an answer of the API, or returns an error before it has written anything.
+type endpoint func(http.ResponseWriter, *http.Request) error
+
+func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if err := e(w, r); err != nil {
+		w.WriteHeader(statusOf(err))
+		writeValue(w, map[string]string{"error": err.Error()})
 	}
-}
-
-func writeValue[T any](w io.Writer, value T) error { return json.NewEncoder(w).Encode(value) }
-
-// writeArray encodes one item at a time, so that a long list is never held in memory as JSON.
-func writeArray[T any](w io.Writer, items []T) error {
-	// After a failed write, out refuses the rest and Flush reports it.
-	out, separator := bufio.NewWriter(w), ""
-	fmt.Fprint(out, "[")
-	for _, item := range items {
-		encoded, err := json.Marshal(item)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(out, "%s%s", separator, encoded)
-		separator = ","
-	}
-	fmt.Fprintln(out, "]")
-	return out.Flush()
 }
 
 func statusOf(err error) int {
 	switch {
 	case errors.As(err, &badRequest{}):
 		return http.StatusBadRequest
-	case errors.Is(err, errNoSuchAlert):
+	case errors.As(err, &notFound{}):
 		return http.StatusNotFound
 	}
 	return http.StatusServiceUnavailable
 }
 
-// list answers with what read returns as a JSON array.
-func list[T any](read func(context.Context) ([]T, error), gap func() string) http.HandlerFunc {
-	return respond(func(r *http.Request) ([]T, error) { return read(r.Context()) }, writeArray, gap)
+// markIncomplete says in a header what an answer lacks, since an array has no room for that.
+func markIncomplete(w http.ResponseWriter, gap string) {
+	if gap != "" {
+		w.Header().Set("Loopwatch-Incomplete", gap)
+	}
 }
 
-// listAlerts returns the alerts that pass the query's filters: the firing ones first, then the newest.
-func (s *server) listAlerts(r *http.Request) ([]*model.Alert, error) {
-	query := r.URL.Query()
-	for _, status := range query["status"] {
-		if !slices.Contains([]model.Status{"", model.Firing, model.Resolved}, model.Status(status)) {
-			return nil, badRequest{fmt.Errorf("status: %q is no status; use firing or resolved", status)}
-		}
+// fromSnapshot makes an endpoint that answers from a snapshot.
+func (s *server) fromSnapshot(answer func(http.ResponseWriter, *http.Request, *snapshot) error) endpoint {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		return s.snapshots.read(r.Context(), func(snap *snapshot) error {
+			markIncomplete(w, snap.gap)
+			return answer(w, r, snap)
+		})
 	}
-	// A filter that is given several times passes any of its values, and an empty one passes everything.
-	passes := func(filter, value string) bool {
-		return query.Get(filter) == "" || slices.Contains(query[filter], value)
-	}
-	all, err := s.source.Alerts(r.Context())
-	var alerts []*model.Alert
-	for i := range all {
-		if a := &all[i]; passes("cluster", a.Cluster) && passes("status", string(a.Status)) && (!a.Advice || query.Get("advice") == "true") {
-			alerts = append(alerts, a)
-		}
-	}
-	slices.SortFunc(alerts, func(a, b *model.Alert) int {
-		return cmp.Or(trueFirst(a.Status == model.Firing, b.Status == model.Firing), b.FiredAt.Compare(a.FiredAt), cmp.Compare(a.ID, b.ID))
-	})
-	return alerts, err
 }
 
-func (s *server) getAlert(r *http.Request) (model.Alert, error) {
-	alerts, err := s.source.Alerts(r.Context())
+// list makes an endpoint that answers with what read returns. gap is nil where that is never incomplete.
+func list[T any](read func(context.Context) ([]T, error), gap func() string) endpoint {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		items, err := read(r.Context())
+		if err != nil {
+			return err
+		}
+		if gap != nil {
+			markIncomplete(w, gap())
+		}
+		writeArray(w, items)
+		return nil
+	}
+}
+
+// writeValue fails only when the client has gone, and then there is nobody to tell.
+func writeValue(w io.Writer, value any) { _ = json.NewEncoder(w).Encode(value) }
+
+// writeArray encodes one item at a time, so that a long list is never held in memory as JSON.
+func writeArray[T any](w io.Writer, items []T) {
+	out, separator := bufio.NewWriter(w), ""
+	fmt.Fprint(out, "[")
+	for _, item := range items {
+		encoded, err := json.Marshal(item)
+		if err == nil {
+			_, err = fmt.Fprintf(out, "%s%s", separator, encoded)
+		}
+		if err != nil {
+			return // The array stays open, so that no client takes a part for the whole.
+		}
+		separator = ","
+	}
+	fmt.Fprintln(out, "]")
+	_ = out.Flush()
+}
+
+func listAlerts(w http.ResponseWriter, r *http.Request, snap *snapshot) error {
+	query, err := parseAlertQuery(r.URL.RawQuery)
 	if err != nil {
-		return model.Alert{}, err
+		return badRequest{err}
 	}
-	at := slices.IndexFunc(alerts, func(a model.Alert) bool { return a.ID == r.PathValue("id") })
-	if at < 0 {
-		return model.Alert{}, errNoSuchAlert
+	alerts, next, err := query.run(snap.newestFirst())
+	if err != nil {
+		return badRequest{err}
 	}
-	return alerts[at], nil
+	if next != "" {
+		w.Header().Set("Link", "<alerts?"+next+`>; rel="next"`)
+	}
+	writeArray(w, alerts)
+	return nil
 }
 
-func firing(a model.Alert) bool { return a.Status == model.Firing }
+func (s *server) getAlert(w http.ResponseWriter, r *http.Request, snap *snapshot) (err error) {
+	asked := func(a model.Alert) bool { return a.ID == r.PathValue("id") }
+	alerts := snap.alerts
+	if !slices.ContainsFunc(alerts, asked) {
+		if alerts, err = s.source.PastAlerts(r.Context(), r.PathValue("id")); err != nil {
+			return fmt.Errorf("reading the history: %w", err)
+		}
+	}
+	at := slices.IndexFunc(alerts, asked)
+	if at < 0 {
+		return errNoSuchAlert
+	}
+	writeValue(w, &alerts[at])
+	return nil
+}
+
+// getMarkdown answers with the alert's whole incident.
+func (s *server) getMarkdown(w http.ResponseWriter, r *http.Request, snap *snapshot) error {
+	in, shown, err := s.locate(r.Context(), snap.picture(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
+	fmt.Fprint(w, markdown.Incident(&in.Incident, shown))
+	return nil
+}
+
+func (s *server) pastIncidents(ctx context.Context) ([]model.PastIncident, error) {
+	history, err := s.source.History(ctx)
+	return history.Incidents, err
+}
+
+func listOperators(w http.ResponseWriter, _ *http.Request, snap *snapshot) error {
+	writeArray(w, snap.operators)
+	return nil
+}
+
+func (s *server) listSkipped(w http.ResponseWriter, r *http.Request, snap *snapshot) error {
+	writeArray(w, stillSkipped(s.opts.Intake(r.Context()).Skipped, snap.operators))
+	return nil
+}

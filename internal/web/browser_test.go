@@ -1,208 +1,239 @@
 package web
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/emulation"
-	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/testing/browsertest"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder in which to save a picture of each view")
 
-// browser is one tab of Chromium.
-type browser struct {
-	t   *testing.T
-	ctx context.Context
-}
-
-// startChromium opens a tab in which every page lists its errors in window.faults.
-func startChromium(t *testing.T) context.Context {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("starts a browser")
-	}
-	var program string
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			program = path
-			break
-		}
-	}
-	if program == "" {
-		t.Skip("Chromium is not on PATH")
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(program),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	_, err := chromedp.Call(ctx, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: `
-		window.faults = [];
-		addEventListener("securitypolicyviolation", e => faults.push(e.violatedDirective));
-		addEventListener("unhandledrejection", e => faults.push(String(e.reason)));
-		addEventListener("error", e => faults.push(e.message ?? e.target.outerHTML), true);`})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return ctx
-}
-
-func (b browser) must(err error) {
-	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
-	}
-}
-
-func (b browser) run(actions ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	b.must(chromedp.Do(b.ctx, actions...))
-}
-
-// eval gives the value of a JavaScript expression, once any promise is kept, as text.
-func (b browser) eval(expression string) string {
-	b.t.Helper()
-	script := fmt.Sprintf("(async $ => String(await (%s)))(s => document.querySelector(s))", expression)
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script, chromedp.EvalAwaitPromise))
-	b.must(err)
-	return value
-}
-
-func (b browser) expect(expression, want string) {
-	b.t.Helper()
-	if got := b.eval(expression); got != want {
-		b.t.Errorf("%s: %s = %q, want %q", b.eval("location"), expression, got, want)
-	}
-}
-
 // serve puts the page under a prefix, as a proxy might, which only relative links survive.
-func serve(t *testing.T, source Source) string {
+func serve(t *testing.T, source *fakeSource) string {
 	server := httptest.NewServer(http.StripPrefix("/proxy", handler(source)))
 	t.Cleanup(server.Close)
 	return server.URL + "/proxy"
 }
 
-func TestInChromium(t *testing.T) {
-	ctx := startChromium(t)
-	for name, test := range map[string]func(browser){
-		"every view fits both themes and a phone": testViews,
-		"links lead from view to view":            testLinks,
-		"a refresh keeps the reader's place":      testRefresh,
-		"a refresh equals a reload":               testRefreshEqualsReload,
-	} {
-		t.Run(name, func(t *testing.T) { test(browser{t, ctx}) })
-	}
+func withoutTrust(address string) string {
+	return strings.Replace(address, "127.0.0.1", browsertest.PlainHost, 1)
 }
 
-func testViews(b browser) {
-	busy, empty, evil := serve(b.t, troubled()), serve(b.t, &fakeSource{}), serve(b.t, hostile())
+func TestInChromium(t *testing.T) {
+	b := browsertest.Start(t)
+	b.Subtest("every view fits both themes and a phone", testViews)
+	b.Subtest("links lead from view to view", testLinks)
+	b.Subtest("a refresh pauses for a selection, and says when it fails", testRefresh)
+	b.Subtest("a refresh equals a reload", testRefreshEqualsReload)
+	b.Subtest("a row keeps the focus while others come and go", testFocusedRow)
+	b.Subtest("an alert settles while its details are open and a row has the focus", testSettlingAlert)
+	b.Subtest("commands and Markdown are copied from the keyboard", testCopy)
+	b.Subtest("a retired cluster is dismissed", testDismissal)
+	b.Subtest("a form works under a prefix and without TLS, and outlasts a refresh", testForm)
+}
+
+func testViews(b browsertest.Browser) {
+	busy, empty, evil := serve(b.T, troubled()), serve(b.T, &fakeSource{}), serve(b.T, hostile())
 	for name, address := range map[string]string{
-		"overview": busy + "/", "incident": busy + "/alerts/loop", "many": busy + "/alerts/cert-0003",
-		"operators": busy + "/operators", "sinks": busy + "/sinks", "gone": busy + "/alerts/x", "empty": empty + "/",
-		"hostile-overview": evil + "/?q=%22%3E%3Cscript%3E", "hostile-incident": evil + "/alerts/hostile",
-		"hostile-operators": evil + "/operators", "hostile-sinks": evil + "/sinks",
+		"overview": busy + "/", "incident": busy + "/alerts/loop#silence", "many": busy + "/alerts/cert-0003", "history": busy + "/history",
+		"fleet": busy + "/fleet", "operators": busy + "/operators", "skipped": busy + "/skipped", "silences": busy + "/silences#silence",
+		"sinks": busy + "/sinks", "gone": busy + "/alerts/x", "empty": empty + "/",
+		"hostile-overview": evil + "/?q=%22%3E%3Cscript%3E", "hostile-incident": evil + "/alerts/hostile", "hostile-fleet": evil + "/fleet",
+		"hostile-operators": evil + "/operators", "hostile-skipped": evil + "/skipped", "hostile-silences": evil + "/silences", "hostile-sinks": evil + "/sinks",
 	} {
-		b.run(chromedp.Navigate(address))
-		for theme, background := range map[string]string{"light": "rgb(245, 246, 248)", "dark": "rgb(14, 17, 22)"} {
-			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
-				emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}})
-			b.must(err)
-			b.expect("getComputedStyle(document.body).backgroundColor", background)
-			for _, width := range []int64{1200, 360} {
-				b.run(chromedp.EmulateViewport(width, 700))
-				b.expect("document.documentElement.scrollWidth", fmt.Sprint(width))
-				b.photograph(fmt.Sprintf("%s-%s-%d.png", name, theme, width))
+		b.Open(address)
+		for _, look := range []struct {
+			theme, background string
+			width             int64
+		}{{"light", "rgb(245, 246, 248)", 1200}, {"dark", "rgb(14, 17, 22)", 360}} {
+			b.SetTheme(look.theme)
+			b.Resize(look.width, 700)
+			b.Expect("[getComputedStyle(document.body).backgroundColor, document.documentElement.scrollWidth]", fmt.Sprintf("%s,%d", look.background, look.width))
+			if *screenshots != "" {
+				if err := os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, look.width)), b.Screenshot(), 0o644); err != nil {
+					b.T.Fatal(err)
+				}
 			}
 		}
-		b.expect(`[window.hacked, $("main script, main img, [href^=javascript]"), ...faults].join("")`, "")
+		b.Expect(`[window.hacked, $("main script, main img, [href^=javascript]"), ...faults].join("")`, "")
+		b.Expect(`[...document.querySelectorAll("[id]")].map(e => e.id).filter((id, at, all) => all.indexOf(id) < at)`, "")
 		if strings.HasPrefix(name, "hostile") {
-			b.expect(`$("main").innerText.includes("<script>window.hacked=1</script>")`, "true")
+			b.Expect(`$("main").innerText.includes("<script>window.hacked=1</script>")`, "true")
 		}
 	}
+	b.Resize(1200, 700)
 }
 
-func (b browser) photograph(name string) {
-	if *screenshots == "" {
-		return
-	}
-	png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-	b.must(err)
-	b.must(os.WriteFile(filepath.Join(*screenshots, name), png, 0o644))
-}
-
-func testLinks(b browser) {
+func testLinks(b browsertest.Browser) {
 	const fight = "Create-delete churn, value flap and reconcile loop on Scaler shop/orders and 1 related object"
-	b.run(chromedp.EmulateViewport(1200, 700), chromedp.Navigate(serve(b.t, troubled())+"/"))
+	b.Open(serve(b.T, troubled()) + "/no/such/page")
 	for _, step := range []struct{ click, heading string }{
+		{`.verdict a`, "2 incidents firing"},
 		{`a[href="alerts/rival"]`, fight},
 		{`.notice.critical a`, fight},
-		{`.verdict a`, "Operators"},
-		{`a.chip`, "2 incidents firing"},
+		{`article a[href*=operators]`, "Operators"},
+		{`#state-skipped`, "Workloads passed over"},
+		{`#tab-fleet`, "Fleet"},
+		{`#clusters a`, "2 incidents firing in (no name)"},
+		{`#to-history`, "History"},
+		{`a[href="alerts/past"]`, "Stuck error on Queue mq/old"},
+		{`#brand`, "2 incidents firing"},
 		{`#failing a`, "Sinks"},
 	} {
-		_, err := chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS(step.click)))
-		b.must(err)
-		b.expect(`$("h1").textContent`, step.heading)
+		b.Follow(step.click)
+		b.Expect(`$("h1").textContent`, step.heading)
 	}
 }
 
-func testRefresh(b browser) {
+func testRefresh(b browsertest.Browser) {
 	source := troubled()
 	setSummary := func(summary string) {
-		alerts := troubled().alerts
-		for i := range alerts {
-			alerts[i].Summary = summary
-		}
-		source.change(func() { source.alerts = alerts })
+		source.changeAlerts(func(a *model.Alert) { a.Summary = summary })
 	}
-	b.run(chromedp.EmulateViewport(1200, 500), chromedp.Navigate(serve(b.t, source)+"/alerts/loop"))
-	b.eval(`$("details").open = true, scrollTo(0, 400)`)
+	const heading = `$("article h2")`
+	b.Resize(1200, 500)
+	b.Open(serve(b.T, source) + "/alerts/loop")
+	b.Eval(`$("details").open = true, scrollTo(0, 400)`)
 	setSummary("first")
-	// This once, the page's own timer does the work.
-	b.eval(`new Promise(done => setInterval(() => $("h2").textContent == "first" && done(), 20))`)
-	b.expect(`[scrollY, $("details").open]`, "400,true")
+	b.Await(heading + `.textContent == "first"`) // This once, the page's own timer does the work.
+	b.Expect(`[scrollY, $("details").open]`, "400,true")
 
-	b.eval(`getSelection().selectAllChildren($("h2"))`)
+	b.Eval(`getSelection().selectAllChildren(` + heading + `)`)
 	setSummary("second")
-	b.eval("refresh()")
-	b.expect(`[getSelection(), $(".freshness").innerText]`, "first,Paused while text is selected")
-	b.eval("getSelection().empty(), refresh()")
-	b.expect(`[$("h2").textContent, $(".if-stale").checkVisibility()]`, "second,false")
+	b.Eval("refresh()")
+	b.Expect(`[getSelection(), (box => box.height > 0 && box.top > 0 && box.bottom < innerHeight)($(".if-paused").getBoundingClientRect())]`, "first,true")
+	b.Eval("getSelection().empty(), refresh()")
+	b.Expect(`[`+heading+`.textContent, $(".if-paused").checkVisibility(), $(".if-stale").checkVisibility()]`, "second,false,false")
 
 	source.change(func() { source.err = errors.New("no responders") })
-	b.eval("refresh()")
-	b.expect(`[$("h2").textContent, $(".if-stale").checkVisibility(), ...faults]`, "second,true")
+	b.Eval("refresh()")
+	b.Expect(`[`+heading+`.textContent, $(".if-stale").checkVisibility(), ...faults]`, "second,true")
 }
 
-func testRefreshEqualsReload(b browser) {
+func testRefreshEqualsReload(b browsertest.Browser) {
 	source := &fakeSource{}
-	b.run(chromedp.Navigate(serve(b.t, source) + "/"))
+	b.Open(serve(b.T, source) + "/")
 	become := func(alerts []model.Alert, sinks []model.SinkHealth) {
 		source.change(func() { source.alerts, source.operators, source.sinks = alerts, troubled().operators, sinks })
-		b.eval("refresh()")
-		b.expect("fetchPage().then(fresh => fresh.body.isEqualNode(document.body) && fresh.title == document.title)", "true")
+		b.Eval("refresh()")
+		b.Expect("fetchPage().then(fresh => fresh.body.isEqualNode(document.body) && fresh.title == document.title)", "true")
 	}
 	become(failingAlike(1), nil)
-	b.run(chromedp.SendKeys(chromedp.CSS("input"), "half a wor"))
+	b.Type("input", "half a wor")
 	become(troubled().alerts, troubled().sinks)
 	become(crowded(60).alerts, nil)
-	b.expect("document.activeElement.value", "half a wor")
+	b.Expect("document.activeElement.value", "half a wor")
 	become(nil, nil)
+}
+
+// place is what has the focus, and where on the screen it is.
+const place = `[document.activeElement.getAttribute("href"), Math.round(document.activeElement.getBoundingClientRect().top)]`
+
+func testFocusedRow(b browsertest.Browser) {
+	source := crowded(20)
+	source.alerts = source.alerts[:20]
+	b.Resize(1200, 300)
+	b.Open(serve(b.T, source) + "/")
+	b.Eval(`$('a[href="alerts/cert-0012"]').focus()`)
+	before := b.Eval(place)
+	for _, ending := range [][]string{{"cert-0001", "cert-0005", "cert-0017"}, {"cert-0012"}} {
+		source.changeAlerts(func(a *model.Alert) {
+			if slices.Contains(ending, a.ID) {
+				settle(a)
+			}
+		})
+		b.Eval("refresh()")
+		b.Expect(`document.activeElement.getAttribute("href")`, "alerts/cert-0012")
+		if len(ending) > 1 {
+			b.Expect(place, before)
+		}
+	}
+	b.Expect(`[document.activeElement.closest("section").id, (box => box.top >= 0 && box.bottom <= innerHeight)(document.activeElement.getBoundingClientRect())]`, "lately,true")
+	b.Press(kb.Enter)
+	b.WaitFor("article")
+	b.Expect(`$("h1").textContent`, "Stuck error on Certificate team-0012/ingress-tls")
+}
+
+func testSettlingAlert(b browsertest.Browser) {
+	source := &fakeSource{alerts: failingAlike(30)}
+	source.changeAlerts(func(a *model.Alert) { a.Evidence.Lines = []string{"a line"} })
+	b.Resize(1200, 500)
+	b.Open(serve(b.T, source) + "/alerts/cert-0004")
+	b.Click("summary")
+	b.Eval(`$('a[href="cert-0002"]').focus()`)
+	const order = `[...document.querySelectorAll("#objects a")].map(a => a.textContent)`
+	placeBefore, orderBefore := b.Eval(place), b.Eval(order)
+
+	source.changeAlerts(func(a *model.Alert) {
+		if a.ID <= "cert-0004" {
+			settle(a)
+		}
+	})
+	b.Eval("refresh()")
+	b.Expect(`[$("article .notice.good strong").textContent, $("details").open, document.activeElement.closest("tr").cells[1].innerText, ...faults]`, "Settled.,true,settled")
+	b.Expect(place, placeBefore)
+	b.Expect(order, orderBefore)
+}
+
+func testCopy(b browsertest.Browser) {
+	address := serve(b.T, troubled())
+	for _, address := range []string{address, withoutTrust(address)} {
+		for selector, want := range map[string]string{
+			"#next-loop .copy": "kubectl get database orders -n shop -o yaml --watch",
+			"#markdown":        "# Create-delete churn",
+		} {
+			b.Open(address + "/alerts/loop#silence")
+			b.Type(selector, kb.Enter)
+			b.Await(`$("#toast").textContent`)
+			b.Expect(`$("#toast").textContent`, "Copied")
+			b.Click("#comment")
+			b.Press("v", chromedp.ModifierCtrl)
+			if pasted := b.Eval(`$("#comment").value`); !strings.HasPrefix(pasted, want) {
+				b.T.Errorf("%s at %s copied %q, want %q", selector, address, pasted, want)
+			}
+		}
+	}
+}
+
+func testForm(b browsertest.Browser) {
+	source := troubled()
+	address := withoutTrust(serve(b.T, source))
+	b.Open(address + "/alerts/loop#silence")
+	b.Type("#comment", "known")
+	b.Type("#author", "ana")
+	b.Eval("refresh()")
+	b.Follow("#for-7d")
+	b.Expect(`[location, $("#silence").checkVisibility()]`, address+"/alerts/loop,false")
+	want := model.SilenceRequest{Match: model.SilenceMatch{Incident: "loop"}, Duration: "7d", Author: "ana", Comment: "known"}
+	source.change(func() {
+		if !slices.Equal(source.requests, []model.SilenceRequest{want}) {
+			b.T.Errorf("the requests are %+v, want %+v", source.requests, want)
+		}
+	})
+}
+
+func testDismissal(b browsertest.Browser) {
+	source := darkCluster()
+	b.Open(serve(b.T, source) + "/fleet")
+	b.Follow("#stopped-eu")
+	b.Follow("#dismiss-stopped")
+	b.Expect(`$("h1").textContent`, "Logs stopped in cluster eu")
+	source.change(func() {
+		if !slices.Equal(source.dismissed, []string{"eu/*"}) {
+			b.T.Errorf("dismissed %q", source.dismissed)
+		}
+	})
 }

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -27,17 +29,40 @@ func paginate[T any](items []T, query url.Values, key string) portion[T] {
 		if to < 1 || to > pages {
 			return ""
 		}
-		other := url.Values{key: {strconv.Itoa(to)}}
-		if search := query.Get("q"); search != "" {
-			other.Set("q", search)
-		}
-		return "?" + other.Encode() + "#" + key
+		return encodeQuery(filters(query), []string{key, strconv.Itoa(to)}) + "#" + key
 	}
 	from, to := (number-1)*pageSize, min(number*pageSize, len(items))
 	return portion[T]{
 		Items: items[from:to], First: from + 1, Last: to, Total: len(items),
 		Previous: link(number - 1), Next: link(number + 1),
 	}
+}
+
+// filters returns the parameters that say what a view lists, without those that say which page of it.
+func filters(query url.Values) url.Values {
+	kept := url.Values{}
+	for _, key := range []string{"q", "cluster", "state", "sort"} {
+		kept.Set(key, query.Get(key))
+	}
+	return kept
+}
+
+// encodeQuery sets pairs of key and value in query, and returns what is not empty, with its question mark.
+func encodeQuery(query url.Values, pairs []string) string {
+	for pair := range slices.Chunk(pairs, 2) {
+		query.Set(pair[0], pair[1])
+	}
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	return "?" + query.Encode()
+}
+
+func count[T any](items []T, holds func(T) bool) (n int) {
+	for _, item := range items {
+		if holds(item) {
+			n++
+		}
+	}
+	return n
 }
 
 // filter returns a new slice of the items to keep.

@@ -2,22 +2,22 @@ package web
 
 import (
 	"fmt"
-	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// staleAfter is how old the newest line may be before the page stops saying that all is well.
-const staleAfter = time.Hour
+// maxLately is how many of the incidents that are over the overview shows. The history has all.
+const maxLately = 5
 
 type overview struct {
-	Verdict        verdict
-	Firing, Lately portion[*incident]
-	Advice         portion[model.Alert]
+	Verdict                  verdict
+	Firing, Silenced, Advice portion[*incident]
+	Lately                   []*incident
+	// Over counts the incidents in the history that the filter passes.
+	Over int
 	// Setup is set until the first operator is seen.
 	Setup *setup
 }
@@ -25,23 +25,23 @@ type overview struct {
 // verdict is the page's headline.
 type verdict struct{ Tone, Headline, Detail string }
 
-func overviewPage(st state, r *http.Request) page {
-	found := find(st.Incidents, search(r))
-	firingNow := filter(found, (*incident).Live)
+func overviewPage(st *state, r *http.Request) page {
+	over := find(st.Over, st.Search)
 	body := overview{
-		Verdict: judge(st),
-		Firing:  paginate(firingNow, r.URL.Query(), "firing"),
-		Lately:  paginate(found[len(firingNow):], r.URL.Query(), "lately"),
-		Advice:  paginate(st.Advice, r.URL.Query(), "advice"),
+		Verdict:  judge(st),
+		Firing:   paginate(find(st.Firing, st.Search), r.URL.Query(), "firing"),
+		Silenced: paginate(find(st.Silenced, st.Search), r.URL.Query(), "silenced"),
+		Advice:   paginate(find(st.Advice, st.Search), r.URL.Query(), "advice"),
+		Lately:   over[:min(len(over), maxLately)], Over: len(over),
 	}
-	if len(st.Operators) == 0 && len(st.Incidents) == 0 && st.Gap == "" {
-		body.Setup = newSetup(st.Options, r)
+	if len(st.Fleet.Operators)+len(st.Fleet.Firing)+len(st.Fleet.Silenced) == 0 && st.Gap == "" {
+		body.Setup = newSetup(st.Inputs, r)
 	}
 	return page{Name: "overview", Tab: "incidents", Title: body.Verdict.Headline, Body: body}
 }
 
-// judge says "nothing found" only as far as the logs would have shown a fault.
-func judge(st state) verdict {
+// judge says "nothing found" only as far as a fault would have been seen, and told.
+func judge(st *state) verdict {
 	var lines int64
 	var newest time.Time
 	understood := false
@@ -53,61 +53,40 @@ func judge(st state) verdict {
 		}
 	}
 	read := fmt.Sprintf("%s read from %s", text.Count(lines, "lines"), text.Count(int64(len(st.Operators)), "operators"))
+	where := ""
+	if st.Cluster != "" {
+		where = " in " + st.Cluster
+	} else if len(st.Clusters) > 1 {
+		read += " in " + text.Count(int64(len(st.Clusters)), "clusters")
+	}
 	if !newest.IsZero() {
 		read += ", the newest " + ago(st.At.Sub(newest))
 	}
 	read += "."
 
-	switch now := st.Live(); {
-	case len(now) > 0:
-		return verdict{now[0].Tone(), text.Count(int64(len(now)), "incidents") + " firing", read}
+	switch {
+	case len(st.Firing) > 0:
+		return verdict{st.Firing[0].Tone(), text.Count(int64(len(st.Firing)), "incidents") + " firing" + where, read}
 	case st.Gap != "":
 		return verdict{"unseen", "Could not see: part of the picture is missing", read}
+	case len(st.Silenced) > 0:
+		return verdict{"over", text.Count(int64(len(st.Silenced)), "incidents") + " silenced" + where + ", and no other firing", read}
+	case len(st.Operators) == 0 && st.Cluster == "" && len(st.Skipped) > 0:
+		return verdict{"unseen", "Logs arrive, but none from an operator", "Nothing can be found until a workload counts as an operator."}
 	case len(st.Operators) == 0:
-		return verdict{"over", "Waiting for an operator's logs", "Nothing can be found until they arrive."}
+		return verdict{"over", "Waiting for an operator's logs" + where, "Nothing can be found until they arrive."}
 	case !understood:
-		return verdict{"unseen", "Could not see: no log was understood", read}
-	case !newest.IsZero() && st.At.Sub(newest) > staleAfter:
-		return verdict{"unseen", "Could not see: no recent logs", read + " Check that the shipper still sends."}
+		return verdict{"unseen", "Could not see: no log was understood" + where, read}
+	case isStale(newest, st.At):
+		return verdict{"unseen", "Could not see: no recent logs" + where, read + " Check that the shipper still sends."}
+	case len(st.Failing()) > 0:
+		return verdict{"critical", "Nothing firing" + where + ", but alerts are not being delivered", read}
+	case st.CountIn("silent") > 0:
+		return verdict{"unseen", "Could not see: a log fell silent in the middle of a fault" + where, read}
 	case st.Ignored() > 0:
-		return verdict{"over", "Nothing firing, " + text.Count(int64(st.Ignored()), "alerts") + " ignored", read}
-	case len(st.Unseen()) > 0:
-		return verdict{"unseen", "Nothing found in what could be seen", read}
+		return verdict{"over", "Nothing firing" + where + ", " + text.Count(int64(st.Ignored()), "alerts") + " ignored", read}
+	case st.CountIn("blind") > 0 || len(st.RecentLosses()) > 0:
+		return verdict{"unseen", "Nothing found in what could be seen" + where, read}
 	}
-	return verdict{"good", "Nothing found", read + " Every detector can see every operator."}
-}
-
-// setup says where a shipper should send.
-type setup struct {
-	ForwardHost, ForwardPort string
-	IngestURL                string
-	// Loopback is set when no other machine can reach the Forward port.
-	Loopback bool
-	// SharedKey and Users are as in Options.
-	SharedKey, Users bool
-	Refusals         []Refusal
-}
-
-func newSetup(opts Options, r *http.Request) *setup {
-	// A wildcard is no address to send to; the name by which the reader came here is.
-	reachable := func(addr string) (host, port string) {
-		host, port, _ = net.SplitHostPort(addr)
-		if host == "" || net.ParseIP(host).IsUnspecified() {
-			host = (&url.URL{Host: r.Host}).Hostname()
-		}
-		return host, port
-	}
-	s := &setup{IngestURL: "http://" + net.JoinHostPort(reachable(opts.HTTPAddr)) + "/ingest", SharedKey: opts.SharedKey, Users: opts.Users}
-	if opts.Refusals != nil {
-		s.Refusals = opts.Refusals()
-	}
-	if r.TLS != nil {
-		s.IngestURL = "https://" + r.Host + "/ingest"
-	}
-	if opts.ForwardAddr != "" {
-		s.ForwardHost, s.ForwardPort = reachable(opts.ForwardAddr)
-		host, _, _ := net.SplitHostPort(opts.ForwardAddr)
-		s.Loopback = net.ParseIP(host).IsLoopback()
-	}
-	return s
+	return verdict{"good", "Nothing found" + where, read + " Every detector can see every operator."}
 }

@@ -2,68 +2,41 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// state is everything that the page knows at one moment.
+// state is everything that one request for a page knows.
 type state struct {
 	Options
 	At time.Time
-	// Incidents are in the order of urgency.
-	Incidents []*incident
-	// Advice is what goes on and is true, but worth no message.
-	Advice    []model.Alert
-	Operators []model.Operator
-	Sinks     []model.SinkHealth
-	// Gap says what Incidents and Operators lack.
-	Gap string
-}
+	// The embedded picture is that of Cluster, or Fleet if no cluster is asked for.
+	*picture
+	Fleet *picture
+	// Gap says what the pictures lack.
+	Gap     string
+	Sinks   []model.SinkHealth
+	Skipped []skippedRow
+	Losses  []Loss
+	// Silences has the active ones first.
+	Silences []model.Silence
+	// HistoryFull is set while the history is at its size limit, and then reaches back to HistorySince.
+	HistoryFull  bool
+	HistorySince time.Time
 
-func (s *server) read(ctx context.Context) (state, error) {
-	st := state{Options: s.opts, At: s.opts.Now()}
-	alerts, err := s.source.Alerts(ctx)
-	if err != nil {
-		return st, fmt.Errorf("reading the alerts: %w", err)
-	}
-	alerts, advice := model.SplitAdvice(alerts)
-	st.Advice = filter(advice, live)
-	st.Incidents, st.Gap = incidents(alerts), s.source.Gap()
-	if st.Operators, err = s.source.Operators(ctx); err != nil {
-		return st, fmt.Errorf("reading the operators: %w", err)
-	}
-	st.Gap = cmp.Or(st.Gap, s.source.Gap())
-	if st.Sinks, err = s.source.Sinks(ctx); err != nil {
-		return st, fmt.Errorf("reading the sinks: %w", err)
-	}
-	return st, nil
-}
+	// User is the name in the request's credentials. ReadOnly says why it may change nothing, or is nil.
+	User     string
+	ReadOnly error
 
-// Live returns the incidents that go on now.
-func (st state) Live() []*incident { return filter(st.Incidents, (*incident).Live) }
-
-// Unseen returns the operators whose log hides some or all of what they do.
-func (st state) Unseen() []model.Operator {
-	return filter(st.Operators, func(o model.Operator) bool { return o.Visibility != model.VisibilityFull })
-}
-
-// Ignored counts the alerts that would be firing but for an ignore rule.
-func (st state) Ignored() (alerts int) {
-	for _, o := range st.Operators {
-		alerts += o.Ignored
-	}
-	return alerts
-}
-
-// Failing returns the sinks that cannot be reached.
-func (st state) Failing() []model.SinkHealth {
-	return filter(st.Sinks, func(s model.SinkHealth) bool { return s.Failing })
+	// Search is the text by which lists are filtered, and Cluster the one cluster to show.
+	Search, Cluster string
+	Query           url.Values
 }
 
 // page is what a template is given.
@@ -74,37 +47,95 @@ type page struct {
 	Body      any
 	// status is the HTTP status; zero means 200.
 	status int
+	// Still is set for the answer to a form, which cannot be fetched anew.
+	Still bool
 
-	State state
+	State *state
 	// Root leads back to "/". Links are relative so that the page also works
 	// under a proxy's prefix, such as that of kubectl proxy.
 	Root string
-	// Search is the text by which lists are filtered.
-	Search string
 }
 
 // show serves the page that build makes of the present state.
-func (s *server) show(build func(state, *http.Request) page) http.HandlerFunc {
+func (s *server) show(build func(*state, *http.Request) page) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var p page
-		st, err := s.read(r.Context())
-		if err == nil {
-			p = build(st, r)
-		} else {
-			p = page{Name: "unavailable", Title: "Unavailable", Body: err.Error(), status: http.StatusServiceUnavailable}
+		query := r.URL.Query()
+		st := &state{
+			Options: s.opts, At: s.opts.Now(), picture: &picture{}, Fleet: &picture{},
+			Search: strings.TrimSpace(query.Get("q")), Cluster: query.Get("cluster"), Query: query,
+			ReadOnly: s.opts.Writes.Check(r),
 		}
-		p.State, p.Search = st, search(r)
-		p.Root = "./" + strings.Repeat("../", strings.Count(r.URL.EscapedPath(), "/")-1)
-
-		var body bytes.Buffer
-		if err := s.templates.ExecuteTemplate(&body, p.Name, p); err != nil {
-			http.Error(w, "cannot draw the page: "+err.Error(), http.StatusInternalServerError)
-			return
+		st.User, _, _ = r.BasicAuth()
+		err := s.snapshots.read(r.Context(), func(snap *snapshot) error {
+			if err := s.fill(r.Context(), st, snap); err != nil {
+				return err
+			}
+			s.render(w, r, st, build(st, r))
+			return nil
+		})
+		if err != nil {
+			s.render(w, r, st, unavailablePage(err))
 		}
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.WriteHeader(max(p.status, http.StatusOK))
-		_, _ = body.WriteTo(w) // Fails only when the client has gone.
 	}
 }
 
-func search(r *http.Request) string { return strings.TrimSpace(r.URL.Query().Get("q")) }
+func (s *server) fill(ctx context.Context, st *state, snap *snapshot) (err error) {
+	if st.Sinks, err = s.source.Sinks(ctx); err != nil {
+		return fmt.Errorf("reading the sinks: %w", err)
+	}
+	if st.Silences, err = s.source.Silences(ctx); err != nil {
+		return fmt.Errorf("reading the silences: %w", err)
+	}
+	st.At, st.Gap, st.Fleet, st.picture = snap.at, snap.gap, snap.picture(), snap.picture()
+	history, err := snap.history()
+	if err != nil {
+		st.Gap = strings.TrimSpace(st.Gap + " The history could not be read, so older incidents are absent: " + err.Error())
+	}
+	st.HistoryFull, st.HistorySince = history.Full, history.Since
+	intake := s.opts.Intake(ctx)
+	st.Skipped, st.Losses = stillSkipped(intake.Skipped, snap.operators), intake.Losses
+	if st.Cluster != "" {
+		st.picture = snap.pictureOf(st.Cluster)
+		st.Skipped = filter(st.Skipped, func(s skippedRow) bool { return clusterLabel(clusterOf(s.Name)) == st.Cluster })
+	}
+	return nil
+}
+
+func (s *server) render(w http.ResponseWriter, r *http.Request, st *state, p page) {
+	p.State, p.Root = st, rootOf(r)
+	var body bytes.Buffer
+	if err := s.templates.ExecuteTemplate(&body, p.Name, p); err != nil {
+		http.Error(w, "cannot draw the page: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(max(p.status, http.StatusOK))
+	_, _ = body.WriteTo(w) // Fails only when the client has gone.
+}
+
+func rootOf(r *http.Request) string {
+	return "./" + strings.Repeat("../", strings.Count(r.URL.EscapedPath(), "/")-1)
+}
+
+// Link leads to a view of the same cluster. It takes further parameters as pairs of key and value.
+func (p page) Link(path string, pairs ...string) string {
+	return p.Root + path + strings.TrimSuffix(encodeQuery(url.Values{"cluster": {p.State.Cluster}}, pairs), "?")
+}
+
+// With leads to the first page of this view, with some parameters changed. An empty value removes one.
+func (p page) With(pairs ...string) string {
+	return encodeQuery(filters(p.State.Query), pairs)
+}
+
+// Filtered reports whether the lists of this view leave anything out.
+func (p page) Filtered() bool {
+	return p.State.Search != "" || p.State.Cluster != "" || p.State.Query.Get("state") != ""
+}
+
+func unavailablePage(err error) page {
+	return page{Name: "unavailable", Title: "Unavailable", Body: err.Error(), status: http.StatusServiceUnavailable}
+}
+
+func missingPage(*state, *http.Request) page {
+	return page{Name: "no-page", Title: "No such page", status: http.StatusNotFound}
+}

@@ -1,4 +1,4 @@
-// Package web serves loopwatch's read-only page and its JSON API.
+// Package web serves loopwatch's page and its JSON API.
 package web
 
 import (
@@ -12,7 +12,7 @@ import (
 )
 
 // Source gives the whole picture, across all replicas. Its methods are called
-// concurrently, on every request, and what they return is never changed.
+// concurrently, and what they return is never changed.
 type Source interface {
 	// Alerts returns the firing and the recently resolved alerts, in any order,
 	// each with its incident and its rivals.
@@ -22,20 +22,20 @@ type Source interface {
 	// Gap says in a sentence what the latest reading of alerts or operators
 	// lacked, as during a takeover. It is empty if that was whole.
 	Gap() string
+	Silencer
+	Dismisser
+	History
 }
 
 // Options are what the page needs beside its Source.
 type Options struct {
 	// Now is the clock; nil means time.Now.
-	Now func() time.Time
-	// ForwardAddr and HTTPAddr are the addresses that are listened on, as
-	// host:port. The page shows them until logs arrive. ForwardAddr is empty
-	// when that input is off.
-	ForwardAddr, HTTPAddr string
-	// SharedKey and Users say that the Forward input asks for a key, and for a login too.
-	SharedKey, Users bool
-	// Refusals returns what this replica's inputs have refused; nil means nothing.
-	Refusals func() []Refusal
+	Now    func() time.Time
+	Inputs Inputs
+	// Intake returns what is passed over or lost on the way in; nil means nothing.
+	Intake func(context.Context) Intake
+	// Writes says which requests may use the forms.
+	Writes WriteGuard
 	// Version is shown in the footer.
 	Version string
 }
@@ -50,35 +50,58 @@ const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src
 
 type server struct {
 	source    Source
+	snapshots *snapshots
 	opts      Options
 	templates *template.Template
 }
 
-// New returns the handler of the page and of /api/v1/. Mount it at "/": it
-// answers 404 for any path that it does not know.
+// FormRoutes returns the patterns of the routes that the page's forms post to.
+func FormRoutes() []string { return []string{"POST /silences", "POST /silences/", "POST /dismissals"} }
+
+// New returns the handler of the page and of /api/v1/. Mount it at "GET /" and at
+// FormRoutes. It answers 404 for any path that it does not know.
 func New(source Source, opts Options) http.Handler {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
+	if opts.Intake == nil {
+		opts.Intake = func(context.Context) Intake { return Intake{} }
+	}
 	s := &server{
 		source:    source,
+		snapshots: &snapshots{source: source, now: opts.Now},
 		opts:      opts,
 		templates: template.Must(template.New("").Funcs(wording(opts.Now)).ParseFS(files, "templates/*.html")),
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /api/v1/alerts", respond(s.listAlerts, writeArray, source.Gap))
-	mux.Handle("GET /api/v1/alerts/{id}", respond(s.getAlert, writeValue, source.Gap))
-	mux.Handle("GET /api/v1/operators", list(source.Operators, source.Gap))
-	mux.Handle("GET /api/v1/sinks", list(source.Sinks, func() string { return "" }))
+	mux.Handle("GET /api/v1/alerts", s.fromSnapshot(listAlerts))
+	mux.Handle("GET /api/v1/alerts/{id}", s.fromSnapshot(s.getAlert))
+	mux.Handle("GET /api/v1/alerts/{id}/markdown", s.fromSnapshot(s.getMarkdown))
+	mux.Handle("GET /api/v1/history", list(s.pastIncidents, nil))
+	mux.Handle("GET /api/v1/operators", s.fromSnapshot(listOperators))
+	mux.Handle("GET /api/v1/skipped", s.fromSnapshot(s.listSkipped))
+	mux.Handle("GET /api/v1/sinks", list(source.Sinks, nil))
+	mux.Handle("GET /api/", endpoint(func(http.ResponseWriter, *http.Request) error { return errNoSuchRoute }))
+
 	mux.Handle("GET /{$}", s.show(overviewPage))
-	mux.Handle("GET /alerts/{id}", s.show(incidentPage))
+	mux.Handle("GET /alerts/{id}", s.show(s.incidentPage))
+	mux.Handle("GET /history", s.show(historyPage))
+	mux.Handle("GET /fleet", s.show(fleetPage))
 	mux.Handle("GET /operators", s.show(operatorsPage))
+	mux.Handle("GET /skipped", s.show(skippedPage))
+	mux.Handle("GET /silences", s.show(silencesPage))
+	mux.Handle("POST /silences", s.change("silences", s.addSilence))
+	mux.Handle("POST /silences/{id}/lift", s.change("silences", s.liftSilence))
+	mux.Handle("POST /dismissals", s.change("fleet", s.dismiss))
 	mux.Handle("GET /sinks", s.show(sinksPage))
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
+	mux.Handle("GET /static/idiomorph/{file}", http.FileServerFS(files))
+	mux.Handle("GET /", s.show(missingPage))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Referrer-Policy", "no-referrer")
+		// Under no-referrer, a form would be sent with no origin, and be taken for another site's.
+		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-cache")
 		mux.ServeHTTP(w, r)
 	})

@@ -4,10 +4,12 @@ import (
 	"html/template"
 	"math"
 	"net/url"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
@@ -15,25 +17,59 @@ import (
 // wording is what the templates may call. None of it returns markup.
 func wording(now func() time.Time) template.FuncMap {
 	return template.FuncMap{
-		"number":  text.Number,
-		"total":   text.Count,
-		"int64":   func(n int) int64 { return int64(n) },
-		"count":   func(n int, plural string) string { return text.Count(int64(n), plural) },
-		"percent": func(share float64) string { return strconv.Itoa(int(math.Round(100*share))) + "%" },
-		"seconds": func(s float64) string { return text.Duration(fromSeconds(s)) },
-		"between": func(from, to time.Time) string { return text.Duration(to.Sub(from)) },
-		"ago":     func(t time.Time) string { return ago(now().Sub(t)) },
-		"stamp":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
-		"clock":   func() string { return now().UTC().Format("15:04:05 UTC") },
-		"rfc3339": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"rate":    rate,
-		"prose":   prose,
-		"segment": url.PathEscape,
-		"subject": subject,
-		"facts":   model.WriteFacts,
-		"tone":    func(a model.Alert) string { return toneOf(live(a), a.Severity) },
-		"plot":    func(e model.Evidence) *plot { return newPlot(e, now()) },
+		"number":       func(n any) string { return text.Number(reflect.ValueOf(n).Int()) },
+		"count":        func(n any, plural string) string { return text.Count(reflect.ValueOf(n).Int(), plural) },
+		"amount":       amount,
+		"rate":         rate,
+		"percent":      func(share float64) string { return strconv.Itoa(int(math.Round(100*share))) + "%" },
+		"duration":     text.Duration,
+		"seconds":      func(s float64) string { return text.Duration(fromSeconds(s)) },
+		"between":      func(from, to time.Time) string { return text.Duration(to.Sub(from)) },
+		"now":          now,
+		"ago":          func(t time.Time) string { return ago(now().Sub(t)) },
+		"stamp":        func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"clock":        func(t time.Time) string { return t.UTC().Format("15:04:05 UTC") },
+		"rfc3339":      func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"phrases":      text.Phrases,
+		"isCommand":    isCommand,
+		"segment":      url.PathEscape,
+		"subject":      subject,
+		"outcome":      outcome,
+		"pair":         func(p page, item any) any { return pair{p, item} },
+		"tag":          tagOf,
+		"paceShare":    paceShare,
+		"facts":        model.WriteFacts,
+		"logsStopped":  isLogsStopped,
+		"wholeCluster": correlator.ForWholeCluster,
+		"cluster":      clusterLabel,
+		"live":         live,
+		"endOf":        endOf,
+		"tone":         func(a *model.Alert) string { return toneOf(live(a) && !silenced(a), a.Severity) },
+		"plot":         func(a *model.Alert) *plot { return newPlot(a, now()) },
 	}
+}
+
+// pair gives a template an item together with the page that it is on.
+type pair struct {
+	Page page
+	Item any
+}
+
+// outcome says in a word or two how an alert stands.
+func outcome(a *model.Alert) string {
+	switch {
+	case a.Resolution == model.Silent:
+		return "fell silent"
+	case a.Resolution != "":
+		return string(a.Resolution)
+	case a.Historic:
+		return "from a backlog"
+	case silenced(a):
+		return "silenced"
+	case a.Unseen:
+		return "unseen"
+	}
+	return string(a.Status)
 }
 
 func fromSeconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
@@ -70,28 +106,22 @@ func amount(v float64) string {
 	return strconv.FormatFloat(v, 'g', 2, 64)
 }
 
-// phrase is a stretch of prose, or a command within it.
-type phrase struct {
-	Text string
-	Code bool
+// isCommand tells a command, which gets a button that copies it, from a setting or a name.
+func isCommand(code string) bool {
+	return strings.HasPrefix(code, "kubectl ") || strings.HasPrefix(code, "loopwatch ")
 }
 
-// prose splits s at its pairs of backticks.
-func prose(s string) []phrase {
-	var phrases []phrase
-	for {
-		before, rest, _ := strings.Cut(s, "`")
-		code, after, closed := strings.Cut(rest, "`")
-		if !closed {
-			return append(phrases, phrase{Text: s})
-		}
-		phrases = append(phrases, phrase{Text: before}, phrase{Text: code, Code: true})
-		s = after
-	}
+// tagOf shortens an image's name to what follows its last slash or colon, less any digest.
+func tagOf(image string) string {
+	name, _, _ := strings.Cut(image, "@")
+	return name[strings.LastIndexAny(name, "/:")+1:]
 }
 
 // subject names what an alert is about: its object, or else its operator.
-func subject(a model.Alert) string {
+func subject(a *model.Alert) string {
+	if correlator.ForWholeCluster(a) {
+		return "Cluster " + clusterLabel(a.Cluster)
+	}
 	if a.Object.Name == "" {
 		return a.Operator
 	}
@@ -105,6 +135,3 @@ func toneOf(live bool, severity model.Severity) string {
 	}
 	return string(severity)
 }
-
-// live tells an episode that goes on now from one that has ended, or that only a backlog showed.
-func live(a model.Alert) bool { return firing(a) && !a.Historic }

@@ -1,43 +1,16 @@
 // @ts-check
-// Keeps the page current by patching it in place, so that the scroll position,
-// the focus, typed text and opened details all stay as the reader left them.
+// Keeps the page current by morphing it in place. Elements are matched by id, so
+// the focus, typed text and opened details stay with what the reader chose.
 "use strict";
 
 /** @type {number} */
 const refreshMillis = 5000;
 
 /**
- * Makes a shown node equal to a fresh one, touching only what differs.
- * @param {ChildNode} shown
- * @param {ChildNode} fresh
- * @returns {void}
+ * The attributes that belong to the reader once an element is shown.
+ * @type {Set<string>}
  */
-function patch(shown, fresh) {
-  if (shown.isEqualNode(fresh)) return;
-  if (!(shown instanceof Element && fresh instanceof Element) ||
-      shown.tagName !== fresh.tagName || shown.id !== fresh.id) {
-    shown.replaceWith(fresh);
-    return;
-  }
-  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
-    if (value === null) shown.removeAttribute(name);
-    else shown.setAttribute(name, value);
-  }
-  const wanted = [...fresh.childNodes];
-  const has = (/** @type {ChildNode[]} */ nodes, /** @type {ChildNode} */ node) =>
-    !(node instanceof Element && node.id) || nodes.some((other) => other instanceof Element && other.id === node.id);
-  // Elements with an id come and go without disturbing their neighbours.
-  for (const child of [...shown.childNodes]) if (!has(wanted, child)) child.remove();
-  const kept = [...shown.childNodes];
-  wanted.forEach((child, at) => {
-    const present = shown.childNodes[at];
-    if (present && has(kept, child)) patch(present, child);
-    else shown.insertBefore(child, present ?? null);
-  });
-  while (shown.childNodes.length > wanted.length) shown.lastChild?.remove();
-}
+const readersAttributes = new Set(["open", "value", "selected", "checked"]);
 
 /**
  * Fetches this page anew. Unlike DOMParser, XMLHttpRequest needs no Trusted Types policy.
@@ -54,23 +27,52 @@ function fetchPage() {
   });
 }
 
+/**
+ * Makes what is shown equal to a fresh copy. What has the focus keeps it and, once
+ * the reader has scrolled, keeps its place on the screen, even if it moves to another list.
+ * @param {HTMLElement} shown
+ * @param {HTMLElement} fresh
+ * @returns {void}
+ */
+function morph(shown, fresh) {
+  const focused = document.activeElement;
+  const before = focused?.getBoundingClientRect();
+  Idiomorph.morph(shown, fresh, {
+    callbacks: {
+      beforeAttributeUpdated: (/** @type {string} */ name, /** @type {Element} */ element) =>
+        !readersAttributes.has(name) || element.matches("[type=hidden]"),
+    },
+  });
+  const kept = focused?.id ? document.getElementById(focused.id) : null;
+  if (!kept || !before) return;
+  if (kept !== document.activeElement) kept.focus({ preventScroll: true });
+  if (scrollY > 0 && before.bottom > 0 && before.top < innerHeight) {
+    scrollBy(0, kept.getBoundingClientRect().top - before.top);
+  }
+}
+
 /** @returns {Promise<void>} */
 async function refresh() {
-  const fresh = await fetchPage();
+  const page = await fetchPage();
+  const shown = document.getElementById("loopwatch");
+  const fresh = page?.getElementById("loopwatch");
   const state = document.documentElement.dataset;
-  if (!fresh?.querySelector("body.loopwatch")) {
+  if (!page || !shown || !fresh) {
     state.refresh = "stale";
   } else if (getSelection()?.isCollapsed === false) {
     state.refresh = "paused";
   } else {
     state.refresh = "live";
-    document.title = fresh.title;
-    patch(document.body, fresh.body);
+    document.title = page.title;
+    morph(shown, fresh);
   }
 }
 
 /** @returns {Promise<void>} */
 async function keepFresh() {
+  document.documentElement.dataset.refresh = "live";
+  // A tab that comes back into view would otherwise show old news for some seconds.
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, refreshMillis));
     if (!document.hidden) await refresh();

@@ -1,0 +1,104 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/loopwatch/loopwatch/internal/kubectl"
+	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
+)
+
+// Intake is what was sent to any replica, and is not being judged.
+type Intake struct {
+	// Skipped is in order of name.
+	Skipped []Skipped
+	Losses  []Loss
+}
+
+// Skipped is a workload whose records are passed over.
+type Skipped struct {
+	Name string `json:"name"`
+	// Excluded is set where the settings rule it out. Otherwise nothing has shown it to be an operator.
+	Excluded bool      `json:"excluded"`
+	Records  int64     `json:"records"`
+	LastAt   time.Time `json:"last_seen_at"`
+}
+
+// skippedRow is a workload that is passed over, with why and with the setting that admits it.
+type skippedRow struct {
+	Skipped
+	Why     string `json:"why"`
+	Setting string `json:"setting"`
+	Remedy  string `json:"remedy"`
+}
+
+// stillSkipped explains the workloads, less those that another replica has since taken for operators.
+func stillSkipped(skipped []Skipped, operators []model.Operator) []skippedRow {
+	admitted := map[string]bool{}
+	for i := range operators {
+		admitted[operators[i].Name] = true
+	}
+	var rows []skippedRow
+	for _, s := range skipped {
+		switch {
+		case s.Excluded:
+			rows = append(rows, skippedRow{s, "The settings exclude it.", "operators.exclude", "Take the pattern that matches it out of `operators.exclude`."})
+		case !admitted[s.Name]:
+			rows = append(rows, skippedRow{s, "Neither its name nor its lines are an operator's.", "operators.include",
+				"Add `" + kubectl.Prose(workloadOf(clusterOf(s.Name), s.Name)) + "` to `operators.include`."})
+		}
+	}
+	return rows
+}
+
+func skippedPage(st *state, r *http.Request) page {
+	found := filter(st.Skipped, func(s skippedRow) bool { return matches(st.Search, s.Name) })
+	return page{Name: "skipped", Tab: "operators", Title: "Workloads passed over", Body: paginate(found, r.URL.Query(), "skipped")}
+}
+
+// Loss counts what one input has refused for one reason, or what the engine has forgotten to keep within a limit.
+type Loss struct {
+	// Input and Reason are the labels of loopwatch_ingest_refused_total. Where
+	// Input is empty, Reason is the label of loopwatch_evictions_total.
+	Input, Reason string
+	Count         int64
+	// LastAt is when Count was last seen to grow.
+	LastAt time.Time
+}
+
+// RecentLosses returns the losses of the last hour, less those that a sender makes good by trying again.
+func (st *state) RecentLosses() []Loss {
+	retried := []string{"busy", "store_unavailable", "too_many_connections", "too_slow"}
+	return filter(st.Losses, func(l Loss) bool { return !isStale(l.LastAt, st.At) && !slices.Contains(retried, l.Reason) })
+}
+
+// Sentence words the loss, with the setting that bears on it.
+func (l Loss) Sentence() string {
+	if l.Input == "" {
+		return text.Count(l.Count, l.Reason+"s") + " forgotten to keep within `state.max_" + l.Reason + "s`"
+	}
+	return "Refused " + text.Count(l.Count, "times") + " on the `" + l.Input + "` input: " + l.whyRefused()
+}
+
+func (l Loss) whyRefused() string {
+	if l.Reason == "unauthorized" && l.Input == "forward" {
+		return "the shared key, login or TLS handshake does not match `forward.shared_key`, `forward.users` or `forward.tls`"
+	}
+	why, known := map[string]string{
+		"unauthorized":         "the credentials are missing or do not match `http.ingest_auth`",
+		"malformed":            "it could not be decoded; check the sender's protocol, port and TLS",
+		"unsupported":          "its content type or compression is not supported",
+		"too_large":            "it is over `limits.max_body_bytes` or `limits.max_decoded_bytes`",
+		"too_deep":             "it nests deeper than `limits.max_depth`",
+		"too_slow":             "it did not arrive within `limits.idle_timeout`",
+		"too_many_connections": "`limits.max_connections` were open already",
+		"busy":                 "other senders held all of `limits.max_in_flight_bytes`",
+		"store_unavailable":    "it could not be stored; see `/readyz`",
+	}[l.Reason]
+	if !known {
+		return l.Reason
+	}
+	return why
+}
