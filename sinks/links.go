@@ -26,12 +26,14 @@ var (
 	notInURL  = regexp.MustCompile(`[^A-Za-z0-9._~:/?#@!$&'()*+,;=%-]`)
 )
 
-// Links makes the addresses that a message points to. Either may be unset.
+// Links makes the addresses that a message points to. Any may be unset.
 type Links struct {
 	// ExternalURL is the address of loopwatch's page.
 	ExternalURL string
 	// LogsURL is the address of an alert's logs, with placeholders.
 	LogsURL string
+	// RunbookURL is the address of what to do about an alert, with the same placeholders.
+	RunbookURL string
 }
 
 // Validate reports every mistake in the addresses.
@@ -40,14 +42,21 @@ func (l Links) Validate() error {
 	if l.ExternalURL != "" && (!isWebAddress(l.ExternalURL) || strings.ContainsAny(l.ExternalURL, "?#")) {
 		errs = append(errs, errors.New("external_url: give the page's full address with no query or password, such as https://loopwatch.example.com"))
 	}
+	return errors.Join(append(errs,
+		validateTemplate("logs_url", l.LogsURL, "https://logs.example.com/?q={name}"),
+		validateTemplate("runbook_url", l.RunbookURL, "https://wiki.example.com/runbooks/{rule}"))...)
+}
+
+func validateTemplate(key, template, example string) error {
+	var errs []error
 	known := slices.Sorted(maps.Keys(placeholders(model.Alert{})))
-	for _, name := range placeholder.FindAllString(l.LogsURL, -1) {
+	for _, name := range placeholder.FindAllString(template, -1) {
 		if !slices.Contains(known, name) {
-			errs = append(errs, fmt.Errorf("logs_url: %s is not a placeholder; use %s", name, strings.Join(known, ", ")))
+			errs = append(errs, fmt.Errorf("%s: %s is not a placeholder; use %s", key, name, strings.Join(known, ", ")))
 		}
 	}
-	if l.LogsURL != "" && !isWebAddress(placeholder.ReplaceAllString(l.LogsURL, "x")) {
-		errs = append(errs, errors.New("logs_url: give a full address with no password, such as https://logs.example.com/?q={name}"))
+	if template != "" && !isWebAddress(placeholder.ReplaceAllString(template, "x")) {
+		errs = append(errs, fmt.Errorf("%s: give a full address with no password, such as %s", key, example))
 	}
 	return errors.Join(errs...)
 }
@@ -66,12 +75,17 @@ func (l Links) Page(alertID string) string {
 }
 
 // Logs returns the address of an alert's logs, or "".
-func (l Links) Logs(a model.Alert) string {
-	if l.LogsURL == "" {
+func (l Links) Logs(a model.Alert) string { return fill(l.LogsURL, a) }
+
+// Runbook returns the address of an alert's runbook, or "".
+func (l Links) Runbook(a model.Alert) string { return fill(l.RunbookURL, a) }
+
+func fill(template string, a model.Alert) string {
+	if template == "" {
 		return ""
 	}
 	values := placeholders(a)
-	return encodeUnsafe(placeholder.ReplaceAllStringFunc(l.LogsURL, func(name string) string {
+	return encodeUnsafe(placeholder.ReplaceAllStringFunc(template, func(name string) string {
 		return url.QueryEscape(notInName.ReplaceAllString(values[name], ""))
 	}))
 }
@@ -84,7 +98,7 @@ func placeholders(a model.Alert) map[string]string {
 	from, to := a.StartedAt.Add(-logsMargin).UTC(), a.LastSeenAt.Add(logsMargin).UTC()
 	return map[string]string{
 		"{cluster}": a.Cluster, "{operator}": a.Operator, "{operator_namespace}": namespace, "{workload}": workload,
-		"{kind}": a.Object.Kind, "{namespace}": a.Object.Namespace, "{name}": a.Object.Name,
+		"{rule}": a.Rule, "{detector}": a.Detector, "{kind}": a.Object.Kind, "{namespace}": a.Object.Namespace, "{name}": a.Object.Name,
 		"{from}": from.Format(time.RFC3339), "{to}": to.Format(time.RFC3339),
 		"{from_ms}": strconv.FormatInt(from.UnixMilli(), 10), "{to_ms}": strconv.FormatInt(to.UnixMilli(), 10),
 	}

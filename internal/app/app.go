@@ -76,12 +76,13 @@ func prepare(cfg config.Config, opts Options) (*App, error) {
 	a.gate = ingest.NewGate(cfg.Limits, gateMetrics, a.log)
 	a.registry.MustRegister(gateMetrics)
 
-	var rulesErr, guardsErr, forwardErr, followerErr error
+	var rulesErr, guardsErr, maskErr, forwardErr, followerErr error
 	a.rules, rulesErr = newRuleBook(cfg.Rules, a.registry)
 	if rulesErr == nil {
 		a.warnOfLikelyMistakes(a.rules.current.Load())
 	}
 	a.machines = newMachines(cfg, a.rules, source.NewDoor(operatorRegistry{a}), a.registry, a.log)
+	a.machines.remasker, maskErr = newRemasker(cfg.Engine)
 	a.clusters = newClusterMetrics(a.registry, viewer{a}.dismissed)
 	a.intake = newIntake(a.machines.door, maxIntakeBytes(cfg.NATS.StorageBytes), gateMetrics, a.machines.metrics.evictions)
 	a.guards, guardsErr = loadGuards(cfg.HTTP)
@@ -91,7 +92,7 @@ func prepare(cfg config.Config, opts Options) (*App, error) {
 	if cfg.LokiPull.Enabled() {
 		a.follower, followerErr = lokipull.NewFollower(cfg.LokiPull, a.gate, a.registry, a.log)
 	}
-	return a, errors.Join(cfg.Locate(errors.Join(guardsErr, forwardErr, followerErr, a.checkSinks())), rulesErr)
+	return a, errors.Join(cfg.Locate(errors.Join(guardsErr, maskErr, forwardErr, followerErr, a.checkSinks())), rulesErr)
 }
 
 // Run serves until ctx ends. It then drains: the inputs finish what they have

@@ -10,6 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/loopwatch/loopwatch/internal/bus"
+	"github.com/loopwatch/loopwatch/internal/correlator"
+	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify/delivery"
 	"github.com/loopwatch/loopwatch/sinks"
 )
@@ -30,8 +32,9 @@ type backend struct {
 
 // queuedSink is one sink with the notifications that wait for it.
 type queuedSink struct {
-	route *delivery.Route
-	queue *bus.Queue
+	route    *delivery.Route
+	queue    *bus.Queue
+	remasker remasker
 }
 
 func (a *App) openBackend(ctx context.Context) (_ *backend, err error) {
@@ -54,7 +57,12 @@ func (a *App) openBackend(ctx context.Context) (_ *backend, err error) {
 		if err != nil {
 			return nil, err
 		}
-		b.sinks = append(b.sinks, queuedSink{route, queue})
+		if queue.New {
+			if err := b.command(ctx, correlator.AddSink(route.Name())); err != nil {
+				a.log.Warn("a new sink will hear of open incidents only when they change", "sink", route.Name(), "error", err)
+			}
+		}
+		b.sinks = append(b.sinks, queuedSink{route, queue, a.machines.remasker})
 	}
 	return b, nil
 }
@@ -82,7 +90,9 @@ func (b *backend) sinkNames() string {
 
 // job keeps a sink's deliveries and its repeats of firing alerts on one replica.
 func (s queuedSink) job() bus.Job {
-	deliveries := s.queue.Job(s.route.Handle)
+	deliveries := s.queue.Job(func(ctx context.Context, n model.Notification) error {
+		return s.route.Handle(ctx, s.remasker.notification(n))
+	})
 	return bus.Job{Name: deliveries.Name, Run: func(ctx context.Context, position *bus.Position) error {
 		var repeats sync.WaitGroup
 		defer repeats.Wait()

@@ -110,6 +110,7 @@ func (v viewer) PastAlerts(ctx context.Context, id string) ([]model.Alert, error
 		for _, a := range record.Alerts {
 			// An alert that fired again has ended twice, and the later end holds.
 			alerts = slices.DeleteFunc(alerts, func(earlier model.Alert) bool { return earlier.ID == a.ID })
+			v.app.machines.remasker.alert(&a)
 			alerts = append(alerts, a)
 		}
 	}

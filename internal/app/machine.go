@@ -20,11 +20,12 @@ import (
 
 // machines makes the machine of each partition that this replica takes up, and the correlator's.
 type machines struct {
-	cfg     config.Config
-	book    *ruleBook
-	metrics *engineMetrics
-	door    *source.Door
-	log     *slog.Logger
+	cfg      config.Config
+	book     *ruleBook
+	metrics  *engineMetrics
+	door     *source.Door
+	log      *slog.Logger
+	remasker remasker
 }
 
 func newMachines(cfg config.Config, book *ruleBook, door *source.Door, reg prometheus.Registerer, log *slog.Logger) *machines {
@@ -139,6 +140,21 @@ func (m correlatorMachine) Receive(partition int, update []byte, at time.Time) e
 func (m correlatorMachine) Tick(at time.Time) []model.Notification {
 	m.SetRules(m.machines.book.current.Load())
 	return m.Correlator.Tick(at, m.lookup)
+}
+
+func (m correlatorMachine) Restore(r io.Reader) error {
+	err := m.Correlator.Restore(r)
+	m.Mask(m.machines.remasker.alert)
+	return err
+}
+
+func (m correlatorMachine) Overview() model.Overview {
+	overview := m.Correlator.Overview()
+	// These may have come in updates that were made before the settings changed.
+	for i := range overview.Alerts {
+		m.machines.remasker.alert(&overview.Alerts[i])
+	}
+	return overview
 }
 
 func (correlatorMachine) Close() {}

@@ -17,6 +17,8 @@ import (
 type Queue struct {
 	bus       *Bus
 	sink, job string
+	// New is set if this process has begun the queue, so that the sink has missed all earlier notifications.
+	New bool
 }
 
 // Queue returns a sink's queue. A new sink's starts empty, so call this before
@@ -55,6 +57,7 @@ func (q *Queue) create(ctx context.Context) error {
 	if errors.Is(err, errTakenOver) {
 		return nil // another replica has just done the same
 	}
+	q.New = err == nil && start.Sequence > 0
 	return err
 }
 

@@ -1,6 +1,7 @@
 package correlator
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -192,5 +193,46 @@ func TestAFollowerReportsEachChangeOnceWithItsIncident(t *testing.T) {
 	}
 	if got[0].Incident == "" || got[1].Incident != got[0].Incident || got[2].Incident != got[0].Incident {
 		t.Errorf("the incidents are %q, %q and %q", got[0].Incident, got[1].Incident, got[2].Incident)
+	}
+}
+
+func TestBecomingCriticalIsAnEscalationEachTime(t *testing.T) {
+	w := newWorld(t)
+	w.fire(alert("reconcile-loop", "a"))
+	var got []string
+	for _, severity := range []model.Severity{model.Warning, model.Critical, model.Info, model.Warning, model.Critical} {
+		w.alerts[0].Severity = severity
+		w.pass(wait)
+		n := w.lastSent()
+		got = append(got, fmt.Sprint(n.Alerts[0].PreviousSeverity, ">", n.Alerts[0].Severity, " quiet:", n.Quiet, " escalated:", n.Escalated))
+	}
+	want := []string{
+		">warning quiet:false escalated:false", "warning>critical quiet:false escalated:true", "critical>info quiet:true escalated:false",
+		"info>warning quiet:false escalated:false", "warning>critical quiet:false escalated:true",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("told as %q", got)
+	}
+}
+
+func TestANewSinkIsToldOnceOfWhatIsOpenAndAudible(t *testing.T) {
+	w := newWorld(t)
+	w.silence("s", model.SilenceMatch{Name: "muted"}, time.Hour)
+	w.fire(alert("reconcile-loop", "a"), alert("reconcile-loop", "b"), alert("stuck-error:x", "muted"))
+	w.pass(time.Minute)
+	told := w.members[w.alerts[0].ID].incident.told
+	w.sent, w.away = nil, true
+	w.command(AddSink("new"))
+	w.pass(30 * time.Second)
+	w.restart()
+	w.away = false
+	w.fire(alert("value-flap", "later"))
+	w.pass(20 * time.Minute)
+	w.hear("opened: Reconcile loop on 2 Widget objects", "opened: Value flap on Widget shop/later")
+	if first := w.sent[0]; first.Recipient != "new" || first.Changed != 2 || w.sent[1].Recipient != "" || len(w.newSinks) > 0 {
+		t.Errorf("sent %+v", w.sent)
+	}
+	if now := w.members[w.alerts[0].ID].incident.told; !now.at.Equal(told.at) {
+		t.Error("the other sinks' reminder has been put off")
 	}
 }

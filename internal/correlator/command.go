@@ -24,6 +24,9 @@ func ExpireSilence(id string) Command { return Command{entryV2{ExpireSilence: id
 // Dismiss takes an operator to be retired until it is heard again. For a whole cluster, give model.AllOperators.
 func Dismiss(operator string) Command { return Command{entryV2{Dismiss: operator}} }
 
+// AddSink has a sink told of the open incidents. Its queue must have begun just before the command's time.
+func AddSink(name string) Command { return Command{entryV2{NewSink: name}} }
+
 // Encode returns the command as a message for Correlator.Receive, which ignores its partition.
 func (c Command) Encode(at time.Time) ([]byte, error) {
 	message, err := json.Marshal(updateV2[entryV2]{Version: formatVersion, At: at.UTC(), Entries: []entryV2{c.entry}})

@@ -48,6 +48,8 @@ type Correlator struct {
 	// stopped holds the latest logs-stopped alert of an operator or a cluster, by the alert's operator.
 	stopped map[string]model.Alert
 
+	// newSinks are those that are being told of the open incidents, by name.
+	newSinks map[string]introduction
 	// silences are the active and the recently expired ones, by id.
 	silences map[string]model.Silence
 
@@ -85,7 +87,7 @@ func New(cfg notify.Config) *Correlator {
 		cfg: cfg, incidents: map[string]*incident{}, members: map[string]*member{},
 		arrived: map[string]*change{}, ended: map[string]*change{},
 		firing: map[string]origin{}, resolved: map[string]resolvedAlert{}, operators: map[string]*heardOperator{},
-		silences: map[string]model.Silence{}, stopped: map[string]model.Alert{},
+		silences: map[string]model.Silence{}, stopped: map[string]model.Alert{}, newSinks: map[string]introduction{},
 	}
 }
 
@@ -201,6 +203,7 @@ func (c *Correlator) Tick(now time.Time, lookup Lookup) []model.Notification {
 	for id, in := range c.incidents {
 		t.out = nil
 		in.silence(t)
+		in.introduce(t, c.newSinks)
 		switch b := batches[id]; {
 		case b == nil:
 			in.revisit(t)
@@ -306,6 +309,7 @@ func (c *Correlator) flush(t *tick, in *incident, b *batch) {
 // expire forgets what is no longer needed.
 func (c *Correlator) expire(now time.Time) {
 	c.expireSilences(now)
+	c.expireIntroductions(now)
 	for _, in := range c.incidents {
 		before := len(in.outgrown)
 		maps.DeleteFunc(in.outgrown, func(_ operatorSymptom, at time.Time) bool { return now.Sub(at) > outgrownRetention })
@@ -368,6 +372,15 @@ func (c *Correlator) Placements() map[string]model.Placement {
 		placements[id] = model.Placement{Incident: n.incident, Rivals: n.rivals, SilencedBy: n.silencedBy}
 	}
 	return placements
+}
+
+// Mask passes each alert that the Correlator keeps in full through mask, as is needed after the settings have changed.
+func (c *Correlator) Mask(mask func(*model.Alert)) {
+	for _, changes := range []map[string]*change{c.arrived, c.ended} {
+		for _, waiting := range changes {
+			mask(&waiting.alert)
+		}
+	}
 }
 
 // Overview returns what the Correlator shows besides its placements. It will not change the result.

@@ -60,6 +60,7 @@ type entryV2 struct {
 	Silence       *stored.Silence `json:"silence,omitempty"`
 	ExpireSilence string          `json:"expire_silence,omitempty"`
 	Dismiss       string          `json:"dismiss,omitempty"`
+	NewSink       string          `json:"new_sink,omitempty"`
 }
 
 type operatorV2 struct {
@@ -103,6 +104,7 @@ type correlatorV2 struct {
 	Operators  map[string]heardV2        `json:"operators"`
 	Silences   map[string]stored.Silence `json:"silences,omitempty"`
 	Stopped    map[string]stored.Alert   `json:"stopped,omitempty"`
+	NewSinks   map[string]introductionV2 `json:"new_sinks,omitempty"`
 	Ticked     time.Time                 `json:"ticked,omitzero"`
 	TickWanted bool                      `json:"tick_wanted,omitempty"`
 	Records    int                       `json:"records"`
@@ -166,6 +168,7 @@ type toldV2 struct {
 	JoinedAt time.Time     `json:"joined_at,omitzero"`
 	Surged   bool          `json:"surged,omitempty"`
 	Interval time.Duration `json:"interval"`
+	OpenedAt time.Time     `json:"opened_at,omitzero"`
 }
 
 type changeV2 struct {
@@ -192,4 +195,9 @@ type heardV2 struct {
 	TroubleFrom   time.Time  `json:"trouble_from,omitzero"`
 	TroubleTo     time.Time  `json:"trouble_to,omitzero"`
 	Dismissed     bool       `json:"dismissed,omitempty"`
+}
+
+type introductionV2 struct {
+	Since time.Time       `json:"since"`
+	Done  map[string]bool `json:"done"`
 }

@@ -115,13 +115,18 @@ func (in *incident) join(t *tick, alerts []*model.Alert, reopened bool) {
 		return
 	}
 	if opening {
-		in.since, in.summary, in.peak, in.told = alerts[0].StartedAt, Summary{}, Summary{}, told{interval: t.cfg.FollowUpInterval}
+		in.since, in.summary, in.peak, in.told = alerts[0].StartedAt, Summary{}, Summary{}, told{openedAt: t.now, interval: t.cfg.FollowUpInterval}
 	}
-	news := head.Unsilenced
+	news, wasCritical := head.Unsilenced, in.told.severity == model.Critical
 	for _, a := range alerts {
 		in.since = earliest(in.since, a.StartedAt)
 		news = in.told.learn(t.plan[a.ID]) || news
 	}
+	if slices.ContainsFunc(alerts, func(a *model.Alert) bool { return a.PreviousSeverity.Rank() > a.Severity.Rank() }) {
+		// After a severity has been lowered, raising it again is news.
+		in.told.severity = slices.MaxFunc(in.audible(), bySeverity).Severity
+	}
+	head.Escalated = !opening && !in.past && !wasCritical && in.told.severity == model.Critical
 	before := in.summary
 	in.summary = summarize(in.audible(), Scope{})
 	in.told.noteGrowth(before.Scope, in.summary.Scope, t.now)
@@ -142,6 +147,8 @@ func (in *incident) join(t *tick, alerts []*model.Alert, reopened bool) {
 	in.notify(t, head, alerts)
 }
 
+func bySeverity(a, b *model.Alert) int { return a.Severity.Rank() - b.Severity.Rank() }
+
 // admit makes members of alerts, and returns those that no silence covers. It notes in head if one was silenced before.
 func (in *incident) admit(t *tick, alerts []*model.Alert, head *model.Notification) (audible []*model.Alert) {
 	for _, a := range alerts {
@@ -151,6 +158,9 @@ func (in *incident) admit(t *tick, alerts []*model.Alert, head *model.Notificati
 			in.members[a.ID] = m
 		}
 		wasSilenced := m.silenced()
+		if !m.untold && m.Severity != a.Severity {
+			a.PreviousSeverity = m.Severity
+		}
 		m.update(*a)
 		if m.SilencedBy = t.plan[a.ID].silencedBy; !m.silenced() {
 			m.untold, head.Unsilenced, audible = false, head.Unsilenced || wasSilenced, append(audible, a)
@@ -220,6 +230,8 @@ type told struct {
 	surged bool
 	// interval is the least time from at to a regular follow-up.
 	interval time.Duration
+	// openedAt is when the sinks were first told. It is zero for an incident from format 1.
+	openedAt time.Time
 }
 
 // learn reports whether an alert is news: it brings a new symptom, a worse severity or the first fight.

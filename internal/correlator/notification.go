@@ -16,8 +16,8 @@ const MaxNotificationBytes = maxPartBytes + maxHeadcountBytes + maxAlertBytes + 
 
 const (
 	// maxPartBytes bounds the alerts of one notification as JSON. A webhook's body
-	// is about twice that, which stays under the 1 MiB that proxies allow by default.
-	maxPartBytes = 400 << 10
+	// is two to three times that, so it seldom has to leave anything out.
+	maxPartBytes = 160 << 10
 	// maxHeadcountBytes bounds a notification's headcounts as JSON: about 2,000 of them.
 	maxHeadcountBytes = 300 << 10
 	// maxAlertBytes bounds one alert as JSON, well within Loki's limit for a line.
@@ -38,13 +38,15 @@ func (in *incident) notify(t *tick, head model.Notification, changes []*model.Al
 	s := in.summary
 	head.Incident, head.At, head.Since = in.id, t.now, in.since
 	head.Title, head.Operator, head.Objects, head.Operators, head.Clusters = s.Title, s.Operator, s.Objects, s.Operators, s.Clusters
-	if !head.Quiet {
+	if !head.Quiet && head.Recipient == "" {
 		in.told.at, in.told.scope, in.told.joined = t.now, s.Scope, 0
 	}
 
 	parts := []*part{{}}
 	for i, a := range representativesFirst(slices.SortedFunc(slices.Values(changes), byPriority)) {
-		for !parts[len(parts)-1].add(in.annotate(t, t.refresh(a)), i) {
+		changed := in.annotate(t, t.refresh(a))
+		changed.PreviousSeverity = a.PreviousSeverity
+		for !parts[len(parts)-1].add(changed, i) {
 			parts = append(parts, &part{})
 		}
 	}
@@ -64,7 +66,7 @@ func (in *incident) notify(t *tick, head model.Notification, changes []*model.Al
 		case i != main && changesOnly:
 			n.Quiet = true
 		case i != main:
-			n.Reason, n.Quiet, n.Reopened = model.ReasonUpdated, true, false
+			n.Reason, n.Quiet, n.Reopened, n.Escalated = model.ReasonUpdated, true, false, false
 		case !changesOnly:
 			in.addContext(t, p, changes, head.Quiet)
 		}
@@ -187,7 +189,11 @@ type part struct {
 
 // add trims an alert for its position in the message, and reports whether it fits. The first always does.
 func (p *part) add(a model.Alert, position int) bool {
+	bulk := len(a.Evidence.Lines) + len(a.Evidence.History)
 	a, size := trim(a, position)
+	if len(a.Evidence.Lines)+len(a.Evidence.History) < bulk {
+		a.Evidence.Abridged, size = true, size+len(`,"abridged":true`)
+	}
 	if len(p.alerts) > 0 && p.bytes+size >= maxPartBytes {
 		return false
 	}
@@ -199,7 +205,7 @@ func (p *part) add(a model.Alert, position int) bool {
 // keeps each within maxAlertBytes. It also returns a bound on the size as JSON.
 func trim(a model.Alert, position int) (model.Alert, int) {
 	if position >= maxFullAlerts {
-		a.Evidence.Lines, a.Evidence.History = nil, nil
+		a.Evidence.Lines, a.Evidence.History, a.Evidence.Before, a.Evidence.After = nil, nil, nil, nil
 	}
 	if encoded, err := json.Marshal(a); err == nil && len(encoded) <= maxAlertBytes {
 		return a, len(encoded)

@@ -102,11 +102,12 @@ func worldWithEverything(t *testing.T) *world {
 	w.pass(wait)
 	// The literal has no keys, so that a new field must be added to it.
 	w.members[w.alerts[0].ID].incident.told = told{
-		epoch(), Scope{1, 2, 3}, model.Critical, []string{"symptom"}, []string{"cause"}, true, 4, w.now, true, time.Hour,
+		epoch(), Scope{1, 2, 3}, model.Critical, []string{"symptom"}, []string{"cause"}, true, 4, w.now, true, time.Hour, w.now,
 	}
 	w.silence("muted", model.SilenceMatch{Name: "muted"}, time.Hour)
 	w.fire(alert("stuck-error:m", "muted"))
 	w.pass(wait)
+	w.command(AddSink("new"))
 	w.resolve(w.alerts[1])
 	w.fire(alert("stuck-error:x", "waits"))
 	w.step()

@@ -3,6 +3,7 @@ package correlator
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -19,6 +20,8 @@ type Incident struct {
 	// Historic is true where every alert was over before its lines arrived.
 	Historic                          bool
 	StartedAt, LastSeenAt, ResolvedAt time.Time
+	// VersionNote says that it began or ended with a change of its operator's version, if it did.
+	VersionNote string
 	// Alerts has the firing ones first, and among those the ones that say most about a cause.
 	Alerts []model.Alert
 }
@@ -106,5 +109,21 @@ func describe(id string, alerts []*model.Alert) Incident {
 		in.Historic = in.Historic && a.Historic
 	}
 	in.Summary, in.Severity = summarize(alerts[:current], Scope{}), model.WorstSeverity(in.Alerts[:current])
+	in.VersionNote = VersionNote(in.Alerts, in.Operators)
 	return in
+}
+
+// VersionNote returns the note of the first alert that began or ended with a change of version,
+// or nothing. Operators is the incident's count. Of several, the note names the one that it is about.
+func VersionNote(alerts []model.Alert, operators int) string {
+	for i := range alerts {
+		switch note := alerts[i].Version.Note(); {
+		case note == "":
+		case operators > 1:
+			return strings.ReplaceAll(note, "the operator", alerts[i].Operator)
+		default:
+			return note
+		}
+	}
+	return ""
 }

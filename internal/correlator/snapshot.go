@@ -29,6 +29,7 @@ func (c *Correlator) Snapshot(w io.Writer) (err error) {
 		Firing:    mapValues(c.firing, storeOrigin),
 		Resolved:  mapValues(c.resolved, func(r resolvedAlert) resolvedV2 { return resolvedV2{Incident: r.incident, At: r.at} }),
 		Operators: mapValues(c.operators, storeHeard), Stopped: mapValues(c.stopped, stored.FromAlert),
+		NewSinks: mapValues(c.newSinks, func(i introduction) introductionV2 { return introductionV2{Since: i.since, Done: i.done} }),
 	})
 	for _, id := range sortedKeys(c.incidents) {
 		in := c.incidents[id]
@@ -67,6 +68,7 @@ func (c *Correlator) Restore(r io.Reader) error {
 	c.firing = mapValues(state.Firing, originV2.restore)
 	c.resolved = mapValues(state.Resolved, func(r resolvedV2) resolvedAlert { return resolvedAlert{incident: r.Incident, at: r.At} })
 	c.operators, c.stopped = mapValues(state.Operators, heardV2.restore), mapValues(state.Stopped, stored.Alert.Model)
+	c.newSinks = mapValues(state.NewSinks, func(i introductionV2) introduction { return introduction{since: i.Since, done: i.Done} })
 	var in *incident
 	for range state.Records {
 		var record recordV2
@@ -110,7 +112,7 @@ func storeIncident(in *incident) incidentV2 {
 		ID: in.id, Past: in.past, Since: in.since, Summary: storeSummary(in.summary), Peak: storeSummary(in.peak), Sent: in.sent, Recorded: in.recorded,
 		Told: toldV2{
 			At: k.at, Scope: scopeV2(k.scope), Severity: string(k.severity), Symptoms: k.symptoms, Causes: k.causes, Fight: k.fight,
-			Joined: k.joined, JoinedAt: k.joinedAt, Surged: k.surged, Interval: k.interval,
+			Joined: k.joined, JoinedAt: k.joinedAt, Surged: k.surged, Interval: k.interval, OpenedAt: k.openedAt,
 		},
 	}
 	for symptom, at := range in.outgrown {
@@ -132,7 +134,7 @@ func (c *Correlator) restoreIncident(s incidentV2) *incident {
 		in.since, in.summary, in.peak, in.sent, in.recorded = s.Since, s.Summary.restore(), s.Peak.restore(), s.Sent, s.Recorded
 		in.told = told{
 			at: k.At, scope: Scope(k.Scope), severity: model.Severity(k.Severity), symptoms: k.Symptoms, causes: k.Causes, fight: k.Fight,
-			joined: k.Joined, joinedAt: k.JoinedAt, surged: k.Surged, interval: k.Interval,
+			joined: k.Joined, joinedAt: k.JoinedAt, surged: k.Surged, interval: k.Interval, openedAt: k.OpenedAt,
 		}
 	}
 	for _, o := range s.Outgrown {

@@ -91,6 +91,8 @@ type Alert struct {
 	// The correlator fills in the rest. The alerts of one incident share Incident.
 	Incident string  `json:"incident,omitempty"`
 	Rivals   []Rival `json:"rivals,omitempty"`
+	// PreviousSeverity is set only in the notification that tells of a change of severity.
+	PreviousSeverity Severity `json:"previous_severity,omitempty"`
 	// Unseen marks an alert that stays open because its log has stopped. Nothing is known since LastSeenAt.
 	Unseen bool `json:"unseen,omitempty"`
 	// SilencedBy lists the ids of the active silences that cover the alert.

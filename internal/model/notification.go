@@ -38,6 +38,10 @@ type Notification struct {
 	Reopened bool `json:"reopened,omitempty"`
 	// Unsilenced marks alerts that are told because the silence on them has ended.
 	Unsilenced bool `json:"unsilenced,omitempty"`
+	// Escalated marks the change by which an open incident has become critical.
+	Escalated bool `json:"escalated,omitempty"`
+	// Recipient names the only sink that is to get it: a new one, which has missed the incident's start.
+	Recipient string `json:"recipient,omitempty"`
 	// Silence is set for ReasonSilenced.
 	Silence *Silence `json:"silence,omitempty"`
 	// At is the stream time at which the notification was made.

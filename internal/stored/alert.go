@@ -8,35 +8,36 @@ import (
 
 // Alert is a model.Alert as it is stored.
 type Alert struct {
-	ID         string    `json:"id"`
-	Rule       string    `json:"rule"`
-	Detector   string    `json:"detector"`
-	Severity   string    `json:"severity"`
-	Status     string    `json:"status"`
-	Cluster    string    `json:"cluster,omitempty"`
-	Operator   string    `json:"operator"`
-	Controller string    `json:"controller,omitempty"`
-	Object     object    `json:"object,omitzero"`
-	Targets    []object  `json:"targets,omitempty"`
-	StartedAt  time.Time `json:"started_at"`
-	FiredAt    time.Time `json:"fired_at"`
-	LastSeenAt time.Time `json:"last_seen_at"`
-	ResolvedAt time.Time `json:"resolved_at,omitzero"`
-	Resolution string    `json:"resolution,omitempty"`
-	Historic   bool      `json:"historic,omitempty"`
-	Count      int64     `json:"count,omitempty"`
-	Summary    string    `json:"summary,omitempty"`
-	NextStep   string    `json:"next_step,omitempty"`
-	Evidence   evidence  `json:"evidence,omitzero"`
-	SideEffect bool      `json:"side_effect,omitempty"`
-	Advice     bool      `json:"advice,omitempty"`
-	Actors     []actor   `json:"actors,omitempty"`
-	Owners     []object  `json:"owners,omitempty"`
-	Version    *version  `json:"version,omitempty"`
-	Incident   string    `json:"incident,omitempty"`
-	Rivals     []rival   `json:"rivals,omitempty"`
-	SilencedBy []string  `json:"silenced_by,omitempty"`
-	Unseen     bool      `json:"unseen,omitempty"`
+	ID               string    `json:"id"`
+	Rule             string    `json:"rule"`
+	Detector         string    `json:"detector"`
+	Severity         string    `json:"severity"`
+	Status           string    `json:"status"`
+	Cluster          string    `json:"cluster,omitempty"`
+	Operator         string    `json:"operator"`
+	Controller       string    `json:"controller,omitempty"`
+	Object           object    `json:"object,omitzero"`
+	Targets          []object  `json:"targets,omitempty"`
+	StartedAt        time.Time `json:"started_at"`
+	FiredAt          time.Time `json:"fired_at"`
+	LastSeenAt       time.Time `json:"last_seen_at"`
+	ResolvedAt       time.Time `json:"resolved_at,omitzero"`
+	Resolution       string    `json:"resolution,omitempty"`
+	Historic         bool      `json:"historic,omitempty"`
+	Count            int64     `json:"count,omitempty"`
+	Summary          string    `json:"summary,omitempty"`
+	NextStep         string    `json:"next_step,omitempty"`
+	Evidence         evidence  `json:"evidence,omitzero"`
+	SideEffect       bool      `json:"side_effect,omitempty"`
+	Advice           bool      `json:"advice,omitempty"`
+	Actors           []actor   `json:"actors,omitempty"`
+	Owners           []object  `json:"owners,omitempty"`
+	Version          *version  `json:"version,omitempty"`
+	Incident         string    `json:"incident,omitempty"`
+	Rivals           []rival   `json:"rivals,omitempty"`
+	SilencedBy       []string  `json:"silenced_by,omitempty"`
+	Unseen           bool      `json:"unseen,omitempty"`
+	PreviousSeverity string    `json:"previous_severity,omitempty"`
 }
 
 // FromAlert returns the stored form of an alert.
@@ -50,6 +51,7 @@ func FromAlert(a model.Alert) Alert {
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: fromEvidence(a.Evidence),
 		Actors:  Each(a.Actors, func(a model.Actor) actor { return actor(a) }),
 		Version: (*version)(a.Version), Incident: a.Incident, Rivals: Each(a.Rivals, fromRival), SilencedBy: a.SilencedBy, Unseen: a.Unseen,
+		PreviousSeverity: string(a.PreviousSeverity),
 	}
 }
 
@@ -64,6 +66,7 @@ func (a Alert) Model() model.Alert {
 		Count: a.Count, Summary: a.Summary, NextStep: a.NextStep, Evidence: a.Evidence.model(),
 		Actors:  Each(a.Actors, func(a actor) model.Actor { return model.Actor(a) }),
 		Version: (*model.Version)(a.Version), Incident: a.Incident, Rivals: Each(a.Rivals, rival.model), SilencedBy: a.SilencedBy, Unseen: a.Unseen,
+		PreviousSeverity: model.Severity(a.PreviousSeverity),
 	}
 }
 

@@ -53,7 +53,7 @@ type sink struct {
 	links    sinks.Links
 	labels   prom.LabelSet
 	interval time.Duration
-	// ended holds recent resolutions by alert id. They are repeated for one
+	// ended holds recent resolutions by keyOf. They are repeated for one
 	// lease, and keep a stale list of firing alerts from reviving them.
 	ended map[string]prom.Alert
 }
@@ -78,15 +78,29 @@ func (s *sink) Send(ctx context.Context, n model.Notification) error {
 	now := time.Now()
 	var alerts []prom.Alert
 	for _, a := range n.Changes() {
-		alert := s.convert(a, now)
-		alerts = append(alerts, alert)
-		delete(s.ended, a.ID)
-		if !active(a) && len(s.ended) < maxEnded {
-			s.ended[a.ID] = alert
+		if a.PreviousSeverity != "" {
+			// Severity is a label, so to Alertmanager this is another alert, and the former one must end.
+			former := a
+			former.Severity, former.Status = a.PreviousSeverity, model.Resolved
+			alerts = append(alerts, s.note(former, now))
 		}
+		alerts = append(alerts, s.note(a, now))
 	}
 	return s.post(ctx, alerts)
 }
+
+// note converts a change, and remembers it if it is an end.
+func (s *sink) note(a model.Alert, now time.Time) prom.Alert {
+	alert := s.convert(a, now)
+	delete(s.ended, keyOf(a))
+	if !active(a) && len(s.ended) < maxEnded {
+		s.ended[keyOf(a)] = alert
+	}
+	return alert
+}
+
+// keyOf tells alerts apart as Alertmanager does.
+func keyOf(a model.Alert) string { return a.ID + " " + string(a.Severity) }
 
 func (s *sink) RefreshInterval() time.Duration { return s.interval }
 
@@ -95,7 +109,7 @@ func (s *sink) Refresh(ctx context.Context, firing []model.Alert) error {
 	maps.DeleteFunc(s.ended, func(_ string, a prom.Alert) bool { return now.Sub(a.EndsAt) > leaseIntervals*s.interval })
 	alerts := slices.Collect(maps.Values(s.ended))
 	for _, a := range firing {
-		if _, ended := s.ended[a.ID]; !ended {
+		if _, ended := s.ended[keyOf(a)]; !ended {
 			alerts = append(alerts, s.convert(a, now))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -136,4 +137,44 @@ func TestAlertmanagerShowsKeepsAndResolvesAnAlert(t *testing.T) {
 	refresh(t, s, kept.Alerts...)
 	sinktest.Send(t, s, sinktest.Resolved(kept))
 	sinktest.Eventually(t, "the resolution", func() bool { return !shown("kept").Exists() })
+}
+
+// states returns the severity and the status of each alert in a request.
+func states(t *testing.T, r sinktest.Request) (all []string) {
+	for _, a := range decode(t, r) {
+		all = append(all, fmt.Sprint(a.Labels["severity"], " ", a.Status()))
+	}
+	slices.Sort(all)
+	return all
+}
+
+func TestAChangeOfSeverityEndsTheFormerLabels(t *testing.T) {
+	receiver := sinktest.NewReceiver(t)
+	s := open(t, Config{Endpoint: receiver.Endpoint("")})
+	raised := sinktest.Alert("a")
+	raised.Severity, raised.PreviousSeverity = model.Critical, model.Warning
+	sinktest.Send(t, s, sinktest.Opened(raised))
+	refresh(t, s, raised)
+	for _, r := range receiver.Requests() {
+		if got := states(t, r); !slices.Equal(got, []string{"critical firing", "warning resolved"}) {
+			t.Errorf("posted %q", got)
+		}
+	}
+}
+
+func TestASilencedAlertEndsAndFiresAgainWhenLifted(t *testing.T) {
+	receiver := sinktest.NewReceiver(t)
+	s := open(t, Config{Endpoint: receiver.Endpoint("")})
+	opened := sinktest.Opened(sinktest.Alert("a"))
+	sinktest.Send(t, s, opened, sinktest.Silenced(opened))
+	refresh(t, s, opened.Alerts...)
+	sinktest.Send(t, s, opened)
+	refresh(t, s, opened.Alerts...)
+	var got []string
+	for _, r := range receiver.Requests() {
+		got = append(got, states(t, r)...)
+	}
+	if want := []string{"warning firing", "warning resolved", "warning resolved", "warning firing", "warning firing"}; !slices.Equal(got, want) {
+		t.Errorf("posted %q", got)
+	}
 }

@@ -65,6 +65,7 @@ func render(n model.Notification, links sinks.Links, style terminal.Style) strin
 			p.row(a.Detector, a.Summary)
 		}
 	}
+	p.row("Version", wording.VersionNote(n))
 	if n.Status() == model.Firing {
 		for _, e := range wording.Exhibits(subjects) {
 			p.row(e.Caption, e.Lines...)

@@ -36,31 +36,39 @@ type message struct {
 }
 
 // render lays a notification out for a narrow screen, with what matters most on top.
-func render(n model.Notification, links sinks.Links) message {
+func render(n model.Notification, links sinks.Links, mention string) message {
 	operator := n.Operator
 	if n.Operators > 1 {
 		operator += " and " + text.Number(int64(n.Operators-1)) + " more"
 	}
 	m := message{Text: preview(wording.Headline(n) + " (" + operator + ")")}
-	m.section(icon(n) + " " + bold(wording.Headline(n)))
+	headline := icon(n) + " " + bold(wording.Headline(n))
+	if mention != "" && callsForAttention(n) {
+		headline += " " + mention
+	}
+	m.section(headline)
 	if s := n.Silence; s != nil {
 		m.section(silence(s))
 		return m
 	}
 	m.context(whereAndWhen(n))
 	m.section(nameList(wording.Objects(n)))
-	subjects := wording.Subjects(n)
+	subjects, upgrade := wording.Subjects(n), literal(unstyled(wording.VersionNote(n)), proseBytes)
 	switch {
 	case n.Reason == model.ReasonResolved:
 		m.section(wording.Ending(n))
+		m.section(upgrade)
 	case n.Reason == model.ReasonPast:
 		m.section(summaries(n, subjects))
 		m.section(wording.Ending(n))
+		m.section(upgrade)
 	case n.Changed == 0:
 		m.section(summaries(n, subjects))
+		m.section(upgrade)
 		m.section(fights(n))
 	default:
 		m.section(summaries(n, subjects))
+		m.section(upgrade)
 		m.section(fights(n))
 		for _, e := range wording.Exhibits(subjects) {
 			m.section(exhibit(e))
@@ -187,6 +195,9 @@ func footer(n model.Notification, a model.Alert, links sinks.Links) string {
 	}
 	if logs := links.Logs(a); logs != "" {
 		pieces = append(pieces, link(logs, "Logs"))
+	}
+	if runbook := links.Runbook(a); runbook != "" && n.Status() == model.Firing {
+		pieces = append(pieces, link(runbook, "Runbook"))
 	}
 	if page := links.Page(a.ID); page != "" && n.Status() == model.Firing {
 		pieces = append(pieces, link(page+"#silence", "Silence"))

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/sinks"
@@ -20,6 +21,8 @@ import (
 type Config struct {
 	sinks.Endpoint `mapstructure:",squash"`
 	Channel        string `mapstructure:"channel"`
+	// Mention lists who is notified when an incident starts or becomes critical: here, channel, or ids.
+	Mention []string `mapstructure:"mention"`
 }
 
 func (c Config) isBot() bool { return c.Auth.Token != "" || c.Auth.TokenFile != "" }
@@ -33,6 +36,11 @@ func (c Config) endpoint() sinks.Endpoint {
 
 // Validate reports every mistake that shows without reading a file.
 func (c Config) Validate() error {
+	_, err := mentions(c.Mention)
+	return errors.Join(c.validateDestination(), err)
+}
+
+func (c Config) validateDestination() error {
 	switch {
 	case c.isBot() && c.Channel == "":
 		return errors.Join(post.Validate(c.endpoint()), errors.New("channel: it is missing; a token needs the channel's id or name"))
@@ -46,6 +54,8 @@ type sink struct {
 	client  *post.Client
 	links   sinks.Links
 	channel string
+	// mention is markup, made from the settings alone.
+	mention string
 	threads sinks.Store
 	// posted is the last message that Slack took. If storing its thread fails, the retry does not post again.
 	posted struct{ notification, ts string }
@@ -61,7 +71,11 @@ func New(cfg Config, links sinks.Links, store sinks.Store) (sinks.Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sink{client: client, links: links, channel: cfg.Channel, threads: store}, nil
+	mention, err := mentions(cfg.Mention)
+	if err != nil {
+		return nil, err
+	}
+	return &sink{client: client, links: links, channel: cfg.Channel, mention: mention, threads: store}, nil
 }
 
 // Wants takes a silence only where it can go in a thread: silencing a cluster must not fill the channel.
@@ -70,23 +84,23 @@ func (s *sink) Wants(n model.Notification) bool {
 }
 
 func (s *sink) Send(ctx context.Context, n model.Notification) error {
-	m := render(n, s.links)
+	m := render(n, s.links, s.mention)
 	if s.channel == "" {
 		_, err := s.post(ctx, m)
 		return err
 	}
 
 	key := "thread." + n.Incident
-	parent, err := s.threads.Get(ctx, key)
+	parent, err := s.thread(ctx, key)
 	if err != nil {
 		return fmt.Errorf("look up the incident's thread: %w", err)
 	}
-	if n.Reason == model.ReasonSilenced && len(parent) == 0 {
+	if n.Reason == model.ReasonSilenced && parent == "" {
 		return nil
 	}
 	if s.posted.notification != n.ID {
-		m.Channel, m.Thread = s.channel, string(parent)
-		m.Broadcast = m.Thread != "" && (n.Reason == model.ReasonResolved || n.Reason == model.ReasonOpened)
+		m.Channel, m.Thread = s.channel, parent
+		m.Broadcast = m.Thread != "" && (n.Reason == model.ReasonResolved || callsForAttention(n))
 		ts, err := s.post(ctx, m)
 		if err != nil {
 			return err
@@ -98,12 +112,23 @@ func (s *sink) Send(ctx context.Context, n model.Notification) error {
 		err = s.threads.Delete(ctx, key)
 	} else {
 		// Storing it anew with every message keeps a long incident's thread from expiring.
-		err = s.threads.Put(ctx, key, []byte(cmp.Or(string(parent), s.posted.ts)))
+		err = s.threads.Put(ctx, key, []byte(cmp.Or(parent, s.posted.ts)+" "+s.channel))
 	}
 	if err != nil {
 		return fmt.Errorf("store the incident's thread: %w", err)
 	}
 	return nil
+}
+
+// thread returns the timestamp of an incident's first message, or nothing if that is in
+// another channel. Format 1 stored no channel after it, and is taken to mean the present one.
+func (s *sink) thread(ctx context.Context, key string) (string, error) {
+	value, err := s.threads.Get(ctx, key)
+	ts, channel, named := strings.Cut(string(value), " ")
+	if named && channel != s.channel {
+		return "", err
+	}
+	return ts, err
 }
 
 // post returns the new message's timestamp, which an incoming webhook does not give.

@@ -2,8 +2,10 @@ package slack
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -248,6 +250,88 @@ func TestValidateWantsOneWayIn(t *testing.T) {
 	} {
 		if err := cfg.Validate(); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+// answering returns a receiver that plays Slack's API for so many posts, and gives each its number as its timestamp.
+func answering(t *testing.T, posts int) *sinktest.Receiver {
+	receiver := sinktest.NewReceiver(t)
+	for i := range posts {
+		receiver.Next(sinktest.Answer(http.StatusOK, fmt.Sprintf(`{"ok":true,"ts":"%d"}`, i+1)))
+	}
+	return receiver
+}
+
+func TestWhatCallsForAttentionMentionsAndShowsInTheChannel(t *testing.T) {
+	receiver := answering(t, 6)
+	cfg, links := bot(receiver.Endpoint("")), sinktest.Links()
+	cfg.Mention, links.RunbookURL = []string{"@here", "S0123456", "<@U0123456>"}, "https://wiki.example.com/{rule}"
+	sink, err := New(cfg, links, &sinktest.Store{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	opened := sinktest.Opened(sinktest.Alert("a"))
+	update, escalated, lifted := opened, opened, opened
+	update.ID, update.Reason = "update", model.ReasonUpdated
+	escalated.ID, escalated.Reason, escalated.Escalated = "escalated", model.ReasonUpdated, true
+	lifted.ID, lifted.Unsilenced = "lifted", true
+	sinktest.Send(t, sink, opened, update, escalated, sinktest.Silenced(opened), lifted, sinktest.Resolved(opened))
+	var got []string
+	for _, r := range receiver.Requests() {
+		body := gjson.ParseBytes(r.Body)
+		headline, _, _ := strings.Cut(body.Get("text").String(), "Reconcile")
+		mentioned := strings.HasSuffix(body.Get("blocks.0.text.text").String(), "* <!here> <!subteam^S0123456> <@U0123456>")
+		inChannel := !body.Get("thread_ts").Exists() || body.Get("reply_broadcast").Bool()
+		got = append(got, fmt.Sprint(headline, mentioned, inChannel, strings.Contains(body.Get("blocks").String(), "wiki.example.com/reconcile-loop|Runbook")))
+	}
+	want := []string{
+		"true true true", "Update: false false true", "Now critical: true true true",
+		"Silenced: false false false", "No longer silenced: true true true", "Resolved: false true false",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("mentioned, in the channel, with the runbook:\n got %q\nwant %q", got, want)
+	}
+	if note := read(t, receiver.Requests()[3]); !strings.Contains(note, "By ana, until") || !strings.Contains(note, "&lt;!channel&gt;") {
+		t.Errorf("the silence reads %s", note)
+	}
+	if open(t, Config{Endpoint: receiver.Endpoint("")}, nil).Wants(sinktest.Silenced(opened)) {
+		t.Error("with no threads, a silence would be posted in the channel")
+	}
+}
+
+func TestAMentionThatWouldNotifyNobodyIsRefused(t *testing.T) {
+	for _, mention := range []string{"@oncall", "everyone", "", "U0123456> <!channel"} {
+		if err := (Config{Endpoint: sinks.Endpoint{URL: "https://example.com"}, Mention: []string{mention}}).Validate(); err == nil {
+			t.Errorf("%q is taken", mention)
+		}
+	}
+}
+
+func TestAChangedChannelStartsANewThread(t *testing.T) {
+	receiver, store := answering(t, 4), &sinktest.Store{Values: map[string][]byte{"thread.incident1": []byte("from-format-1")}}
+	var threads []string
+	for i, channel := range []string{"COLD", "COLD", "CNEW", "CNEW"} {
+		cfg := bot(receiver.Endpoint(""))
+		cfg.Channel = channel
+		sinktest.Send(t, open(t, cfg, store), sinktest.Opened(sinktest.Alert("a")))
+		threads = append(threads, gjson.GetBytes(receiver.Requests()[i].Body, "thread_ts").String())
+	}
+	if !slices.Equal(threads, []string{"from-format-1", "from-format-1", "", "3"}) {
+		t.Errorf("posted in the threads %q", threads)
+	}
+}
+
+func TestAnUpgradeIsNamedAtTheStartAndTheEnd(t *testing.T) {
+	receiver := sinktest.NewReceiver(t)
+	a := sinktest.Alert("a")
+	a.Version = &model.Version{Previous: "example.com/w:v1.4.2", Image: "example.com/w:v1.5.0"}
+	resolved := sinktest.Resolved(sinktest.Opened(a))
+	resolved.Alerts[0].Version = &model.Version{Image: a.Version.Image, Next: "example.com/w:v1.5.1"}
+	sinktest.Send(t, open(t, Config{Endpoint: receiver.Endpoint("")}, nil), sinktest.Opened(a), resolved)
+	for i, want := range []string{"from v1.4.2 to v1.5.0", "from v1.5.0 to v1.5.1"} {
+		if got := read(t, receiver.Requests()[i]); !strings.Contains(got, want) {
+			t.Errorf("it lacks %q:\n%s", want, got)
 		}
 	}
 }

@@ -34,6 +34,9 @@ type incident struct {
 	Operators int          `json:"operators"`
 	Clusters  int          `json:"clusters"`
 	Changed   int          `json:"changed"`
+	Escalated bool         `json:"escalated,omitempty"`
+	// Abridged counts the alerts, from the last, that have lost their annotations and evidence to the limit on size.
+	Abridged int `json:"abridged,omitempty"`
 }
 
 type alert struct {
@@ -53,7 +56,7 @@ func (s *sink) payload(n model.Notification) payload {
 		GroupLabels: groupLabels(n), ExternalURL: s.links.ExternalURL,
 		Incident: incident{
 			ID: n.Incident, Title: n.Title, Reason: n.Reason, Quiet: n.Quiet,
-			Objects: n.Objects, Operators: n.Operators, Clusters: n.Clusters, Changed: n.Changed,
+			Objects: n.Objects, Operators: n.Operators, Clusters: n.Clusters, Changed: n.Changed, Escalated: n.Escalated,
 		},
 	}
 	for _, a := range n.Alerts {

@@ -4,7 +4,6 @@ package webhook
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -71,7 +70,7 @@ func (s *sink) Wants(n model.Notification) bool {
 }
 
 func (s *sink) Send(ctx context.Context, n model.Notification) error {
-	body, err := json.Marshal(s.payload(n))
+	body, err := s.encode(n)
 	if err != nil {
 		return &sinks.Error{Reason: "encode the payload: " + err.Error(), Permanent: true}
 	}

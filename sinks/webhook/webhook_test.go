@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -77,5 +78,37 @@ func TestBadSigningSecretIsNotRepeated(t *testing.T) {
 	err := Config{Endpoint: sinks.Endpoint{URL: "http://localhost"}, SigningSecret: "hunter2!"}.Validate()
 	if err == nil || !strings.HasPrefix(err.Error(), "signing_secret: ") || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestABodyIsBoundedKeepsEveryChangeAndSaysWhatItLeftOut(t *testing.T) {
+	receiver := sinktest.NewReceiver(t)
+	links := sinktest.Links()
+	links.LogsURL += strings.Repeat("x", 1900)
+	sink, err := New(Config{Endpoint: receiver.Endpoint("")}, "hook", links)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var alerts []model.Alert
+	for i := range 300 {
+		alerts = append(alerts, sinktest.Alert(strconv.Itoa(i)))
+	}
+	for i, changed := range []int{300, 10} {
+		n := sinktest.Opened(alerts...)
+		n.Changed = changed
+		sinktest.Send(t, sink, n)
+		var p payload
+		body := receiver.Requests()[i].Body
+		if err := json.Unmarshal(body, &p); err != nil || len(body) > maxBodyBytes {
+			t.Fatalf("%d bytes, %v", len(body), err)
+		}
+		last := p.Alerts[len(p.Alerts)-1]
+		if len(p.Alerts) < changed || len(p.Alerts)+p.TruncatedAlerts != 300 || p.Alerts[0].Detail.Evidence.Abridged ||
+			(p.Incident.Abridged > 0) != (changed == 300) || last.Detail.Evidence.Abridged != (changed == 300) || last.Labels["alert_id"] == "" {
+			t.Errorf("of %d changes it has %d alerts, %d truncated and %d abridged", changed, len(p.Alerts), p.TruncatedAlerts, p.Incident.Abridged)
+		}
+	}
+	if sink.Wants(sinktest.Silenced(sinktest.Opened(alerts[0]))) {
+		t.Error("a receiver would take a silence for a new page")
 	}
 }

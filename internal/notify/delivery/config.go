@@ -34,6 +34,8 @@ type Routing struct {
 	// Name keys the sink's position among the notifications. Unset, it is the sink's type.
 	Name  string `mapstructure:"name"`
 	Match Filter `mapstructure:"match"`
+	// RunbookURL is linked from the sink's messages. It takes the placeholders of notify.logs_url.
+	RunbookURL string `mapstructure:"runbook_url"`
 }
 
 // Slack is one entry of sinks.slack.
@@ -99,7 +101,11 @@ func (c Config) entries() []entry {
 	var all []entry
 	add := func(kind string, index int, routing Routing, validate func() error, open opener) {
 		routing.Name = cmp.Or(routing.Name, kind)
-		all = append(all, entry{routing, kind, fmt.Sprintf("sinks.%s[%d]", kind, index), validate, open})
+		withRunbook := func(name string, links sinks.Links, store sinks.Store) (sinks.Sink, error) {
+			links.RunbookURL = routing.RunbookURL
+			return open(name, links, store)
+		}
+		all = append(all, entry{routing, kind, fmt.Sprintf("sinks.%s[%d]", kind, index), validate, withRunbook})
 	}
 	for i, s := range c.Slack {
 		add("slack", i, s.Routing, s.Validate, func(_ string, links sinks.Links, store sinks.Store) (sinks.Sink, error) {
@@ -135,6 +141,10 @@ func (c Config) Validate() error {
 			errs = append(errs, fmt.Errorf("%s.name: %s is called %q too; give each a name of its own (a sink with none, or from a flag, is named after its type)", e.key, other, e.Name))
 		}
 		taken[e.Name] = e.key
+		errs = append(errs, notify.Under(e.key, sinks.Links{RunbookURL: e.RunbookURL}.Validate()))
+		if e.kind == "loki" && e.RunbookURL != "" {
+			errs = append(errs, fmt.Errorf("%s.runbook_url: a line in Loki has no links; remove it", e.key))
+		}
 		errs = append(errs, notify.Under(e.key+".match", e.Match.validate()), notify.Under(e.key, e.validate()))
 	}
 	return errors.Join(errs...)

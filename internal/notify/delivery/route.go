@@ -90,6 +90,9 @@ func (r *Route) Name() string { return r.name }
 // called with n again, before any later notification of its incident. An attempt
 // that is in flight when ctx ends is allowed to finish.
 func (r *Route) Handle(ctx context.Context, n model.Notification) error {
+	if n.Recipient != "" && n.Recipient != r.name {
+		return nil
+	}
 	graceful, cancel := withGrace(ctx)
 	defer cancel()
 	if !r.match.isSet() {

@@ -169,20 +169,22 @@ func (s *share) follow(n model.Notification, coming correlator.Scope, opening bo
 	}
 	severity := model.WorstSeverity(about)
 	worse := s.Severity != "" && severity.Rank() > model.Severity(s.Severity).Rank()
-	if s.Severity == "" || worse {
+	lowered := slices.ContainsFunc(n.Changes(), func(a model.Alert) bool { return a.PreviousSeverity.Rank() > a.Severity.Rank() })
+	if s.Severity == "" || worse || lowered {
 		s.Severity = string(severity)
 	}
 	if !s.Partial {
 		return n
 	}
 
+	n.Escalated = worse && severity == model.Critical && len(listed) > 0 && n.Reason != model.ReasonPast
 	switch {
 	case n.Reason == model.ReasonPast:
 	case opening && len(s.Firing) == 0: // the end of alerts whose start this sink did not follow
 	case opening:
 		n.Reason, n.Quiet = model.ReasonOpened, false
 	case len(s.Firing) == 0:
-		n.Reason, n.Quiet, heading = model.ReasonResolved, false, s.Peak
+		n.Reason, n.Quiet, heading = model.ReasonResolved, n.Quiet && n.Reason == model.ReasonResolved, s.Peak
 	case worse:
 		n.Quiet = false
 	case n.Reason == model.ReasonUpdated && n.Changed == 0 && !s.Untold:

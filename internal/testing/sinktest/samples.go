@@ -47,6 +47,17 @@ func Resolved(opened model.Notification) model.Notification {
 	return n
 }
 
+// Silenced returns the notification that a silence now covers the incident that opened starts.
+func Silenced(opened model.Notification) model.Notification {
+	n := opened
+	n.ID, n.Reason, n.Alerts = "silenced1", model.ReasonSilenced, slices.Clone(opened.Alerts)
+	n.Silence = &model.Silence{ID: "s1", Author: "ana", Comment: "<!channel> fixed in *v2*", ExpiresAt: opened.Since.Add(24 * time.Hour)}
+	for i := range n.Alerts {
+		n.Alerts[i].SilencedBy = []string{n.Silence.ID}
+	}
+	return n
+}
+
 // Ended returns the end of an incident with one alert for each resolution.
 func Ended(resolutions ...model.Resolution) model.Notification {
 	n := Resolved(Opened(slices.Repeat([]model.Alert{Alert("a")}, len(resolutions))...))
@@ -65,7 +76,7 @@ func Hostile() model.Notification {
 	for _, rule := range []string{"stuck-error", "value-flap", "create-delete", "conflict-storm", "reconcile-loop"} {
 		a := Alert(rule)
 		a.Rule, a.Detector, a.Operator, a.Controller, a.Object, a.Summary, a.NextStep = rule, rule, s, s, object, "see "+s[:900], s
-		a.Targets = []model.Object{object}
+		a.Targets, a.Version = []model.Object{object}, &model.Version{Image: s, Previous: "a" + s}
 		a.Rivals = []model.Rival{{Operator: rule + s, Controller: s, Object: object, Target: object}}
 		a.Evidence = model.Evidence{Cycle: []string{s, s}, Field: s, Values: []string{s}, Lines: []string{s}}
 		if rule == "stuck-error" {

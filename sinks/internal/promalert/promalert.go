@@ -18,7 +18,7 @@ import (
 // maxValueBytes is Loki's limit for a label's value.
 const maxValueBytes = 2048
 
-// Labels returns what identifies an alert; none of it changes while the alert fires.
+// Labels returns what identifies an alert; only the severity can change while the alert fires.
 func Labels(a model.Alert) prom.LabelSet {
 	return Set(map[string]string{
 		"alertname": a.Rule, "alert_id": a.ID, "job": "loopwatch", "detector": a.Detector, "severity": string(a.Severity),
@@ -33,7 +33,7 @@ func Annotations(a model.Alert, links sinks.Links) prom.LabelSet {
 		"count": strconv.FormatInt(a.Count, 10), "error": a.Evidence.Error, "cycle": strings.Join(a.Evidence.Cycle, " → "),
 		"fight":    strings.Join(wording.Fights([]model.Alert{a}, func(name string) string { return name }), " "),
 		"incident": a.Incident, "resolution": string(a.Resolution), "logs_url": links.Logs(a),
-		"silenced_by": strings.Join(a.SilencedBy, ","),
+		"silenced_by": strings.Join(a.SilencedBy, ","), "runbook_url": links.Runbook(a), "version_change": a.Version.Note(),
 	})
 }
 

@@ -22,6 +22,8 @@ func Headline(n model.Notification) string {
 	switch {
 	case n.Unsilenced:
 		prefix = "No longer silenced: "
+	case n.Escalated:
+		prefix = "Now critical: "
 	case n.Reopened:
 		prefix = "Firing again: "
 	case Withdrawn(n):
@@ -153,6 +155,9 @@ func Ending(n model.Notification) string {
 	}
 	return lasted + ". The operator kept logging and the symptom stopped."
 }
+
+// VersionNote says that the incident began or ended with a change of its operator's version, if it did.
+func VersionNote(n model.Notification) string { return correlator.VersionNote(n.Alerts, n.Operators) }
 
 // Fights says, in a sentence each, who else keeps at the alerts' children. quote marks up a name.
 func Fights(alerts []model.Alert, quote func(string) string) []string {
