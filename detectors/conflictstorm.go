@@ -108,10 +108,10 @@ func (conflictStorm) Find(c *detect.Case) []detect.Finding {
 
 func (conflictStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	detect.AddChildren(a, c.Cycle(f))
-	detect.Quote(f.Parts[0].Counter, a)
-	a.Summary = fmt.Sprintf("%s hit %s%s, one every %s.", detect.Subject(a), text.Count(f.Count, "update conflicts"), detect.Over(f.Stretch), detect.Duration(f.Period()))
+	detect.ShowExample(f.Parts[0].Counter, a)
+	a.Summary = fmt.Sprintf("%s hit %s%s, one every %s.", detect.NameOf(a), text.Count(f.Count, "update conflicts"), detect.Over(f.Stretch), detect.Duration(f.Period()))
 
-	contested, ref := "The object", self(c)
+	contested, ref := "The object", kubectlRef(c)
 	switch named := objectBefore(a.Evidence.Error, ": the object has been modified"); {
 	case named.Name == "":
 	case !named.MayBe(a.Object):

@@ -2,7 +2,6 @@ package detectors
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/snapshot"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // createDelete finds a child that is created and deleted again and again. A
@@ -273,73 +271,4 @@ func oneSided(c *detect.Case, ch child, side *detect.Counter) []detect.Part {
 		}
 		return succeeds && sure && isChurn(c, ch.Object, w)
 	}})
-}
-
-func (createDelete) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
-	main := f.Parts[0]
-	a.Evidence.PeriodSeconds, a.Evidence.Lines = float64(main.Period())/1000, nil
-	a.Evidence.History = detect.History(f, func(detect.Part) bool { return true })
-	sides := slices.DeleteFunc([]*detect.Counter{main.Counter, main.Partner}, func(side *detect.Counter) bool {
-		return side == nil || side.Example == nil || side.Example.Line == ""
-	})
-	slices.SortStableFunc(sides, func(a, b *detect.Counter) int { return cmp.Compare(a.Example.At, b.Example.At) })
-	for _, side := range sides {
-		a.Evidence.Lines = append(a.Evidence.Lines, side.Example.Line)
-	}
-	for _, p := range f.Parts {
-		target := childOf(p.Counter).target
-		if p.Partner != nil {
-			other := childOf(p.Partner).target
-			target.Kind, target.Name = cmp.Or(target.Kind, other.Kind), cmp.Or(target.Name, other.Name)
-		}
-		detect.AddTarget(a, target)
-	}
-	slices.SortFunc(a.Targets, func(a, b model.Object) int { return cmp.Compare(a.String(), b.String()) })
-
-	doing := map[string]string{"creates": "creating", "deletes": "deleting", "pairs": "creating and deleting"}[a.Evidence.Unit]
-	children, first := listTargets(a.Targets), a.Targets[0]
-	watch := kubectl.Child(first, a.Object).WatchLifetime().Offer("Watch it come and go with %s.")
-	var cause string
-	switch {
-	case !isAction(main.Counter.Label):
-		children += " under a new name each time"
-		cause = "Each one is unwell, or is removed, soon after it is made, so its replacement fares no better. Find what they all have in common."
-		first.Name = ""
-		watch = kubectl.Child(first, a.Object).WatchLifetime().Offer("Watch them come and go with %s.")
-	case main.Partner != nil:
-		cause = "The operator logs both sides, so one of its steps wants this child and another does not. Look for the setting that " +
-			"turns it on or off, and for labels or owner references that make it look unwanted."
-	case doing == "creating":
-		cause = "Something removes it in between, which this log does not show: another controller, the garbage collector, or a Job's time to live."
-	default:
-		cause = "Something creates it in between, which this log does not show; the operator itself may, at debug level. " +
-			"If it never appears, the operator reports deleting what is not there."
-	}
-	a.NextStep = kubectl.Sentences(cause, statedCause(c.Cycle(f)), watch)
-	pace := text.Count(f.Count, a.Evidence.Unit)
-	if f.Span() > 0 {
-		pace += detect.Over(f.Stretch) + ", a round every " + detect.Duration(main.Period())
-	}
-	a.Summary = fmt.Sprintf("%s keeps %s %s: %s.", detect.Subject(a), doing, children, pace)
-}
-
-func (createDelete) Suspect(c *detect.Case, _ detect.Excerpt) string {
-	both, again := model.Alert{Object: c.Object.Object}, ""
-	for _, ch := range children(c, 1) {
-		switch side := cmp.Or(ch.creates, ch.deletes); {
-		case ch.creates != nil && ch.deletes != nil:
-			detect.AddTarget(&both, ch.Object)
-		case side.Total > 1 && (ch.Name != "" || childOf(side).done):
-			again = fmt.Sprintf("%sd %s %s", side.Label, listTargets([]model.Object{ch.Object}), text.Count(side.Total, "times"))
-		}
-	}
-	if len(both.Targets) > 0 {
-		return "both created and deleted " + listTargets(both.Targets)
-	}
-	for counter := range c.Counters() {
-		if action, fresh := strings.CutPrefix(counter.Label, freshPrefix); fresh && again == "" && counter.Total > 2 {
-			again = fmt.Sprintf("%sd %s under %s", action, childOf(counter).target, text.Count(counter.Total, "names"))
-		}
-	}
-	return again
 }

@@ -41,7 +41,7 @@ func (custom) Find(c *detect.Case) []detect.Finding {
 }
 
 func (custom) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
-	detect.Quote(f.Parts[0].Counter, a)
-	a.Summary = fmt.Sprintf("%s: %s (%s in %s).", detect.Subject(a), cmp.Or(c.Rule.Summary, c.Rule.Name), text.Count(f.Count, "lines"), detect.Duration(f.Span()))
+	detect.ShowExample(f.Parts[0].Counter, a)
+	a.Summary = fmt.Sprintf("%s: %s (%s in %s).", detect.NameOf(a), cmp.Or(c.Rule.Summary, c.Rule.Name), text.Count(f.Count, "lines"), detect.Duration(f.Span()))
 	a.NextStep = cmp.Or(c.Rule.NextStep, "Read the lines that matched.")
 }

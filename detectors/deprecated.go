@@ -100,7 +100,7 @@ func All() map[string]Detector {
 // Deprecated: see Detector.
 func Trace(o *v1.Object, s *Sighting) {
 	in := s.input(o)
-	in.Subject.Troubled(s.At)
+	in.Subject.KeepTracing(s.At)
 	in.Trace()
 }
 

@@ -80,7 +80,7 @@ func countFreshName(in *detect.Input, write *model.Write) {
 		s.target = detect.CleanObject(in, child)
 	}
 	if c.Total >= minRounds/2 {
-		family.Troubled(in.At)
+		family.KeepTracing(in.At)
 		in.KeepExample(c, "")
 	}
 	if in.Distress || write.Effect == model.EffectEvicted {

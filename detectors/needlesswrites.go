@@ -85,6 +85,6 @@ func (needlessWrites) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert)
 	if a.Evidence.Cycle = nil; main.Example.Line != "" {
 		a.Evidence.Lines = []string{main.Example.Line}
 	}
-	a.Summary = fmt.Sprintf("%s %s every %s, with no sign of a change: %s%s.", detect.Subject(a), what, detect.Duration(f.Period()), text.Count(f.Count, "times"), detect.Over(f.Stretch))
+	a.Summary = fmt.Sprintf("%s %s every %s, with no sign of a change: %s%s.", detect.NameOf(a), what, detect.Duration(f.Period()), text.Count(f.Count, "times"), detect.Over(f.Stretch))
 	a.NextStep = kubectl.Sentences("If that is a real request each time, the operator could compare first and skip it. The audit log shows whether it is.")
 }

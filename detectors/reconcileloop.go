@@ -2,18 +2,15 @@ package detectors
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
-	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/snapshot"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // reconcileLoop finds an object that is reconciled far faster than a poll, and does not settle.
@@ -85,7 +82,7 @@ func (reconcileLoop) Observe(in *detect.Input) {
 		in.Subject.Reconciles = max(in.Subject.Reconciles, c.Total)
 	}
 	if staysBusy(c, in.At) {
-		in.Subject.Troubled(in.At)
+		in.Subject.KeepTracing(in.At)
 	}
 }
 
@@ -262,100 +259,4 @@ func deliberate(o *detect.Object, w history.Window) bool {
 		}
 	}
 	return 3*announced >= w.Count && 10*w.Period() >= 8*pause
-}
-
-func (reconcileLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
-	cycle := c.Cycle(f)
-	detect.AddChildren(a, cycle)
-	pace := text.Count(f.Count, "times") + detect.Over(f.Stretch) + ", once every " + detect.Duration(f.Period())
-	switch {
-	case a.Object.Name == "":
-		a.Summary = "The same pass ran " + pace + ". The log does not name its object."
-	case f.Unit != "":
-		a.Summary = fmt.Sprintf("%s had the same Event %s.", a.Object, pace)
-	default:
-		a.Summary = fmt.Sprintf("%s was reconciled %s.", a.Object, pace)
-	}
-	a.NextStep = adviseOnLoop(c, f, a, cycle)
-}
-
-// adviseOnLoop says what the cycle shows of a loop's cause: a failure, a difference, a write or a stated reason.
-func adviseOnLoop(c *detect.Case, f *detect.Finding, a *model.Alert, cycle []history.Step) string {
-	object := kubectl.Object(a.Object, c.Object.ClusterScoped)
-	if failures := busiestFailure(c.Object, f.Stretch); failures != nil && failures.Example != nil && 2*failures.Sum(f.Start, f.Last) >= f.Count {
-		detect.Quote(failures, a)
-		return kubectl.Sentences("Most of these passes fail and are tried again at once, so start with the error.",
-			"Back-off would slow them down, so something also changes the object or requeues it each time.", watchWriters(object))
-	}
-	step, found := tellingStep(cycle)
-	if !found && a.Object.Name == "" {
-		return kubectl.Sentences("If this operator serves hundreds of objects, these may be their polls. If it serves a few, one of them is in a loop.",
-			object.Why().Offer("See which keeps changing with %s."))
-	}
-	if !found {
-		return kubectl.Sentences("The log does not show what starts each pass. The usual trigger is a field that changes every time, "+
-			"such as a timestamp in its status or in an object that it owns.", watchWriters(object))
-	}
-	var write string
-	switch itself := step.Target.Name == "" && step.Target.Kind == "" || step.Target.Name == a.Object.Name && step.Target.MayShareKind(a.Object); {
-	case step.Action == "" || step.Action == model.ActionEnsure:
-	case step.Action == model.ActionStatus:
-		write = "Each pass writes its status, and that write can start the next pass."
-	case itself:
-		write = fmt.Sprintf(`Each pass logs "%s", and that write can start the next pass.`, kubectl.Prose(step.Text))
-	default:
-		write = fmt.Sprintf("The log shows %s being %sd again and again, and each write can start the next pass.", named(step.Target), step.Action)
-		if step.Target.Name != "" && step.Target.Kind != "" {
-			object = kubectl.Child(detect.AddTarget(a, step.Target), a.Object)
-		}
-	}
-	return kubectl.Sentences(write, statedCause(cycle), watchWriters(object))
-}
-
-// tellingStep returns the step that says most about why a cycle repeats.
-func tellingStep(cycle []history.Step) (telling history.Step, found bool) {
-	weight := func(s history.Step) (weight int) {
-		switch {
-		case s.Action == model.ActionStatus:
-			weight = 2
-		case s.Action != "" && s.Action != model.ActionEnsure && s.Target.Name != "":
-			weight = 4
-		case s.Action != "" && s.Action != model.ActionEnsure:
-			weight = 3
-		}
-		if s.Diff != "" || s.Reason != "" {
-			weight += 1 + weight
-		}
-		return weight
-	}
-	for _, step := range cycle {
-		if weight(step) > weight(telling) {
-			telling, found = step, true
-		}
-	}
-	return telling, found
-}
-
-func (reconcileLoop) Suspect(c *detect.Case, log detect.Excerpt) string {
-	const glimpse, manyLines = 2000, 10
-	for counter := range c.Counters() {
-		all := counter.All()
-		if log.Ongoing(counter) && countsReconciles(c, counter) && (all.Count >= 3 || all.Count == 2 && log.Pasted()) && all.Period() <= maxLoopPeriod {
-			return "was reconciled " + text.Count(all.Count, "times") + detect.Over(all)
-		}
-	}
-	// Whatever the pace, a cycle that writes and then comes round again is worth seeing.
-	cycle := c.Object.Trace.Cycle(0)
-	switch step, found := tellingStep(cycle); {
-	case !found:
-	case step.Count > 1 && step.Action != model.ActionCreate && step.Action != model.ActionDelete:
-		return kubectl.Sentences(fmt.Sprintf(`logged "%s" %s.`, step.Text, text.Count(int64(step.Count), "times")), statedCause(cycle))
-	case step.Count == 1 && log.Pasted():
-		return kubectl.Sentences(fmt.Sprintf(`logged "%s". If it does that on every pass, the write can start the next.`, step.Text), statedCause(cycle))
-	}
-	if log.End-log.Start <= glimpse && c.Object.Lines >= manyLines && c.Object.Reconciles > 0 {
-		return fmt.Sprintf("logged %s in %s; if that repeats without a pause, it is a loop",
-			text.Count(c.Object.Lines, "lines"), detect.Duration(max(log.End-log.Start, 1)))
-	}
-	return ""
 }

@@ -150,7 +150,7 @@ func (reconcileStorm) Find(c *detect.Case) []detect.Finding {
 func (reconcileStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	writes := f.Parts[0].Counter
 	objects := max(objectsIn(c, writes, f.Stretch), 1)
-	if detect.Quote(writes, a); a.Evidence.Error != "" {
+	if detect.ShowExample(writes, a); a.Evidence.Error != "" {
 		a.Evidence.Cycle, a.Evidence.Error = []string{a.Evidence.Error}, ""
 	}
 	a.Summary = fmt.Sprintf("About %s are each rewritten every %s: %s%s.", text.Count(objects, a.Object.Kind+" objects"),

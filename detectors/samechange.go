@@ -122,7 +122,7 @@ func fieldChanges(c *detect.Case, change *detect.Counter) (all *detect.Counter, 
 func explainSameChange(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0]
 	s := fieldOf(main.Counter)
-	holder := self(c)
+	holder := kubectlRef(c)
 	for _, p := range f.Parts {
 		if target := fieldOf(p.Counter).target; target.Name != "" {
 			detect.AddTarget(a, target)
@@ -148,7 +148,7 @@ func explainSameChange(c *detect.Case, f *detect.Finding, a *model.Alert) {
 		what = fmt.Sprintf("changing %s from %s to %s", s.name, s.from, s.to)
 		a.Evidence.Field, a.Evidence.Values = s.name, []string{s.from, s.to}
 	}
-	a.Summary = fmt.Sprintf("%s keeps %s: %s%s, once every %s.", detect.Subject(a), what,
+	a.Summary = fmt.Sprintf("%s keeps %s: %s%s, once every %s.", detect.NameOf(a), what,
 		text.Count(f.Count, "times"), detect.Over(f.Stretch), detect.Duration(main.Period()))
 	a.NextStep = kubectl.Sentences("The same change is needed again each time, so another writer undoes it, or it never takes effect. "+
 		"Decide who owns the field.", statedCause([]history.Step{stated}), watchWriters(holder))

@@ -174,9 +174,9 @@ func (stuckError) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	shown := slices.MaxFunc(f.Parts, func(a, b detect.Part) int {
 		return cmp.Or(cmp.Compare(a.Last/60_000, b.Last/60_000), cmp.Compare(len(a.Counter.Example.Text), len(b.Counter.Example.Text)))
 	})
-	detect.Quote(shown.Counter, a)
+	detect.ShowExample(shown.Counter, a)
 	a.Evidence.ErrorKey = fmt.Sprintf("%016x", meaning.ErrorKey(a.Evidence.Error, a.Object))
-	a.Summary = fmt.Sprintf("%s failed %s%s with the same error.", detect.Subject(a), text.Count(f.Count, "times"), detect.Over(f.Stretch))
+	a.Summary = fmt.Sprintf("%s failed %s%s with the same error.", detect.NameOf(a), text.Count(f.Count, "times"), detect.Over(f.Stretch))
 	outlook := "Retrying has not helped, so something must change."
 	if reconciles := reconcilesIn(c.Object, shown.Counter, f.Stretch); 3*f.Count < 2*reconciles {
 		outlook = fmt.Sprintf("It comes back though other passes succeed: %s of %s had it.", text.Number(f.Count), text.Number(reconciles))
@@ -184,7 +184,7 @@ func (stuckError) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	if a.SideEffect = isSideEffect(c, f); a.SideEffect {
 		outlook += " Mend the object's other symptom first, which probably brings it about."
 	}
-	a.NextStep = adviseOn(a.Evidence.Error, outlook, a.Object, self(c))
+	a.NextStep = adviseOn(a.Evidence.Error, outlook, a.Object, kubectlRef(c))
 }
 
 func (stuckError) Suspect(c *detect.Case, log detect.Excerpt) string {

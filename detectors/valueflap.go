@@ -141,11 +141,11 @@ func (valueFlap) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	values := s.values.Round()
 	detect.AddChildren(a, c.Cycle(f))
 	a.Controller, a.Evidence.Field, a.Evidence.Values = s.controller, s.name, values
-	holder := self(c)
+	holder := kubectlRef(c)
 	if s.target.Name != "" {
 		holder = kubectl.Child(detect.AddTarget(a, s.target), a.Object)
 	}
-	a.Summary = fmt.Sprintf("%s keeps flipping %s (%s): %s%s.", detect.Subject(a), cmp.Or(s.name, "a value"),
+	a.Summary = fmt.Sprintf("%s keeps flipping %s (%s): %s%s.", detect.NameOf(a), cmp.Or(s.name, "a value"),
 		strings.Join(slices.Concat(values, values[:min(len(values), 1)]), " → "), text.Count(f.Count, "changes"), detect.Over(f.Stretch))
 	a.NextStep = kubectl.Sentences("Either two writers disagree about this value, or one keeps changing its mind.", watchWriters(holder))
 }

@@ -12,8 +12,10 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// self refers to the object of a case, for kubectl.
-func self(c *detect.Case) kubectl.Ref { return kubectl.Object(c.Object.Object, c.Object.ClusterScoped) }
+// kubectlRef refers to the object of a case, for kubectl.
+func kubectlRef(c *detect.Case) kubectl.Ref {
+	return kubectl.Object(c.Object.Object, c.Object.ClusterScoped)
+}
 
 // named names an object in a next step, where backticks would mark a command.
 func named(o model.Object) string { return kubectl.Prose(o.String()) }

@@ -39,7 +39,7 @@ func (writeChurn) Observe(in *detect.Input) {
 	count := func(o *detect.Object, label string) *detect.Counter {
 		c := in.CountRequest(o, detect.Key{Label: label})
 		if c != nil && c.Total >= 3 {
-			o.Troubled(in.At)
+			o.KeepTracing(in.At)
 		}
 		return c
 	}
@@ -212,7 +212,7 @@ func explainRecreation(c *detect.Case, f *detect.Finding, pace string, a *model.
 	default:
 		a.NextStep = "One wants this object and the other does not. Look for the labels, annotations or owner references by which the remover takes it for its own or for unwanted."
 	}
-	a.NextStep = kubectl.Sentences(a.NextStep, self(c).WatchLifetime().Offer("Watch it with %s."))
+	a.NextStep = kubectl.Sentences(a.NextStep, kubectlRef(c).WatchLifetime().Offer("Watch it with %s."))
 }
 
 func explainRollouts(c *detect.Case, f *detect.Finding, pace string, earlier []model.Actor, a *model.Alert) {

@@ -79,12 +79,12 @@ func (writeConflicts) Explain(c *detect.Case, f *detect.Finding, a *model.Alert)
 	if winner == nil {
 		explainContext(c, f, a)
 		a.NextStep = kubectl.Sentences("No other operator writes the object as often. So the writer races with Kubernetes' own controllers or with itself: "+
-			"it reads from a cache that lacks its last write, or has two replicas. A patch that names no resource version does not conflict.", watchWriters(self(c)))
+			"it reads from a cache that lacks its last write, or has two replicas. A patch that names no resource version does not conflict.", watchWriters(kubectlRef(c)))
 	} else {
 		a.Actors = append(a.Actors, actorOf(writerOf(winner), winner.Sum(f.Start, f.Last)))
 		explainWrites(c, f, winner.Label == statusPart, a)
 		a.NextStep = fmt.Sprintf("%s changes the object between the other's read and its write. Have it write less, or have the other use a patch that names no resource version.",
 			kubectl.Prose(writerOf(winner).Name()))
 	}
-	detect.Quote(main, a)
+	detect.ShowExample(main, a)
 }

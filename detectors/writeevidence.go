@@ -70,9 +70,9 @@ func webhookNote(e *model.Evidence) string {
 // howToSeeField says what would show the field that the audit log does not.
 func howToSeeField(c *detect.Case) string {
 	if slices.ContainsFunc(c.Object.Writes.Between(0, history.Forever), func(w detect.Write) bool { return w.HasBody() }) {
-		return watchWriters(self(c))
+		return watchWriters(kubectlRef(c))
 	}
-	return kubectl.Sentences(fmt.Sprintf("The audit log would name the field if its policy had level RequestResponse for %s.", kubectl.Prose(c.Object.Resource)), watchWriters(self(c)))
+	return kubectl.Sentences(fmt.Sprintf("The audit log would name the field if its policy had level RequestResponse for %s.", kubectl.Prose(c.Object.Resource)), watchWriters(kubectlRef(c)))
 }
 
 // explainWrites adds all that an object's latest writes show, and returns the field that changes most tellingly, or nil.

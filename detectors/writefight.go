@@ -68,7 +68,7 @@ func (writeFight) Observe(in *detect.Input) {
 		noOp, _ := detect.NoOp(previous, w)
 		if previous.User() != w.User() {
 			if c := in.CountFor(o, fightKey(turns, onStatus), w.At(), n, previous.Writer, w.Writer); c != nil && c.Total >= 3 {
-				o.Troubled(in.At)
+				o.KeepTracing(in.At)
 			}
 			if w.OnScale() {
 				in.CountFor(o, fightKey(scaled, onStatus), w.At(), n, w.Writer)
@@ -84,7 +84,7 @@ func (writeFight) Observe(in *detect.Input) {
 			in.CountFor(o, fightKey(labels[reversal], onStatus), w.At(), n, w.Writer)
 		}
 		if reversal == detect.Returns {
-			o.Troubled(in.At)
+			o.KeepTracing(in.At)
 		}
 	})
 }

@@ -61,7 +61,7 @@ func (writeLoop) Observe(in *detect.Input) {
 	}
 	in.Subject.Reconciles++
 	if c := in.CountRequest(in.Subject, detect.Key{Label: partOf(in.Request.Subresource == "status")}); c != nil && staysBusy(c, in.At) {
-		in.Subject.Troubled(in.At)
+		in.Subject.KeepTracing(in.At)
 	}
 }
 

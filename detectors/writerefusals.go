@@ -90,7 +90,7 @@ func countRefusal(in *detect.Input, o *detect.Object, named model.Object) int64 
 		return 0
 	}
 	if o.Errors++; c.Total >= 2 {
-		o.Troubled(in.At)
+		o.KeepTracing(in.At)
 	}
 	in.KeepExample(c, message)
 	if stem := refusedStem(r); named.Name == "" && stem != "" {
@@ -158,7 +158,7 @@ func (writeRefusals) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) 
 		addActor(a, writerOf(p.Counter), p.Count)
 	}
 	explainContext(c, f, a)
-	detect.Quote(shown, a)
+	detect.ShowExample(shown, a)
 	a.Evidence.ErrorKey = fmt.Sprintf("%016x", meaning.ErrorKey(a.Evidence.Error, a.Object))
 
 	what := "write"
@@ -178,7 +178,7 @@ func (writeRefusals) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) 
 		detect.AddTarget(a, model.Object{Group: a.Object.Group, Kind: a.Object.Kind, Resource: a.Object.Resource, Name: m.Name})
 	}
 	a.Summary = fmt.Sprintf("%s was refused %s in %s when it tried to %s.", writerOf(shown).Name(), text.Count(f.Count, "times"), detect.Duration(f.Span()), what)
-	a.NextStep = adviseOn(a.Evidence.Error, "Retrying has not helped, so something must change.", a.Object, self(c))
+	a.NextStep = adviseOn(a.Evidence.Error, "Retrying has not helped, so something must change.", a.Object, kubectlRef(c))
 }
 
 func (writeRefusals) Suspect(c *detect.Case, log detect.Excerpt) string {

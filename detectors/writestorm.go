@@ -54,7 +54,7 @@ func (writeStorm) Observe(in *detect.Input) {
 		}
 		if c := count(rewrites); c != nil && n > 0 {
 			if detect.AttributionOf(c).Mention(r.Object, w.At()); staysBusy(c, w.At()) {
-				kind.Troubled(in.At)
+				kind.KeepTracing(in.At)
 			}
 		}
 		switch gap := w.At() - previous.At(); {

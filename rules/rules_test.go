@@ -155,7 +155,7 @@ func TestTheDocsGiveTheRealThresholdsAndEveryList(t *testing.T) {
 	for _, rule := range set.Rules {
 		for _, condition := range rule.When {
 			if words := condition.Describe(rule.Unit()); !strings.Contains(page("detectors.md"), "| "+words+" |") {
-				t.Errorf("detectors.md lacks %q", words)
+				t.Errorf("docs/detectors.md lacks a table row for %s, with the cell | %s |", rule.Name, words)
 			}
 		}
 	}

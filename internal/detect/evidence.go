@@ -96,8 +96,8 @@ func withCaller(callers []string, caller string) []string {
 	return append(callers, caller)
 }
 
-// Quote makes a counter's example the alert's error and raw line.
-func Quote(c *Counter, a *model.Alert) {
+// ShowExample makes a counter's example the alert's error and raw line.
+func ShowExample(c *Counter, a *model.Alert) {
 	if c.Example == nil {
 		return
 	}

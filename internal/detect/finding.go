@@ -146,5 +146,5 @@ func Over(s history.Stretch) string {
 	return " in " + Duration(s.Span())
 }
 
-// Subject names an alert's object at the start of a sentence.
-func Subject(a *model.Alert) string { return cmp.Or(a.Object.String(), "The operator") }
+// NameOf names an alert's object at the start of a sentence.
+func NameOf(a *model.Alert) string { return cmp.Or(a.Object.String(), "The operator") }

@@ -131,7 +131,7 @@ func (in *Input) TraceIfRecurring(c *Counter, within int64) {
 	const recurring = 3
 	n := len(c.Buckets)
 	if c.Total >= recurring && n > 0 && (n < recurring || in.At-c.Buckets[n-recurring].Last() < within) {
-		in.Subject.Troubled(in.At)
+		in.Subject.KeepTracing(in.At)
 	}
 }
 

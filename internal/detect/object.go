@@ -37,8 +37,9 @@ func (o *Object) CountersOf(detector string) iter.Seq[*Counter] {
 	}
 }
 
-// Troubled notes that the object looks troubled at a time, so that its lines are traced.
-func (o *Object) Troubled(at int64) {
+// KeepTracing has the object's lines recorded for a while from a time on, so that an alert can show
+// its cycle. That is too costly for every object, so a detector calls it for one that looks troubled.
+func (o *Object) KeepTracing(at int64) {
 	if o.Trace == nil {
 		o.Trace = &history.Trace{}
 	}

@@ -128,7 +128,7 @@ func (e *Engine) count(line *model.Observation, n int64) {
 		in.Reconcile = uint32(detect.Hash(line.ReconcileID)) | 1
 	}
 	if o.Lines == 0 && e.stats.Objects <= tracedAtOnce {
-		o.Troubled(in.At)
+		o.KeepTracing(in.At)
 	}
 	o.Lines += n
 	e.use(o)

@@ -75,9 +75,9 @@ func (p *Printer) Verdict(r *Result) {
 	case len(r.Gaps) > 0:
 		verdict = "Some of the input was left out, and there are no alerts"
 	case r.Known > 0:
-		verdict = "No alerts but those in the baseline"
+		verdict, read = "No alerts", read+", other than those in the baseline"
 	case slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Ignored > 0 }):
-		verdict = "No alerts but those that rules ignore"
+		verdict, read = "No alerts", read+", other than those that rules ignore"
 	case !slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return !r.isShort(&op) }):
 		verdict = "No alerts, but too little log to be sure"
 	case slices.ContainsFunc(r.Operators, func(op model.Operator) bool { return op.Visibility != model.VisibilityFull }):
