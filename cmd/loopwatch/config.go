@@ -25,6 +25,8 @@ func settingCompletion(flag *pflag.Flag) cobra.CompletionFunc {
 	switch {
 	case flag.Name == config.FileFlag, flag.Name == "rules":
 		return cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
+	case flag.Name == "kubeconfig":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	case flag.Name == "data-dir":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	case flag.Name == "log-level":

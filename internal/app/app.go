@@ -40,6 +40,7 @@ type App struct {
 	rules    *ruleBook
 	machines *machines
 	clusters *clusterMetrics
+	watch    *alertWatch
 	gate     *ingest.Gate
 	intake   *intake
 	guards   guards
@@ -76,13 +77,14 @@ func prepare(cfg config.Config, opts Options) (*App, error) {
 	a.gate = ingest.NewGate(cfg.Limits, gateMetrics, a.log)
 	a.registry.MustRegister(gateMetrics)
 
-	var rulesErr, guardsErr, maskErr, forwardErr, followerErr error
+	var rulesErr, guardsErr, maskErr, watchErr, forwardErr, followerErr error
 	a.rules, rulesErr = newRuleBook(cfg.Rules, a.registry)
 	if rulesErr == nil {
 		a.warnOfLikelyMistakes(a.rules.current.Load())
 	}
 	a.machines = newMachines(cfg, a.rules, source.NewDoor(operatorRegistry{a}), a.registry, a.log)
 	a.machines.remasker, maskErr = newRemasker(cfg.Engine)
+	a.watch, watchErr = a.newAlertWatch()
 	a.clusters = newClusterMetrics(a.registry, viewer{a}.dismissed)
 	a.intake = newIntake(a.machines.door, maxIntakeBytes(cfg.NATS.StorageBytes), gateMetrics, a.machines.metrics.evictions)
 	a.guards, guardsErr = loadGuards(cfg.HTTP)
@@ -92,7 +94,7 @@ func prepare(cfg config.Config, opts Options) (*App, error) {
 	if cfg.LokiPull.Enabled() {
 		a.follower, followerErr = lokipull.NewFollower(cfg.LokiPull, a.gate, a.registry, a.log)
 	}
-	return a, errors.Join(cfg.Locate(errors.Join(guardsErr, maskErr, forwardErr, followerErr, a.checkSinks())), rulesErr)
+	return a, errors.Join(cfg.Locate(errors.Join(guardsErr, maskErr, watchErr, forwardErr, followerErr, a.checkSinks())), rulesErr)
 }
 
 // Run serves until ctx ends. It then drains: the inputs finish what they have
@@ -146,6 +148,9 @@ func (a *App) jobs(b *backend) []bus.Job {
 	for _, s := range b.sinks {
 		jobs = append(jobs, s.job())
 	}
+	if b.watchQueue != nil {
+		jobs = append(jobs, b.watchQueue.Job(a.watch.handle))
+	}
 	if a.follower != nil {
 		jobs = append(jobs, bus.Job{Name: "loki-pull", Run: a.pullFromLoki})
 	}
@@ -169,6 +174,9 @@ func (a *App) announce(b *backend) {
 	}
 	if a.follower != nil {
 		a.log.Info("pulling logs from Loki", "query", a.cfg.LokiPull.Query)
+	}
+	if watcher := a.watch.watcher; watcher != nil {
+		a.log.Info("watching the objects of new alerts", "server", watcher.Host(), "cluster", a.watch.cluster)
 	}
 	if names := b.sinkNames(); names != consoleSink {
 		a.log.Info("sending alerts", "sinks", names)

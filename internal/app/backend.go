@@ -26,6 +26,8 @@ type backend struct {
 	bus     *bus.Bus
 	sinks   []queuedSink
 	history historyReader
+	// watchQueue is nil while the watch is off.
+	watchQueue *bus.Queue
 	// gap says what the latest view lacked.
 	gap atomic.Pointer[string]
 }
@@ -63,6 +65,11 @@ func (a *App) openBackend(ctx context.Context) (_ *backend, err error) {
 			}
 		}
 		b.sinks = append(b.sinks, queuedSink{route, queue, a.machines.remasker})
+	}
+	if a.watch.watcher != nil {
+		if b.watchQueue, err = b.bus.Queue(ctx, watchQueue); err != nil {
+			return nil, err
+		}
 	}
 	return b, nil
 }

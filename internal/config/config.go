@@ -15,6 +15,7 @@ import (
 	"github.com/loopwatch/loopwatch/ingest/forward"
 	"github.com/loopwatch/loopwatch/ingest/lokipull"
 	"github.com/loopwatch/loopwatch/internal/access"
+	"github.com/loopwatch/loopwatch/internal/alertwatch"
 	"github.com/loopwatch/loopwatch/internal/bus"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/notify"
@@ -30,13 +31,14 @@ type Config struct {
 	// Rules are files and folders of rules to add to the built-in ones.
 	Rules []string `mapstructure:"rules"`
 
-	HTTP     HTTP            `mapstructure:"http"`
-	Forward  forward.Config  `mapstructure:"forward"`
-	Limits   ingest.Limits   `mapstructure:"limits"`
-	LokiPull lokipull.Config `mapstructure:"loki_pull"`
-	NATS     bus.Config      `mapstructure:"nats"`
-	Engine   engine.Config   `mapstructure:",squash"`
-	Notify   notify.Config   `mapstructure:"notify"`
+	HTTP       HTTP              `mapstructure:"http"`
+	Forward    forward.Config    `mapstructure:"forward"`
+	Limits     ingest.Limits     `mapstructure:"limits"`
+	LokiPull   lokipull.Config   `mapstructure:"loki_pull"`
+	NATS       bus.Config        `mapstructure:"nats"`
+	Engine     engine.Config     `mapstructure:",squash"`
+	Notify     notify.Config     `mapstructure:"notify"`
+	AlertWatch alertwatch.Config `mapstructure:",squash"`
 	// Sinks, once loaded, includes those that the shorthands give.
 	Sinks      delivery.Config `mapstructure:"sinks"`
 	Shorthands Shorthands      `mapstructure:",squash"`
@@ -70,17 +72,18 @@ func (h HTTP) LocalURL() string {
 // Default returns the settings of a single process that listens on loopback and prints its alerts.
 func Default() Config {
 	return Config{
-		DataDir:   "loopwatch-data",
-		LogLevel:  "info",
-		LogFormat: "text",
-		HTTP:      HTTP{Addr: "127.0.0.1:9880", AllowWrites: "auto"},
-		Forward:   forward.DefaultConfig(),
-		Limits:    ingest.DefaultLimits(),
-		LokiPull:  lokipull.DefaultConfig(),
-		NATS:      bus.DefaultConfig(),
-		Engine:    engine.DefaultConfig(),
-		Notify:    notify.DefaultConfig(),
-		Sinks:     delivery.DefaultConfig(),
+		DataDir:    "loopwatch-data",
+		LogLevel:   "info",
+		LogFormat:  "text",
+		HTTP:       HTTP{Addr: "127.0.0.1:9880", AllowWrites: "auto"},
+		Forward:    forward.DefaultConfig(),
+		Limits:     ingest.DefaultLimits(),
+		LokiPull:   lokipull.DefaultConfig(),
+		NATS:       bus.DefaultConfig(),
+		Engine:     engine.DefaultConfig(),
+		Notify:     notify.DefaultConfig(),
+		AlertWatch: alertwatch.DefaultConfig(),
+		Sinks:      delivery.DefaultConfig(),
 	}
 }
 
@@ -117,7 +120,7 @@ func (c Config) Validate() error {
 		c.HTTP.IngestAuth.Validate("http.ingest_auth"),
 		c.HTTP.UIAuth.Validate("http.ui_auth"),
 		c.Forward.Validate(), c.Limits.Validate(), c.LokiPull.Validate(),
-		c.NATS.Validate(), c.Engine.Validate(), c.Notify.Validate(), c.Sinks.Validate(),
+		c.NATS.Validate(), c.Engine.Validate(), c.Notify.Validate(), c.Sinks.Validate(), c.AlertWatch.Validate(),
 	}
 	if c.DataDir == "" {
 		errs = append(errs, fmt.Errorf("data_dir is empty; name a folder, such as %q", Default().DataDir))

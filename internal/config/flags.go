@@ -23,6 +23,7 @@ func flagUsage() [][2]string {
 		{"webhook_url", "post alerts to `URL`, in Alertmanager's webhook format"},
 		{"loki_url", "push alerts to the Loki at `URL`"},
 		{"alertmanager_url", "send alerts to the Alertmanager at `URL`"},
+		{"kubeconfig", "watch each new alert's object through the kubeconfig `FILE`, to name the field that changes"},
 		{"rules", "add the rules in the file or folder at `PATH`; may be repeated"},
 		{"log_level", "log at `LEVEL` and above: debug, info, warn or error"},
 	}

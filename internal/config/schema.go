@@ -65,7 +65,7 @@ func variableOf(key string) string {
 
 // isPath reports whether a setting names files or folders.
 func isPath(key string) bool {
-	return key == "data_dir" || strings.HasPrefix(key, "rules[") || strings.HasSuffix(key, "_file")
+	return key == "data_dir" || key == "kubeconfig" || strings.HasPrefix(key, "rules[") || strings.HasSuffix(key, "_file")
 }
 
 // holdsPatterns reports whether a list's items are regular expressions, in which a comma separates nothing.

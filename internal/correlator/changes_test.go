@@ -236,3 +236,31 @@ func TestANewSinkIsToldOnceOfWhatIsOpenAndAudible(t *testing.T) {
 		t.Error("the other sinks' reminder has been put off")
 	}
 }
+
+func TestAWatchIsToldOnceIfItFoundSomethingAndStaysWithItsAlert(t *testing.T) {
+	w := newWorld(t)
+	w.fire(alert("reconcile-loop", "a"), alert("stuck-error:x", "b"))
+	w.pass(wait)
+	w.heard = len(w.sent)
+	found := model.Watch{Findings: []model.WatchFinding{{Fields: []model.FieldChange{{Path: "spec.size"}}}}}
+	for range 2 {
+		w.command(AddWatch(w.alerts[0].ID, found))
+		w.command(AddWatch(w.alerts[1].ID, model.Watch{Error: "forbidden"}))
+		w.restart()
+		w.pass(wait)
+	}
+	w.hear("updated: Reconcile loop on Widget shop/a")
+	if n := w.lastSent(); !n.Watched || n.Alerts[0].Evidence.Fields[0].Path != "spec.size" {
+		t.Errorf("told as %+v", n)
+	}
+	w.resolve(w.alerts...)
+	w.pass(wait)
+	shown := Annotate(w.alerts, w.Placements())
+	if len(shown[0].Evidence.Fields) != 1 || shown[1].Evidence.Watch.Error != "forbidden" || w.history[0].Alerts[0].Evidence.Watch == nil {
+		t.Errorf("once resolved, it shows %+v and stores %+v", shown, w.history)
+	}
+	w.pass(25 * time.Hour)
+	if len(w.watches) > 0 {
+		t.Error("a day on, the results are still kept")
+	}
+}

@@ -27,6 +27,11 @@ func Dismiss(operator string) Command { return Command{entryV2{Dismiss: operator
 // AddSink has a sink told of the open incidents. Its queue must have begun just before the command's time.
 func AddSink(name string) Command { return Command{entryV2{NewSink: name}} }
 
+// AddWatch adds the result of a watch to the alert that started it.
+func AddWatch(alertID string, result model.Watch) Command {
+	return Command{entryV2{Watch: &watchV2{Alert: alertID, Result: stored.FromWatch(result)}}}
+}
+
 // Encode returns the command as a message for Correlator.Receive, which ignores its partition.
 func (c Command) Encode(at time.Time) ([]byte, error) {
 	message, err := json.Marshal(updateV2[entryV2]{Version: formatVersion, At: at.UTC(), Entries: []entryV2{c.entry}})

@@ -18,6 +18,9 @@ const (
 	resolvedRetention = 7 * 24 * time.Hour
 	maxResolved       = 20_000
 
+	// listedRetention is how long a partition lists a resolved alert.
+	listedRetention = 24 * time.Hour
+
 	// idleTick is how often open incidents are checked for follow-ups and reminders.
 	idleTick = 10 * time.Second
 )
@@ -48,6 +51,8 @@ type Correlator struct {
 	// stopped holds the latest logs-stopped alert of an operator or a cluster, by the alert's operator.
 	stopped map[string]model.Alert
 
+	// watches are the results of watches, by the id of the alert that started each.
+	watches map[string]watched
 	// newSinks are those that are being told of the open incidents, by name.
 	newSinks map[string]introduction
 	// silences are the active and the recently expired ones, by id.
@@ -87,7 +92,7 @@ func New(cfg notify.Config) *Correlator {
 		cfg: cfg, incidents: map[string]*incident{}, members: map[string]*member{},
 		arrived: map[string]*change{}, ended: map[string]*change{},
 		firing: map[string]origin{}, resolved: map[string]resolvedAlert{}, operators: map[string]*heardOperator{},
-		silences: map[string]model.Silence{}, stopped: map[string]model.Alert{}, newSinks: map[string]introduction{},
+		silences: map[string]model.Silence{}, stopped: map[string]model.Alert{}, newSinks: map[string]introduction{}, watches: map[string]watched{},
 	}
 }
 
@@ -188,7 +193,7 @@ func (c *Correlator) Tick(now time.Time, lookup Lookup) []model.Notification {
 	c.ticked, c.tickWanted, c.records, lookup = now.UTC(), false, nil, sync.OnceValue(c.withOwnAlerts(lookup))
 	c.holdSilentEndings(now)
 	c.requeueUnsilenced(now, lookup)
-	t := &tick{cfg: c.cfg, now: now.UTC(), plan: c.plan(), lookup: lookup, silences: c.silences}
+	t := &tick{cfg: c.cfg, now: now.UTC(), plan: c.plan(), lookup: lookup, silences: c.silences, watches: c.watches}
 	batches := c.batches(t)
 	for id, b := range batches {
 		if b.due && c.incidents[id] == nil {
@@ -204,6 +209,7 @@ func (c *Correlator) Tick(now time.Time, lookup Lookup) []model.Notification {
 		t.out = nil
 		in.silence(t)
 		in.introduce(t, c.newSinks)
+		in.tellWatches(t)
 		switch b := batches[id]; {
 		case b == nil:
 			in.revisit(t)
@@ -232,6 +238,7 @@ type tick struct {
 	now      time.Time
 	plan     map[string]*node
 	lookup   Lookup
+	watches  map[string]watched
 	silences map[string]model.Silence
 	// out collects the notifications of one incident.
 	out []model.Notification
@@ -310,6 +317,7 @@ func (c *Correlator) flush(t *tick, in *incident, b *batch) {
 func (c *Correlator) expire(now time.Time) {
 	c.expireSilences(now)
 	c.expireIntroductions(now)
+	c.expireWatches(now)
 	for _, in := range c.incidents {
 		before := len(in.outgrown)
 		maps.DeleteFunc(in.outgrown, func(_ operatorSymptom, at time.Time) bool { return now.Sub(at) > outgrownRetention })
@@ -366,10 +374,10 @@ func (c *Correlator) Placements() map[string]model.Placement {
 	plan := c.plan()
 	placements := make(map[string]model.Placement, len(plan)+len(c.resolved))
 	for id, r := range c.resolved {
-		placements[id] = model.Placement{Incident: r.incident}
+		placements[id] = model.Placement{Incident: r.incident, Watch: c.watches[id].result}
 	}
 	for id, n := range plan {
-		placements[id] = model.Placement{Incident: n.incident, Rivals: n.rivals, SilencedBy: n.silencedBy}
+		placements[id] = model.Placement{Incident: n.incident, Rivals: n.rivals, SilencedBy: n.silencedBy, Watch: c.watches[id].result}
 	}
 	return placements
 }
@@ -380,6 +388,11 @@ func (c *Correlator) Mask(mask func(*model.Alert)) {
 		for _, waiting := range changes {
 			mask(&waiting.alert)
 		}
+	}
+	for id, w := range c.watches {
+		carrier := model.Alert{Evidence: model.Evidence{Watch: w.result}}
+		mask(&carrier)
+		c.watches[id] = watched{result: carrier.Evidence.Watch, untold: w.untold}
 	}
 }
 

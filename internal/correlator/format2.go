@@ -61,6 +61,7 @@ type entryV2 struct {
 	ExpireSilence string          `json:"expire_silence,omitempty"`
 	Dismiss       string          `json:"dismiss,omitempty"`
 	NewSink       string          `json:"new_sink,omitempty"`
+	Watch         *watchV2        `json:"watch,omitempty"`
 }
 
 type operatorV2 struct {
@@ -105,6 +106,7 @@ type correlatorV2 struct {
 	Silences   map[string]stored.Silence `json:"silences,omitempty"`
 	Stopped    map[string]stored.Alert   `json:"stopped,omitempty"`
 	NewSinks   map[string]introductionV2 `json:"new_sinks,omitempty"`
+	Watches    map[string]watchV2        `json:"watches,omitempty"`
 	Ticked     time.Time                 `json:"ticked,omitzero"`
 	TickWanted bool                      `json:"tick_wanted,omitempty"`
 	Records    int                       `json:"records"`
@@ -200,4 +202,11 @@ type heardV2 struct {
 type introductionV2 struct {
 	Since time.Time       `json:"since"`
 	Done  map[string]bool `json:"done"`
+}
+
+// watchV2 has Alert in a command, and Untold in a snapshot.
+type watchV2 struct {
+	Alert  string       `json:"alert,omitempty"`
+	Result stored.Watch `json:"result"`
+	Untold bool         `json:"untold,omitempty"`
 }

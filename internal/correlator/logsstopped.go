@@ -16,8 +16,6 @@ import (
 const (
 	// backlogWait is how long a shipper that has come back is given to send its backlog, and those on other nodes to follow.
 	backlogWait = 5 * time.Minute
-	// stoppedRetention is how long a resolved logs-stopped alert is listed, as a partition lists its own.
-	stoppedRetention = 24 * time.Hour
 	// ownPartition is the origin of the alerts that the Correlator raises itself.
 	ownPartition = -1
 )
@@ -42,7 +40,7 @@ func (c *Correlator) judgeLogs(now time.Time) {
 	}
 	clusters = c.heardClusters()
 	maps.DeleteFunc(c.stopped, func(_ string, a model.Alert) bool {
-		return a.Status == model.Resolved && now.Sub(a.ResolvedAt) > stoppedRetention
+		return a.Status == model.Resolved && now.Sub(a.ResolvedAt) > listedRetention
 	})
 	for _, name := range sortedKeys(c.stopped) {
 		if a := c.stopped[name]; a.Status == model.Firing {

@@ -93,6 +93,7 @@ func (t *tick) refresh(a *model.Alert) *model.Alert {
 func (in *incident) annotate(t *tick, a *model.Alert) model.Alert {
 	annotated := *a
 	annotated.Incident, annotated.Rivals, annotated.SilencedBy = in.id, nil, t.plan[a.ID].silencedBy
+	annotated.AddWatch(t.watches[a.ID].result)
 	if a.Status == model.Firing {
 		annotated.Rivals = t.plan[a.ID].rivals
 	}

@@ -32,6 +32,8 @@ func (c *Correlator) Receive(partition int, message []byte, now time.Time) error
 			c.addSilence(entry.Silence.Model(), now)
 		case entry.ExpireSilence != "":
 			c.expireSilence(entry.ExpireSilence, now)
+		case entry.Watch != nil:
+			c.addWatch(entry.Watch.Alert, entry.Watch.Result.Model())
 		case entry.NewSink != "":
 			c.addSink(entry.NewSink, update.At)
 		case entry.Dismiss != "":

@@ -111,6 +111,7 @@ func worldWithEverything(t *testing.T) *world {
 	w.resolve(w.alerts[1])
 	w.fire(alert("stuck-error:x", "waits"))
 	w.step()
+	w.command(AddWatch(w.alerts[0].ID, model.Watch{At: w.now, Findings: []model.WatchFinding{{Summary: "It changes."}}}))
 	w.tracker.Resend()
 	return w
 }

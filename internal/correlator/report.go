@@ -52,6 +52,7 @@ func Annotate(alerts []model.Alert, placements map[string]model.Placement) []mod
 		a := &alerts[i]
 		placement, placed := placements[a.ID]
 		a.Incident, a.Rivals, a.SilencedBy = placement.Incident, nil, nil
+		a.AddWatch(placement.Watch)
 		if !placed {
 			unplaced = append(unplaced, &node{Alert: a, class: classOf(a), cause: rootCause(a), end: a.ResolvedAt})
 		} else if a.Status == model.Firing {

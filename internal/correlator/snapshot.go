@@ -30,6 +30,7 @@ func (c *Correlator) Snapshot(w io.Writer) (err error) {
 		Resolved:  mapValues(c.resolved, func(r resolvedAlert) resolvedV2 { return resolvedV2{Incident: r.incident, At: r.at} }),
 		Operators: mapValues(c.operators, storeHeard), Stopped: mapValues(c.stopped, stored.FromAlert),
 		NewSinks: mapValues(c.newSinks, func(i introduction) introductionV2 { return introductionV2{Since: i.since, Done: i.done} }),
+		Watches:  mapValues(c.watches, func(w watched) watchV2 { return watchV2{Result: stored.FromWatch(*w.result), Untold: w.untold} }),
 	})
 	for _, id := range sortedKeys(c.incidents) {
 		in := c.incidents[id]
@@ -69,6 +70,7 @@ func (c *Correlator) Restore(r io.Reader) error {
 	c.resolved = mapValues(state.Resolved, func(r resolvedV2) resolvedAlert { return resolvedAlert{incident: r.Incident, at: r.At} })
 	c.operators, c.stopped = mapValues(state.Operators, heardV2.restore), mapValues(state.Stopped, stored.Alert.Model)
 	c.newSinks = mapValues(state.NewSinks, func(i introductionV2) introduction { return introduction{since: i.Since, done: i.Done} })
+	c.watches = mapValues(state.Watches, func(w watchV2) watched { return watched{result: new(w.Result.Model()), untold: w.Untold} })
 	var in *incident
 	for range state.Records {
 		var record recordV2

@@ -145,6 +145,8 @@ type Evidence struct {
 	Values []string `json:"values,omitempty"`
 	// Fields are the object's fields that keep changing, as the audit log or a watch shows them.
 	Fields []FieldChange `json:"fields,omitempty"`
+	// Watch is set once serve has watched the object. The correlator adds it.
+	Watch *Watch `json:"watch,omitempty"`
 	// Webhooks are the admission webhooks that changed the writes.
 	Webhooks []string `json:"webhooks,omitempty"`
 	// PrecededBy is the last write by someone else just before the episode began.
@@ -195,6 +197,7 @@ type Placement struct {
 	Incident   string   `json:"incident"`
 	SilencedBy []string `json:"silenced_by,omitempty"`
 	Rivals     []Rival  `json:"rivals,omitempty"`
+	Watch      *Watch   `json:"watch,omitempty"`
 }
 
 // SplitAdvice parts alerts from advice, and keeps the order of each.

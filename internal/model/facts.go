@@ -31,7 +31,11 @@ func WriteFacts(a *Alert) (facts []Fact) {
 		fields = append(fields, strings.TrimSuffix(field.Path+": "+strings.Join(field.Values, ", "), ": "))
 	}
 	add("Writers", writers...)
-	add("Fields", fields...)
+	if e.Watch == nil {
+		add("Fields", fields...)
+	} else {
+		facts = append(facts, e.Watch.facts()...)
+	}
 	add("Webhooks", e.Webhooks...)
 	if e.Unchanged > 0 {
 		add("No-ops", fmt.Sprintf("%s of the latest %s changed nothing", text.Number(e.Unchanged), text.Count(e.Compared, "writes")))

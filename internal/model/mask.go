@@ -11,10 +11,18 @@ func (a *Alert) Mask(text, line func(string) string) {
 	if v := a.Version; v != nil {
 		a.Version = &Version{Image: text(v.Image), Previous: text(v.Previous), Since: v.Since, Next: text(v.Next)}
 	}
-	e.Fields = slices.Clone(e.Fields)
-	for i := range e.Fields {
-		e.Fields[i].Values = mapped(e.Fields[i].Values, text)
+	e.Fields = maskedFields(e.Fields, text)
+	if e.Watch != nil {
+		e.Watch = e.Watch.masked(text)
 	}
+}
+
+func maskedFields(fields []FieldChange, text func(string) string) []FieldChange {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i].Values = mapped(fields[i].Values, text)
+	}
+	return fields
 }
 
 func mapped(texts []string, change func(string) string) (changed []string) {

@@ -40,6 +40,8 @@ type Notification struct {
 	Unsilenced bool `json:"unsilenced,omitempty"`
 	// Escalated marks the change by which an open incident has become critical.
 	Escalated bool `json:"escalated,omitempty"`
+	// Watched marks an update whose changes are what a watch has found on those alerts.
+	Watched bool `json:"watched,omitempty"`
 	// Recipient names the only sink that is to get it: a new one, which has missed the incident's start.
 	Recipient string `json:"recipient,omitempty"`
 	// Silence is set for ReasonSilenced.

@@ -119,6 +119,7 @@ type evidence struct {
 	Before             []span        `json:"before,omitempty"`
 	After              []span        `json:"after,omitempty"`
 	Abridged           bool          `json:"abridged,omitempty"`
+	Watch              *Watch        `json:"watch,omitempty"`
 }
 
 func fromEvidence(e model.Evidence) evidence {
@@ -129,6 +130,7 @@ func fromEvidence(e model.Evidence) evidence {
 		Webhooks: e.Webhooks, PrecededBy: fromPrecursor(e.PrecededBy), Unchanged: e.Unchanged, Compared: e.Compared, FurtherWrites: e.FurtherWrites,
 		Fields:  Each(e.Fields, func(f model.FieldChange) fieldChange { return fieldChange(f) }),
 		History: Each(e.History, fromSpan), Before: Each(e.Before, fromSpan), After: Each(e.After, fromSpan), Abridged: e.Abridged,
+		Watch: Optional(e.Watch, FromWatch),
 	}
 }
 
@@ -140,6 +142,7 @@ func (e evidence) model() model.Evidence {
 		Webhooks: e.Webhooks, PrecededBy: e.PrecededBy.model(), Unchanged: e.Unchanged, Compared: e.Compared, FurtherWrites: e.FurtherWrites,
 		Fields:  Each(e.Fields, func(f fieldChange) model.FieldChange { return model.FieldChange(f) }),
 		History: Each(e.History, span.model), Before: Each(e.Before, span.model), After: Each(e.After, span.model), Abridged: e.Abridged,
+		Watch: Optional(e.Watch, Watch.Model),
 	}
 }
 

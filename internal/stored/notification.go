@@ -15,6 +15,7 @@ type Notification struct {
 	Reopened   bool        `json:"reopened,omitempty"`
 	Unsilenced bool        `json:"unsilenced,omitempty"`
 	Escalated  bool        `json:"escalated,omitempty"`
+	Watched    bool        `json:"watched,omitempty"`
 	Recipient  string      `json:"recipient,omitempty"`
 	Silence    *Silence    `json:"silence,omitempty"`
 	At         time.Time   `json:"at"`
@@ -34,7 +35,7 @@ type Notification struct {
 func FromNotification(n model.Notification) Notification {
 	return Notification{
 		ID: n.ID, Incident: n.Incident, Reason: string(n.Reason), Quiet: n.Quiet, Reopened: n.Reopened,
-		Unsilenced: n.Unsilenced, Escalated: n.Escalated, Recipient: n.Recipient, Silence: Optional(n.Silence, FromSilence),
+		Unsilenced: n.Unsilenced, Escalated: n.Escalated, Watched: n.Watched, Recipient: n.Recipient, Silence: Optional(n.Silence, FromSilence),
 		At: n.At, Operator: n.Operator, Title: n.Title, Since: n.Since,
 		Objects: n.Objects, Operators: n.Operators, Clusters: n.Clusters,
 		Alerts: Each(n.Alerts, FromAlert), Changed: n.Changed, Omitted: n.Omitted, Headcounts: Each(n.Headcounts, fromHeadcount),
@@ -45,7 +46,7 @@ func FromNotification(n model.Notification) Notification {
 func (n Notification) Model() model.Notification {
 	return model.Notification{
 		ID: n.ID, Incident: n.Incident, Reason: model.Reason(n.Reason), Quiet: n.Quiet, Reopened: n.Reopened,
-		Unsilenced: n.Unsilenced, Escalated: n.Escalated, Recipient: n.Recipient, Silence: Optional(n.Silence, Silence.Model),
+		Unsilenced: n.Unsilenced, Escalated: n.Escalated, Watched: n.Watched, Recipient: n.Recipient, Silence: Optional(n.Silence, Silence.Model),
 		At: n.At, Operator: n.Operator, Title: n.Title, Since: n.Since,
 		Objects: n.Objects, Operators: n.Operators, Clusters: n.Clusters,
 		Alerts: Each(n.Alerts, Alert.Model), Changed: n.Changed, Omitted: n.Omitted, Headcounts: Each(n.Headcounts, headcount.model),

@@ -71,7 +71,14 @@ func render(n model.Notification, links sinks.Links, style terminal.Style) strin
 			p.row(e.Caption, e.Lines...)
 		}
 		p.row("Possible fight", wording.Fights(n.Alerts, func(name string) string { return name })...)
-		p.row("Next step", subjects[0].NextStep)
+		step := subjects[0].NextStep
+		for i, finding := range wording.Findings(n) {
+			p.row("Keeps changing", append([]string{finding.Sentence()}, wording.FieldLines(finding)...)...)
+			if i == 0 {
+				step = finding.NextStep
+			}
+		}
+		p.row("Next step", step)
 	} else {
 		p.row("Ending", wording.Ending(n))
 	}

@@ -36,7 +36,7 @@ func New(cfg Config) (sinks.Sink, error) {
 }
 
 func (s *sink) Wants(n model.Notification) bool {
-	return n.Changed > 0 && n.Reason != model.ReasonSilenced
+	return n.Changed > 0 && n.Reason != model.ReasonSilenced && !n.Watched
 }
 
 func (s *sink) Send(ctx context.Context, n model.Notification) error {

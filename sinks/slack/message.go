@@ -62,6 +62,8 @@ func render(n model.Notification, links sinks.Links, mention string) message {
 		m.section(summaries(n, subjects))
 		m.section(wording.Ending(n))
 		m.section(upgrade)
+	case n.Watched:
+		m.findings(n)
 	case n.Changed == 0:
 		m.section(summaries(n, subjects))
 		m.section(upgrade)
@@ -73,12 +75,28 @@ func render(n model.Notification, links sinks.Links, mention string) message {
 		for _, e := range wording.Exhibits(subjects) {
 			m.section(exhibit(e))
 		}
-		if step := subjects[0].NextStep; step != "" {
+		if len(wording.Findings(n)) > 0 {
+			m.findings(n)
+		} else if step := subjects[0].NextStep; step != "" {
 			m.section("*Next step*\n" + prose(step, proseBytes))
 		}
 	}
 	m.context(footer(n, subjects[0], links))
 	return m
+}
+
+// findings adds what a watch has found, and the cure for the first.
+func (m *message) findings(n model.Notification) {
+	findings := wording.Findings(n)
+	for _, finding := range findings {
+		m.section(literal(unstyled(finding.Sentence()), proseBytes))
+		if lines := wording.FieldLines(finding); len(lines) > 0 {
+			m.section(exhibit(wording.Exhibit{Caption: "Fields", Lines: lines}))
+		}
+	}
+	if len(findings) > 0 {
+		m.section("*Next step*\n" + prose(findings[0].NextStep, proseBytes))
+	}
 }
 
 // section adds a block, unless it is empty or the message is full.

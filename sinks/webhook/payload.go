@@ -35,6 +35,7 @@ type incident struct {
 	Clusters  int          `json:"clusters"`
 	Changed   int          `json:"changed"`
 	Escalated bool         `json:"escalated,omitempty"`
+	Watched   bool         `json:"watched,omitempty"`
 	// Abridged counts the alerts, from the last, that have lost their annotations and evidence to the limit on size.
 	Abridged int `json:"abridged,omitempty"`
 }
@@ -56,7 +57,7 @@ func (s *sink) payload(n model.Notification) payload {
 		GroupLabels: groupLabels(n), ExternalURL: s.links.ExternalURL,
 		Incident: incident{
 			ID: n.Incident, Title: n.Title, Reason: n.Reason, Quiet: n.Quiet,
-			Objects: n.Objects, Operators: n.Operators, Clusters: n.Clusters, Changed: n.Changed, Escalated: n.Escalated,
+			Objects: n.Objects, Operators: n.Operators, Clusters: n.Clusters, Changed: n.Changed, Escalated: n.Escalated, Watched: n.Watched,
 		},
 	}
 	for _, a := range n.Alerts {

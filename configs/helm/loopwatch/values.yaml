@@ -32,6 +32,14 @@ service:
   type: ClusterIP
   annotations: {}
 
+# Lets loopwatch watch each new alert's object in this cluster for 30 s, to name the
+# field that keeps changing. It makes a ClusterRole that only reads, and no Secrets.
+# If your shipper names this cluster, put that name in settings.watch.cluster.
+watch:
+  enabled: false
+  # The API groups of your operators' resources. Kubernetes' own are included.
+  apiGroups: []
+
 # For the Prometheus Operator.
 serviceMonitor:
   enabled: false

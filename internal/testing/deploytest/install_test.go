@@ -104,6 +104,30 @@ func TestTheChartOnARealAPIServer(t *testing.T) {
 		r.expectClaim("2Gi")
 	})
 
+	t.Run("the role for the watch only reads, and no Secrets", func(t *testing.T) {
+		r := newRelease(t, cluster, "watching")
+		r.run("helm", "install", "loopwatch", chart, "--set", "watch.enabled=true,watch.apiGroups={example.com}")
+		r.awaitPods(1)
+		for request, want := range map[string]bool{
+			`"verb":"watch","resource":"serviceaccounts"`: true, `"verb":"list","group":"apps","resource":"deployments"`: true,
+			`"verb":"watch","group":"example.com","resource":"widgets"`: true, `"verb":"get","group":"example.org","resource":"widgets"`: false,
+			`"verb":"get","resource":"secrets"`: false, `"verb":"list","resource":"secrets"`: false,
+			`"verb":"get","resource":"pods","subresource":"exec"`: false, `"verb":"patch","group":"apps","resource":"deployments"`: false,
+		} {
+			cluster.Eventually(t, func() error {
+				review := cluster.Admin.Must(t, http.MethodPost, "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+					`{"spec":{"user":"system:serviceaccount:watching:loopwatch","resourceAttributes":{`+request+`}}}`)
+				if review.Get("status.allowed").Bool() != want {
+					return fmt.Errorf("%s is allowed: %t", request, !want)
+				}
+				return nil
+			})
+		}
+		if _, err := output(command(need(t, "helm"), "template", chart, "--set", "watch.apiGroups={*}")); err == nil {
+			t.Error("the chart takes a wildcard, which would cover Secrets")
+		}
+	})
+
 	t.Run("move to several replicas", func(t *testing.T) {
 		r := newRelease(t, cluster, "replicas")
 		r.run("helm", "install", "loopwatch", chart)

@@ -79,6 +79,11 @@ func Hostile() model.Notification {
 		a.Targets, a.Version = []model.Object{object}, &model.Version{Image: s, Previous: "a" + s}
 		a.Rivals = []model.Rival{{Operator: rule + s, Controller: s, Object: object, Target: object}}
 		a.Evidence = model.Evidence{Cycle: []string{s, s}, Field: s, Values: []string{s}, Lines: []string{s}}
+		if rule == "value-flap" {
+			a.AddWatch(&model.Watch{Findings: []model.WatchFinding{
+				{Object: object, Summary: s, NextStep: s, Fields: []model.FieldChange{{Path: s, Values: []string{s}, Managers: []string{s}}}},
+			}})
+		}
 		if rule == "stuck-error" {
 			a.Evidence.Error = s
 		}

@@ -28,12 +28,17 @@ func Labels(a model.Alert) prom.LabelSet {
 
 // Annotations returns what describes an alert, and may change.
 func Annotations(a model.Alert, links sinks.Links) prom.LabelSet {
+	var fields []string
+	for _, field := range a.Evidence.Fields {
+		fields = append(fields, field.String())
+	}
 	return Set(map[string]string{
 		"summary": a.Summary, "description": a.NextStep, "kind": a.Object.Kind, "controller": a.Controller,
 		"count": strconv.FormatInt(a.Count, 10), "error": a.Evidence.Error, "cycle": strings.Join(a.Evidence.Cycle, " → "),
 		"fight":    strings.Join(wording.Fights([]model.Alert{a}, func(name string) string { return name }), " "),
 		"incident": a.Incident, "resolution": string(a.Resolution), "logs_url": links.Logs(a),
 		"silenced_by": strings.Join(a.SilencedBy, ","), "runbook_url": links.Runbook(a), "version_change": a.Version.Note(),
+		"fields": strings.Join(fields, "; "),
 	})
 }
 

@@ -22,6 +22,8 @@ func Headline(n model.Notification) string {
 	switch {
 	case n.Unsilenced:
 		prefix = "No longer silenced: "
+	case n.Watched:
+		prefix = "What keeps changing: "
 	case n.Escalated:
 		prefix = "Now critical: "
 	case n.Reopened:
@@ -156,6 +158,25 @@ func Ending(n model.Notification) string {
 	return lasted + ". The operator kept logging and the symptom stopped."
 }
 
+// Findings returns what the watches of the changed alerts have found.
+func Findings(n model.Notification) (findings []model.WatchFinding) {
+	for _, a := range n.Changes() {
+		if watch := a.Evidence.Watch; watch != nil && a.Status == model.Firing {
+			findings = append(findings, watch.Findings...)
+		}
+	}
+	return findings
+}
+
+// FieldLines gives the first few fields of a finding, each with its values and managers.
+func FieldLines(finding model.WatchFinding) []string {
+	var lines []string
+	for _, field := range finding.Fields {
+		lines = append(lines, field.String())
+	}
+	return abridge(lines, nil)
+}
+
 // VersionNote says that the incident began or ended with a change of its operator's version, if it did.
 func VersionNote(n model.Notification) string { return correlator.VersionNote(n.Alerts, n.Operators) }
 
@@ -216,6 +237,10 @@ func exhibitsOf(a model.Alert) []Exhibit {
 	}
 	if len(e.Values) > 0 && !strings.Contains(a.Summary, e.Field) {
 		all = append(all, Exhibit{"Values", []string{e.Field + ": " + strings.Join(e.Values, " → ")}})
+	}
+	// What a watch has found has a message of its own, and its failure is for the page.
+	if e.Watch != nil {
+		a.Evidence.Watch, a.Evidence.Fields = nil, nil
 	}
 	if facts := model.WriteFacts(&a); len(facts) > 0 {
 		all = append(all, Exhibit{"The writes", factLines(facts)})

@@ -43,7 +43,10 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
-      automountServiceAccountToken: false
+      {{- if (.Values.watch).enabled }}
+      serviceAccountName: {{ include "loopwatch.name" . }}
+      {{- end }}
+      automountServiceAccountToken: {{ (.Values.watch).enabled | default false }}
       enableServiceLinks: false
       terminationGracePeriodSeconds: 40
       securityContext:
@@ -72,6 +75,9 @@ spec:
             - {name: LOOPWATCH_DATA_DIR, value: /data}
             - {name: LOOPWATCH_HTTP_ADDR, value: ":9880"}
             - {name: LOOPWATCH_FORWARD_ADDR, value: ":24224"}
+            {{- if (.Values.watch).enabled }}
+            - {name: LOOPWATCH_WATCH_IN_CLUSTER, value: "true"}
+            {{- end }}
             {{- with .Values.rules }}
             {{- $paths := get $.Values.settings "rules" | default list | toStrings }}
             {{- range $name, $_ := . }}
