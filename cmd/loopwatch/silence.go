@@ -27,6 +27,8 @@ func newSilenceCommand() *cobra.Command {
 
 It finds the server and its credential in the settings that serve reads. From
 another machine, give --url, and the credential in LOOPWATCH_HTTP_UI_AUTH_TOKEN.`,
+		Example: `  loopwatch silence add --cluster staging --for 4h --comment "upgrade window"
+  loopwatch silence list`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -91,8 +93,10 @@ func newSilenceListCommand() *cobra.Command {
 	var output string
 	var all bool
 	cmd := &cobra.Command{
-		Use:               "list",
-		Short:             "List the active silences",
+		Use:   "list",
+		Short: "List the active silences",
+		Example: `  loopwatch silence list
+  loopwatch silence list --all --url https://loopwatch.example.com`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -120,8 +124,9 @@ func newSilenceListCommand() *cobra.Command {
 func newSilenceExpireCommand() *cobra.Command {
 	var server serverFlags
 	cmd := &cobra.Command{
-		Use:   "expire ID...",
-		Short: "Lift silences, so that what still fires is told",
+		Use:     "expire ID...",
+		Short:   "Lift silences, so that what still fires is told",
+		Example: "  loopwatch silence expire k3mzq7a2bd5x",
 		Args: func(_ *cobra.Command, ids []string) error {
 			if len(ids) == 0 {
 				return errors.New("give the id of a silence; 'loopwatch silence list' shows them")

@@ -163,3 +163,37 @@ func TestMatch(t *testing.T) {
 		}
 	}
 }
+
+func TestATeamHearsWhenItsWholeShareIsSilencedAndWhenThatEnds(t *testing.T) {
+	g, c := newRig(t), correlator.New(notify.Config{FollowUpInterval: time.Hour})
+	shop, web := failing("shop/a"), failing("web/b")
+	now := time.Unix(0, 0)
+	silence, err := correlator.NewSilence("s", model.SilenceRequest{Match: model.SilenceMatch{Namespace: "shop"}, Duration: "1m"}, nil, nil, now)
+	command, encodeErr := correlator.AddSilence(silence).Encode(now)
+	if err != nil || encodeErr != nil {
+		t.Fatal(err, encodeErr)
+	}
+	tick := func(at time.Time) {
+		for _, n := range c.Tick(at, func() map[string]*model.Alert { return map[string]*model.Alert{shop.ID: &shop, web.ID: &web} }) {
+			g.handle(g.route(inNamespace("shop")), n)
+		}
+	}
+	c.Apply(now, shop, web)
+	tick(now)
+	if err := c.Receive(0, command, now); err != nil {
+		t.Fatal(err)
+	}
+	tick(now.Add(time.Second))
+	tick(now.Add(time.Minute))
+	var got []string
+	for _, n := range g.sent {
+		got = append(got, fmt.Sprint(n.Reason, " ", n.Title, " quiet:", n.Quiet, " unsilenced:", n.Unsilenced))
+	}
+	want := []string{
+		"opened Stuck error on shop/a quiet:false unsilenced:false", "silenced Stuck error on shop/a quiet:false unsilenced:false",
+		"updated Stuck error on shop/a quiet:false unsilenced:true",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the team got %q", got)
+	}
+}

@@ -224,6 +224,62 @@ func TestKillingTheCorrelatorLosesNoMessageAndStartsNoSecondThread(t *testing.T)
 	slack.awaitEnds(threads)
 }
 
+// silence adds one for an object's name, and returns its id.
+func (r *replica) silence(name string) string {
+	r.t.Helper()
+	answer, err := http.Post(r.url+"/api/v1/silences", "application/json", strings.NewReader(`{"match":{"name":"`+name+`"},"duration":"1h"}`))
+	must(r.t, err)
+	defer answer.Body.Close()
+	var silence model.Silence
+	if err := json.NewDecoder(answer.Body).Decode(&silence); err != nil || answer.StatusCode != http.StatusCreated {
+		r.t.Fatalf("adding a silence: %s, %v", answer.Status, err)
+	}
+	return silence.ID
+}
+
+func TestKillingTheCorrelatorLosesNoSilence(t *testing.T) {
+	t.Parallel()
+	hook, slack, external := newWebhook(t), newChannel(t), newCluster(t, 1).start()
+	victim := slack.replica(programtest.Loopwatch(t), "a", t.TempDir(), hook, external.setting()).start()
+	survivor := slack.replica(programtest.Loopwatch(t), "b", t.TempDir(), hook, external.setting()).start()
+	victim.awaitRunning(2)
+	survivor.awaitRunning(2)
+	if survivor.jobs("correlator") == 1 {
+		victim, survivor = survivor, victim
+	}
+	survivor.post(stuck("c0", "orders", "no disk"))
+	slack.awaitPost("shop/orders")
+	victim.silence("orders")
+	slack.awaitPost("Silenced: ")
+	survivor.awaitRecorded("slack")
+
+	// The first is in the dead owner's checkpoint, the second only in its stream, and the third comes while it is down.
+	victim.silence("before")
+	victim.kill()
+	during := survivor.silence("during")
+	for _, name := range []string{"before", "during", "heard"} {
+		survivor.post(stuck("c1", name, name+" is broken in its own way"))
+	}
+	slack.awaitPost("shop/heard")
+	eventually(t, func() error {
+		alerts := survivor.awaitAlerts(4)
+		if silenced := slices.DeleteFunc(alerts, func(a model.Alert) bool { return len(a.SilencedBy) == 0 }); len(silenced) != 3 {
+			return fmt.Errorf("%d alerts are silenced", len(silenced))
+		}
+		return nil
+	})
+	if posts := slack.all(); len(posts) != 3 {
+		t.Errorf("Slack got %v", posts)
+	}
+
+	lift, err := http.NewRequest(http.MethodDelete, survivor.url+"/api/v1/silences/"+during, nil)
+	must(t, err)
+	answer, err := http.DefaultClient.Do(lift)
+	must(t, err)
+	must(t, answer.Body.Close())
+	slack.awaitPost("No longer silenced: ")
+}
+
 // TestARollingUpgrade needs the binary of the previous release:
 //
 //	go test ./internal/testing/faulttest -run TestARollingUpgrade -released /path/to/loopwatch
