@@ -86,6 +86,9 @@ func TestAViewOfOneClusterShowsItsPart(t *testing.T) {
 	expect(t, getPage(t, source, "/?cluster=calm"), "<h1>Nothing found in calm</h1>")
 	expect(t, getPage(t, source, "/?cluster=typo"), "!Nothing found", `<a href="?">Show all</a>`)
 	expect(t, getPage(t, source, "/operators?cluster=eu"), "operator-eu/ops/b", "!operator-us/")
+
+	source = &fakeSource{alerts: []model.Alert{inCluster("one", "eu", "no-namespace", time.Hour, 0)}, operators: []model.Operator{seen("eu/no-namespace")}}
+	expect(t, getPage(t, source, "/operators?cluster=eu"), "1 alert firing", "!(no name)")
 }
 
 func TestTheHistoryListsEachIncidentOnce(t *testing.T) {
@@ -145,4 +148,7 @@ func TestADarkClusterIsUnseen(t *testing.T) {
 	expect(t, textOf(page, "cluster-us", "</tr>"), "nothing found", "!Dismiss")
 	expect(t, textOf(page, "by-trouble", "</ol>"), "ops/a 20m", "!*")
 	expect(t, get(New(source, Options{}), "/alerts/stopped").Body.String(), "Nothing can be changed", "!<button id=\"dismiss")
+
+	source.alerts = append(source.alerts, inCluster("seen", "us", "ops/a", 5*time.Minute, 0))
+	expect(t, getPage(t, source, "/"), `href="alerts/seen"`, "for 30m", "!>unseen<")
 }

@@ -25,20 +25,24 @@ type incident struct {
 }
 
 func newIncident(found correlator.Incident) *incident {
-	in := &incident{Incident: found}
+	in := &incident{Incident: found, Lead: &found.Alerts[0]}
 	var told model.Severity
 	for i := range in.Alerts {
 		a := &in.Alerts[i]
-		if live(a) && (in.Lead == nil || silenced(in.Lead) && !silenced(a)) {
+		if leadsBetter(a, in.Lead) {
 			in.Lead = a
 		}
 		if live(a) && !silenced(a) {
 			told = worse(told, a.Severity)
 		}
 	}
-	in.Live, in.Lead, in.Severity = in.Lead != nil, cmp.Or(in.Lead, &in.Alerts[0]), cmp.Or(told, in.Severity)
-	in.Silenced = silenced(in.Lead)
+	in.Live, in.Silenced, in.Severity = live(in.Lead), silenced(in.Lead), cmp.Or(told, in.Severity)
 	return in
+}
+
+// leadsBetter prefers an alert that goes on, then one that is not silenced, and then one whose log still comes.
+func leadsBetter(a, b *model.Alert) bool {
+	return cmp.Or(trueFirst(live(a), live(b)), trueFirst(!silenced(a), !silenced(b)), trueFirst(!a.Unseen, !b.Unseen)) < 0
 }
 
 func (in *incident) pastTroubles() []model.Trouble {
@@ -77,22 +81,30 @@ func (in *incident) Where() string {
 		cluster, operator = in.Lead.Cluster, in.Lead.Operator
 	}
 	workload := workloadOf(cluster, operator)
-	several := slices.ContainsFunc(in.pastTroubles(), func(t model.Trouble) bool { return workloadOf(t.Cluster, t.Operator) != workload }) ||
-		slices.ContainsFunc(in.Alerts, func(a model.Alert) bool {
-			return workloadOf(a.Cluster, a.Operator) != workload && !correlator.FromEvents(&a)
-		})
-	if workload == "*" {
+	oneWorkload := in.concernsOnly(workload)
+	wholeCluster := operator == model.AllOperators(cluster)
+	if wholeCluster {
 		workload = "every operator"
 	}
 	switch {
-	case in.Clusters <= 1 && operator == model.AllOperators(cluster):
-		return workload + " in " + clusterLabel(cluster)
-	case in.Clusters > 1 && !several:
+	case in.Clusters > 1 && oneWorkload:
 		return workload + " in " + clusterLabel(cluster) + " and " + text.Count(int64(in.Clusters-1), "more clusters")
+	case wholeCluster:
+		return workload + " in " + clusterLabel(cluster)
 	case in.Operators > 1:
 		return operator + " and " + text.Count(int64(in.Operators-1), "more operators")
 	}
 	return operator
+}
+
+// concernsOnly reports whether all the incident's operators, Events aside, are one workload in different clusters.
+func (in *incident) concernsOnly(workload string) bool {
+	for i := range in.Alerts {
+		if a := &in.Alerts[i]; workloadOf(a.Cluster, a.Operator) != workload && !correlator.FromEvents(a) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(in.pastTroubles(), func(t model.Trouble) bool { return workloadOf(t.Cluster, t.Operator) != workload })
 }
 
 // Fight reports whether another controller contends for one of the incident's children.

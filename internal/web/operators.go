@@ -55,7 +55,8 @@ func blindnesses() []blindness {
 				o.wentSilent.Rule, ago(now.Sub(o.wentSilent.LastSeenAt)))
 		}},
 		{"stale", "not heard", "not heard for over an hour", func(o *operator, now time.Time) string {
-			if !isStale(o.LastLineAt, now) {
+			// Events come only when something happens.
+			if !isStale(o.LastLineAt, now) || o.AdmittedBy == source.ByEvents {
 				return ""
 			}
 			return fmt.Sprintf("Its newest line is %s old. It may have nothing to do; otherwise check that it runs, that its logs are shipped and that its clock is right.",
@@ -89,8 +90,9 @@ func isStale(lastLine, now time.Time) bool {
 }
 
 func newOperator(report *model.Operator, r *record, now time.Time) *operator {
-	cluster := clusterOf(report.Name)
-	o := &operator{Operator: report, record: r, Cluster: clusterLabel(cluster), Workload: workloadOf(cluster, report.Name)}
+	// An alert states its cluster, which a name with no namespace does not show.
+	cluster := cmp.Or(r.cluster, clusterLabel(clusterOf(report.Name)))
+	o := &operator{Operator: report, record: r, Cluster: cluster, Workload: workloadOf(cluster, report.Name)}
 	o.Rated = len(o.Fastest) > 0 && !o.Unseen && !isStale(o.LastLineAt, now)
 	for _, b := range blindnesses() {
 		if o.Why = b.explain(o, now); o.Why != "" {

@@ -93,7 +93,7 @@ func TestTheEmptyPageSaysWhatASenderLacks(t *testing.T) {
 		inputs.ForwardAddr = ":5000"
 		return emptyPage(inputs)
 	}
-	expect(t, show(Inputs{}), "Add_option           cluster YOUR_CLUSTER\n", "/ingest?cluster=YOUR_CLUSTER'", "!Shared_Key", "!Username", "!Bearer", "!tls")
+	expect(t, show(Inputs{}), "Add_option           cluster YOUR_CLUSTER\n", "/ingest?cluster=YOUR_CLUSTER&", "!Shared_Key", "!Username", "!Bearer", "!tls")
 	expect(t, show(Inputs{SharedKey: true}), "\n    Shared_Key           YOUR_SHARED_KEY\n    Require_ack", "!Username")
 	expect(t, show(Inputs{SharedKey: true, Users: true, ForwardTLS: true}), "YOUR_SHARED_KEY\n    Username ", "YOUR_PASSWORD\n    tls ")
 	expect(t, show(Inputs{Token: true, Password: true}), `-H "Authorization: Bearer YOUR_TOKEN"`, "! -u ")

@@ -63,7 +63,12 @@ func newPicture(alerts []model.Alert, operators []model.Operator, history model.
 // pictureOf returns the picture of one cluster. An incident that reaches further shows only its part.
 func (s *snapshot) pictureOf(cluster string) *picture {
 	alerts := filter(s.alerts, func(a model.Alert) bool { return clusterLabel(a.Cluster) == cluster })
-	operators := filter(s.operators, func(o model.Operator) bool { return clusterLabel(clusterOf(o.Name)) == cluster })
+	var operators []model.Operator
+	for _, o := range s.picture().Operators {
+		if o.Cluster == cluster {
+			operators = append(operators, *o.Operator)
+		}
+	}
 	history, _ := s.history()
 	return newPicture(alerts, operators, historyOf(cluster, history), s.at)
 }

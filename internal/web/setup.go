@@ -55,6 +55,6 @@ func newSetup(inputs Inputs, r *http.Request) *setup {
 	if r.TLS != nil {
 		address = "https://" + r.Host
 	}
-	s.Curl += " \\\n  '" + address + "/ingest?cluster=YOUR_CLUSTER'"
+	s.Curl += " \\\n  '" + address + "/ingest?cluster=YOUR_CLUSTER&operator=shop/my-operator'"
 	return s
 }
