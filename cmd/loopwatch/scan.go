@@ -121,7 +121,7 @@ func (f *scanFlags) conclude(cmd *cobra.Command, scanner *scan.Scanner, r report
 		return f.saveBaseline(cmd, r)
 	case r.Failed:
 		return errFindings
-	case f.strict && len(r.Gaps) > 0:
+	case len(r.Gaps) > 0 && (f.strict || r.Cut || !r.Understood()):
 		return errors.New("some of the input was left out, so finding no alert says too little")
 	}
 	return nil

@@ -5,11 +5,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
+
+	"github.com/loopwatch/loopwatch/internal/testing/bundletest"
 )
 
 func TestMain(m *testing.M) {
@@ -19,7 +22,7 @@ func TestMain(m *testing.M) {
 type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
 
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata/script", Cmds: map[string]scriptCommand{"exits": exits, "repeat": repeat}})
+	testscript.Run(t, testscript.Params{Dir: "testdata/script", Cmds: map[string]scriptCommand{"exits": exits, "repeat": repeat, "pack": pack(t)}})
 }
 
 // exits CODE ARGS… runs loopwatch, which must exit with that code.
@@ -30,6 +33,20 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if got != "exit status "+args[0] {
 		ts.Fatalf("got %s", got)
+	}
+}
+
+// pack ARCHIVE SIZE FILE… writes the files as a tar, cut to at most that many bytes.
+func pack(t *testing.T) scriptCommand {
+	return func(ts *testscript.TestScript, _ bool, args []string) {
+		size, err := strconv.Atoi(args[1])
+		ts.Check(err)
+		files := bundletest.Files{}
+		for _, name := range args[2:] {
+			files[name] = ts.ReadFile(name)
+		}
+		tar := files.Tar(t)
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(tar[:min(len(tar), size)]), 0o600))
 	}
 }
 

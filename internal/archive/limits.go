@@ -21,7 +21,7 @@ type Limits struct {
 
 // DefaultLimits are far above real bundles, which expand 10 to 40 times.
 func DefaultLimits() Limits {
-	return Limits{MaxBytes: 100 << 30, MaxEntries: 500_000, MaxRatio: 500, FreeBytes: 256 << 20}
+	return Limits{MaxBytes: 100 << 30, MaxEntries: 500_000, MaxRatio: 500, FreeBytes: 64 << 20}
 }
 
 // Meter holds one archive or file to its limits, with all that is compressed inside it.

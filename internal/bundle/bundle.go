@@ -73,6 +73,8 @@ type Contents struct {
 	Skipped map[Reason][]string
 	// Gaps says what could not be read, and why.
 	Gaps []error
+	// Cut is set if an archive was not read to its end, so that nothing is known of what is missing.
+	Cut bool
 
 	spool spool
 }

@@ -112,6 +112,7 @@ func (c *collector) addArchive(meter *archive.Meter, walk func(visit func(archiv
 		return Gap(c.root.name, err)
 	}
 	c.gap(c.root.name, err)
+	c.Cut = c.Cut || err != nil
 	return nil
 }
 

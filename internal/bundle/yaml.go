@@ -72,7 +72,7 @@ func (y *yamlObjects) push(line []byte) {
 		y.skipAt = indent
 	}
 	if len(y.object) <= maxYAMLObject {
-		y.object = append(y.object, line...)
+		y.object = append(append(y.object, bytes.TrimRight(line, " \t\r\n")...), '\n')
 	}
 }
 
@@ -88,7 +88,7 @@ func isUnused(line []byte) bool {
 func (y *yamlObjects) flush() {
 	object := y.object
 	y.object, y.skipAt = y.object[:0], -1
-	wanted := []string{"involvedObject:", "regarding:", "containerStatuses:", " plural:", "kind: Pod\n", "kind: Pod\r"}
+	wanted := []string{"involvedObject:", "regarding:", "containerStatuses:", " plural:", "kind: Pod\n"}
 	if !slices.ContainsFunc(wanted, func(key string) bool { return bytes.Contains(object, []byte(key)) }) {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -40,9 +41,14 @@ func (r Report) GitHub(w io.Writer, checkout fs.FS) error {
 		annotate(true, "loopwatch cannot see the reconciles of "+op.Name, op.BlindSpot, nil)
 	}
 	for _, incident := range r.Incidents() {
+		// An alert from the audit log has no log statement, but another of its incident may.
+		var shared []string
+		for _, a := range incident.Alerts[:min(len(incident.Alerts), maxAnnotations)] {
+			shared = append(shared, a.Evidence.Callers...)
+		}
 		for i := range incident.Alerts {
 			a := &incident.Alerts[i]
-			annotate(r.Fails(a), title(a), message(a), a.Evidence.Callers)
+			annotate(r.Fails(a), title(a), message(a), slices.Concat(a.Evidence.Callers, shared))
 		}
 	}
 	for _, entry := range r.Stale {

@@ -27,7 +27,8 @@ func (x *sourceIndex) find(callers []string) (file, line string) {
 			return file, line
 		}
 	}
-	if len(callers) > 0 {
+	// This is how zap gives the place of controller-runtime's own lines.
+	if callers = slices.DeleteFunc(callers, func(caller string) bool { return strings.HasPrefix(caller, "controller/controller.go:") }); len(callers) > 0 {
 		file, line, _ = strings.Cut(callers[0], ":")
 	}
 	return file, line

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/jsonlist"
 	"github.com/loopwatch/loopwatch/internal/layout"
 )
@@ -14,7 +15,7 @@ import (
 const (
 	blockSize = 128 << 10
 	// maxLine bounds a line, in bytes; the rest of a longer one is passed over. It is large because an audit event can be.
-	maxLine = 64 << 20
+	maxLine = audit.MaxEventBytes
 )
 
 var startsJSON = regexp.MustCompile(`\A\s*(?:\[\s*)?\{\s*"`)

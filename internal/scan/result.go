@@ -34,6 +34,8 @@ type Result struct {
 	Skipped map[bundle.Reason][]string
 	// Gaps says what was wanted, but could not be read or reported.
 	Gaps []string
+	// Cut is set if an archive was not read to its end.
+	Cut bool
 
 	enoughLog time.Duration
 	// isCluster is set for the logs of a whole cluster, rather than of a few operators that the user chose.
@@ -51,7 +53,7 @@ func (r *Result) isShort(op *model.Operator) bool {
 func (p *pipeline) result(e *engine.Engine) Result {
 	r := Result{
 		Operators: e.Operators(), Suspicions: map[string][]engine.Suspicion{}, Stats: e.Stats(),
-		Skipped: p.found.Skipped, enoughLog: cmp.Or(p.EnoughLog, usualEnoughLog),
+		Skipped: p.found.Skipped, Cut: p.found.Cut, enoughLog: cmp.Or(p.EnoughLog, usualEnoughLog),
 	}
 	// All lines of such an operator lay outside the window.
 	r.Operators = slices.DeleteFunc(r.Operators, func(op model.Operator) bool { return op.Lines == 0 })
