@@ -126,7 +126,8 @@ type collector struct {
 	ctx context.Context
 
 	manifests manifests
-	sniffer   sniffer
+	// sniffer is for files, and partSniffer for the parts of one.
+	sniffer, partSniffer sniffer
 	// root is the named path that is being read, and files are the logs found so far.
 	root  *root
 	files []*file

@@ -156,7 +156,7 @@ func TestADumpInOneStream(t *testing.T) {
 	unfinished := strings.TrimSuffix(logOf("b"), "\n")
 	dump := "me@box:~$ kubectl cluster-info dump\n{\n  \"kind\": \"NodeList\",\n  \"items\": []\n}\n" + oldEvents + section("ops", pod, "manager", logOf("a")) + oldPods +
 		"==== START logs for shop/web-0 ====\n" + unfinished + "==== END logs for shop/web-0 ====\nCluster info dumped to standard output\n"
-	for name, text := range map[string]string{"as printed": dump, "from PowerShell": "\ufeff" + strings.ReplaceAll(dump, "\n", "\r\n")} {
+	for name, text := range map[string]string{"as printed": dump, "with CR": strings.ReplaceAll(dump, "\n", "\r"), "from PowerShell": "\ufeff" + strings.ReplaceAll(dump, "\n", "\r\n")} {
 		found := open(t, text, "-")
 		if got := describe(found); got != "ops/"+pod+"/manager shop/web-0/" || len(found.Gaps) > 0 || len(found.Events) != 1 || len(found.Pods) != 1 {
 			t.Fatalf("%s: got %s, %v, %d pods", name, got, found.Gaps, len(found.Pods))
@@ -165,8 +165,17 @@ func TestADumpInOneStream(t *testing.T) {
 			t.Errorf("%s: the last log is %q", name, got)
 		}
 	}
-	if found := open(t, oldPods+logOf("a")+logOf("b"), "-"); len(found.Gaps) != 1 || !strings.Contains(found.Gaps[0].Error(), "6 lines") {
-		t.Errorf("a log after a manifest gives the gaps %v", found.Gaps)
+}
+
+func TestALogThatFollowsManifestsIsRead(t *testing.T) {
+	const klog = "I0302 09:00:00.000000 1 a.go:1] hello\n"
+	for _, manifests := range []string{oldPods, yamlPod, "$ kubectl get pod -o yaml\n" + yamlPod + "me@box:~$ kubectl get events -o json\n" + oldEvents} {
+		for _, log := range []string{logOf("a"), klog + klog} {
+			found := open(t, manifests+log, "-")
+			if describe(found) != "//stdin*" || strings.TrimSpace(read(t, found.Logs[0])) != strings.TrimSpace(log) || len(found.Pods) != 1 || len(found.Gaps) > 0 {
+				t.Errorf("got %s, %d pods and %v of:\n%s", describe(found), len(found.Pods), found.Gaps, manifests+log)
+			}
+		}
 	}
 }
 

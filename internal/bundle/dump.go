@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // kubectl cluster-info dump puts these marks around each container's log. Old releases name only the pod.
@@ -18,35 +17,30 @@ const sectionStart = "==== START logs for "
 
 var sectionMark = regexp.MustCompile(`==== (START|END) logs for (?:container (\S+) of pod )?([^/\s]+)/(\S+) ====\s*$`)
 
-// addDump reads manifests, and the containers' logs between them.
-func (c *collector) addDump(name string, in *content) error {
-	// A prompt or a closing remark is no loss.
-	const maxRemarks = 5
+// addDump reads a file that is manifests, with any containers' logs between them.
+func (c *collector) addDump(whole *file, in *content) error {
 	parts := dumpParts{in: in.Reader}
-	part, unread := bufio.NewReaderSize(nil, headBytes), 0
 	for parts.next() {
-		part.Reset(&parts)
-		head, _ := part.Peek(headBytes)
-		switch {
-		case len(head) == 0:
-		case parts.source.Pod == "":
-			lines, err := c.addManifests(part)
-			if unread += lines; parts.failed == nil {
-				c.gap(name, err)
-			}
-		default:
-			c.root.isBundle = true
-			source := parts.source
-			f := &file{root: c.root, place: byLayout, head: summarise(text.Borrow(head)), Log: Log{Source: source}}
-			f.Name = fmt.Sprintf("%s (%s)", name, strings.TrimSuffix(source.Namespace+"/"+source.Pod+"/"+source.Container, "/"))
-			if err := c.keep(f, &content{Reader: part}); err != nil {
-				return err
+		f := &file{root: whole.root, path: whole.path, Log: Log{Name: whole.Name, Source: parts.source}}
+		part := c.partSniffer.text(&parts)
+		if source := f.Source; source.Pod != "" {
+			f.Name = fmt.Sprintf("%s (%s)", f.Name, strings.TrimSuffix(source.Namespace+"/"+source.Pod+"/"+source.Container, "/"))
+			f.place, c.root.isBundle = byLayout, true
+		} else {
+			f.Source, f.Named, f.Trusted = whole.Source, whole.Named, whole.Trusted
+			var err error
+			if part, err = c.addManifests(part); parts.failed == nil {
+				c.gap(f.Name, err)
 			}
 		}
-	}
-	if unread > maxRemarks && parts.failed == nil {
-		c.Gaps = append(c.Gaps, fmt.Errorf("%s starts as a dump or a manifest does, so its other text (%s) was passed over; give that as a file of its own",
-			name, text.Count(int64(unread), "lines")))
+		// Other text beside the manifests is a log too, unless it is as short as a prompt or a closing remark.
+		const maxRemark = 1024
+		if f.head = summarise(part.head); part.head == "" || f.place == unplaced && !f.head.isLog && len(part.head) <= maxRemark {
+			continue
+		}
+		if err := c.keep(f, part); err != nil {
+			return err
+		}
 	}
 	return parts.failed
 }

@@ -146,11 +146,8 @@ func (c *collector) addFound(f *file, meter *archive.Meter, r io.Reader) error {
 	case isAudit(head):
 		f.Audit, f.head.isLog = true, true
 		return c.keep(f, content)
-	case isDump(head):
-		return c.addDump(f.Name, content)
-	case isManifest(head):
-		_, err := c.addManifests(content.Reader)
-		return err
+	case isDump(head), isManifest(head):
+		return c.addDump(f, content)
 	case isNodeLog(f.path, head):
 		c.skip(NodeLog, f.Name)
 	case f.head.isLog || mayBeLogName(f.path):

@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -71,26 +70,26 @@ type metadata struct {
 
 // event has the fields of both APIs for Events.
 type event struct {
-	InvolvedObject      reference `json:"involvedObject,omitzero"`
-	Regarding           reference `json:"regarding,omitzero"`
-	Reason              string    `json:"reason,omitempty"`
-	Message             string    `json:"message,omitempty"`
-	Note                string    `json:"note,omitempty"`
-	Type                string    `json:"type,omitempty"`
-	Source              reporter  `json:"source,omitzero"`
-	DeprecatedSource    reporter  `json:"deprecatedSource,omitzero"`
-	ReportingComponent  string    `json:"reportingComponent,omitempty"`
-	ReportingController string    `json:"reportingController,omitempty"`
-	Count               int64     `json:"count,omitempty"`
-	DeprecatedCount     int64     `json:"deprecatedCount,omitempty"`
-	First               string    `json:"firstTimestamp,omitempty"`
-	DeprecatedFirst     string    `json:"deprecatedFirstTimestamp,omitempty"`
-	Last                string    `json:"lastTimestamp,omitempty"`
-	DeprecatedLast      string    `json:"deprecatedLastTimestamp,omitempty"`
-	EventTime           string    `json:"eventTime,omitempty"`
+	InvolvedObject      reference   `json:"involvedObject,omitzero"`
+	Regarding           reference   `json:"regarding,omitzero"`
+	Reason              string      `json:"reason,omitempty"`
+	Message             string      `json:"message,omitempty"`
+	Note                string      `json:"note,omitempty"`
+	Type                string      `json:"type,omitempty"`
+	Source              reporter    `json:"source,omitzero"`
+	DeprecatedSource    reporter    `json:"deprecatedSource,omitzero"`
+	ReportingComponent  string      `json:"reportingComponent,omitempty"`
+	ReportingController string      `json:"reportingController,omitempty"`
+	Count               json.Number `json:"count,omitempty"`
+	DeprecatedCount     json.Number `json:"deprecatedCount,omitempty"`
+	First               string      `json:"firstTimestamp,omitempty"`
+	DeprecatedFirst     string      `json:"deprecatedFirstTimestamp,omitempty"`
+	Last                string      `json:"lastTimestamp,omitempty"`
+	DeprecatedLast      string      `json:"deprecatedLastTimestamp,omitempty"`
+	EventTime           string      `json:"eventTime,omitempty"`
 	Series              struct {
-		Count int64  `json:"count"`
-		Last  string `json:"lastObservedTime"`
+		Count json.Number `json:"count"`
+		Last  string      `json:"lastObservedTime"`
 	} `json:"series,omitzero"`
 }
 
@@ -106,40 +105,39 @@ type reporter struct {
 	Component string `json:"component"`
 }
 
-// addManifests reads objects as JSON or YAML. It returns the number of lines or values that were neither.
-func (c *collector) addManifests(in *bufio.Reader) (unread int, err error) {
-	for {
-		head, _ := in.Peek(1024)
-		switch start := bytes.TrimSpace(head); {
-		case len(head) == 0:
-			return unread, nil
-		case len(start) > 0 && (start[0] == '{' || start[0] == '[' && isManifest(text.Borrow(start))):
-			more, err := c.addJSON(in)
-			return unread + more, err
-		case yamlManifest.Match(head):
-			return unread, readYAML(in, func(item []byte) { c.addObject(item) })
+// addManifests reads objects as JSON or YAML, and returns the text that follows the last.
+func (c *collector) addManifests(in *content) (_ *content, err error) {
+	// A pasted session has a prompt before each command's output.
+	const maxCommands = 16
+	for i := 0; i < maxCommands && isManifest(in.head); i++ {
+		isJSON := jsonManifest.MatchString(in.head)
+		_, _ = in.Discard(len(prompt.FindString(in.head))) // it is in the buffer
+		var taken []byte
+		var failed error
+		if isJSON {
+			taken, failed = c.addJSON(in)
+		} else {
+			taken, failed = readYAML(in.Reader, func(item []byte) { c.addObject(item) })
 		}
-		if line, _ := in.ReadSlice('\n'); len(bytes.TrimSpace(line)) > 0 {
-			unread++
+		if err = cmp.Or(err, failed); len(taken) == 0 {
+			return &content{}, err
 		}
+		in = new(sniffer).text(io.MultiReader(bytes.NewReader(taken), in))
 	}
+	return in, err
 }
 
-func (c *collector) addJSON(in io.Reader) (unread int, err error) {
+// addJSON reads up to the first text or value that is no object of Kubernetes', and returns what it has taken of that.
+func (c *collector) addJSON(in io.Reader) (taken []byte, err error) {
 	for items := jsonlist.NewReader(in); ; {
 		item, err := items.Next()
 		var syntax *json.SyntaxError
 		switch {
-		case errors.As(err, &syntax) && !items.InValue(): // other text follows the manifests
-			lines := bufio.NewScanner(io.MultiReader(items.Unread(), in))
-			for lines.Scan() {
-				unread++
-			}
-			return unread, lines.Err()
+		case errors.As(err, &syntax) && !items.InValue(), err == nil && !c.addObject(item) && !items.InValue():
+			taken, err = io.ReadAll(items.Unread())
+			return slices.Concat(item, taken), err
 		case err != nil:
-			return unread, ignoreEOF(err)
-		case !c.addObject(item):
-			unread++
+			return nil, ignoreEOF(err)
 		}
 	}
 }

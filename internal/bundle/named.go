@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/loopwatch/loopwatch/internal/archive"
 )
@@ -32,7 +33,7 @@ func (c *collector) addNamedFile(path string, size int64) error {
 	if content.compressed {
 		size = 0
 	}
-	c.addNamedLog(Log{Size: size, Open: c.textOpener(open)})
+	c.files = append(c.files, c.namedFile(Log{Size: size, Open: c.textOpener(open)}))
 	return nil
 }
 
@@ -51,13 +52,13 @@ func (c *collector) addPipe(r io.Reader) error {
 		}
 		open = func() (io.ReadCloser, error) { return io.NopCloser(content), nil }
 	}
-	c.addNamedLog(Log{Pipe: true, Open: open})
+	c.files = append(c.files, c.namedFile(Log{Pipe: true, Open: open}))
 	return nil
 }
 
-func (c *collector) addNamedLog(log Log) {
+func (c *collector) namedFile(log Log) *file {
 	log.Name, log.Source, log.Named, log.Trusted = c.root.name, sourceOfNamed(c.root.name), true, true
-	c.files = append(c.files, &file{Log: log, root: c.root})
+	return &file{Log: log, root: c.root}
 }
 
 // addUnlessLog reads a named input that is an archive, a dump or a manifest.
@@ -73,9 +74,9 @@ func (c *collector) addUnlessLog(meter *archive.Meter, content *content) (isLog 
 		return true, nil
 	}
 	before := len(c.files)
-	c.gap(c.root.name, c.addDump(c.root.name, content))
+	c.gap(c.root.name, c.addDump(c.namedFile(Log{}), content))
 	// The log of a single pod is as good as named.
-	sections := c.files[before:]
+	sections := slices.DeleteFunc(slices.Clone(c.files[before:]), func(f *file) bool { return f.Named })
 	for _, f := range sections {
 		f.Trusted = sections[0].Source.Pod == sections[len(sections)-1].Source.Pod
 	}

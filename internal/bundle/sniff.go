@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 
 	"github.com/loopwatch/loopwatch/internal/archive"
 	"github.com/loopwatch/loopwatch/internal/audit"
@@ -50,12 +52,26 @@ func (s *sniffer) open(meter *archive.Meter, r io.Reader) (*content, error) {
 	if format := archive.Recognise(head); format != archive.None {
 		return &content{Reader: raw, format: format, compressed: compressed}, nil
 	}
+	c := s.text(text.Decode(raw))
+	if strings.Contains(c.head, "\r") && !strings.Contains(c.head, "\n") && !isBinary(c.head) { // as some old editors end lines
+		c = new(sniffer).text(transform.NewReader(c, runes.Map(func(r rune) rune {
+			if r == '\r' {
+				return '\n'
+			}
+			return r
+		})))
+	}
+	c.compressed = compressed
+	return c, nil
+}
+
+func (s *sniffer) text(r io.Reader) *content {
 	if s.buffer == nil {
 		s.buffer = bufio.NewReaderSize(nil, headBytes)
 	}
-	s.buffer.Reset(text.Decode(raw))
-	head, _ = s.buffer.Peek(headBytes)
-	return &content{Reader: s.buffer, compressed: compressed, head: text.Borrow(head)}, nil
+	s.buffer.Reset(r)
+	head, _ := s.buffer.Peek(headBytes)
+	return &content{Reader: s.buffer, head: text.Borrow(head)}
 }
 
 // openText returns a log as UTF-8. It waits for no more than the first bytes, since the log may be live.
@@ -97,10 +113,15 @@ func isAudit(head string) bool {
 	})
 }
 
+const promptLine = `(?:[^{\s].*)?[$#>] \S*(?:kubectl|oc|k|cat) .*\n`
+
 var (
-	// Either may follow the prompt and command that printed it.
-	yamlManifest = regexp.MustCompile(`\A(?:.*[$#>] .*\n)?(?:(?:---|#.*)?\s*\n)*(?:- )?(?:apiVersion|kind|items|metadata|action):\s`)
-	jsonManifest = regexp.MustCompile(`\A(?:[^{\[\n]*[$#>] .*\n)?\s*((?:\[\s*)?\{\s*"(\w+)")`)
+	// prompt is the line of a shell's prompt and command. It may come before manifests.
+	prompt       = regexp.MustCompile(`\A\s*` + promptLine)
+	yamlManifest = regexp.MustCompile(`\A\s*(?:` + promptLine + `)?(?:(?:---|#.*)?\s*\n)*(?:- )?(?:apiVersion|kind|items|metadata|action):\s`)
+	jsonManifest = regexp.MustCompile(`\A\s*(?:` + promptLine + `)?\s*((?:\[\s*)?\{\s*"(\w+)")`)
+	// hasObjects tells a list of objects, or of none, from one of a log's records.
+	hasObjects = regexp.MustCompile(`"(?:metadata|selfLink)"|"[iI]tems":\s*(?:\[\s*\]|null)`)
 	// nodeLine is the journal's prefix of a node's own services, or the place of one of the kubelet's log statements.
 	nodeLine = regexp.MustCompile(`\A\S.{14,90} (?:kubelet|kubenswrapper|hyperkube|containerd|crio|dockerd|k3s|rke2|systemd|kernel)(?:\[\d+\])?: | (?:kubelet|pod_workers|kuberuntime_\w+)\.go:\d+\]`)
 )
@@ -117,7 +138,7 @@ func isManifest(head string) bool {
 	var line layout.Line
 	first, _, _ := strings.Cut(head[at[2]:], "\n")
 	line.Parse(first)
-	return jsonlist.IsListKey(head[at[4]:at[5]]) && !isLogLine(&line)
+	return jsonlist.IsListKey(head[at[4]:at[5]]) && !isLogLine(&line) && hasObjects.MatchString(head)
 }
 
 // isJSONEvents reports whether head starts Events in today's JSON, which are read as any log is.

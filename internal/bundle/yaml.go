@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"sigs.k8s.io/yaml"
@@ -13,6 +14,9 @@ import (
 
 // maxYAMLObject bounds one object, without the parts that are not used. The API server takes none larger.
 const maxYAMLObject = 3 << 20
+
+// yamlLine is what a line of a manifest can start with.
+var yamlLine = regexp.MustCompile(`\A(?:[-#\s']|\.\.\.|\[\]|[\w./-]+:(?:\s|$))`)
 
 // yamlObjects cuts YAML documents and lists into their objects by their
 // indentation. A parser would need the whole of a list in memory, many times over.
@@ -26,7 +30,8 @@ type yamlObjects struct {
 }
 
 // readYAML passes on the Pods, Events and CustomResourceDefinitions. One that is broken costs only itself.
-func readYAML(in *bufio.Reader, add func(json []byte)) error {
+// It ends at a line that cannot be part of a manifest, and returns that.
+func readYAML(in *bufio.Reader, add func(json []byte)) (taken []byte, err error) {
 	y := yamlObjects{add: add, listAt: -1, skipAt: -1}
 	var line []byte
 	for {
@@ -37,10 +42,14 @@ func readYAML(in *bufio.Reader, add func(json []byte)) error {
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
+		if len(line) > 0 && line[0] != ' ' && !yamlLine.Match(line) {
+			y.flush()
+			return line, y.failed
+		}
 		y.push(line)
 		if line = line[:0]; err != nil {
 			y.flush()
-			return cmp.Or(ignoreEOF(err), y.failed)
+			return nil, cmp.Or(ignoreEOF(err), y.failed)
 		}
 	}
 }
