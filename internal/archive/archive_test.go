@@ -95,7 +95,8 @@ func TestAZipWithNoDirectoryIsReadUpToTheCut(t *testing.T) {
 	want := files{"a.log": "before" + zipDescriptor + strings.Repeat("after\n", 2000), "b.log": "second\n", "c.log": "third\n"}
 	for _, method := range []uint16{zip.Store, zip.Deflate} {
 		data := want.Zip(t, method)
-		got, err := unpack(data[:strings.Index(data, "c.log")], DefaultLimits(), true)
+		cut, _, _ := strings.Cut(data, "c.log")
+		got, err := unpack(cut, DefaultLimits(), true)
 		if !errors.Is(err, io.ErrUnexpectedEOF) || got["a.log"] != want["a.log"] || got["b.log"] != want["b.log"] {
 			t.Errorf("method %d: got %d files, %v", method, len(got), err)
 		}

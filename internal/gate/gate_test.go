@@ -130,8 +130,8 @@ func TestABaselineIsStableAndLetsOnlyItsFindingsPass(t *testing.T) {
 }
 
 func TestMistakesInABaselineHaveTheirLines(t *testing.T) {
-	_, err := ReadBaseline(bundletest.File(t, "known.yaml", "\ufefffindings:\r\n  - rule: a\r\n    nmae: b\r\n  - name: [c]\r\n"))
-	for _, want := range []string{`known.yaml:3:5: unknown key "nmae"; did you mean "name"?`, "known.yaml:4:11: name takes one value", "known.yaml:4:5: this finding has no rule"} {
+	_, err := ReadBaseline(bundletest.File(t, "known.yaml", "\ufefffindings:\r\n  - rule: a\r\n    names: b\r\n  - name: [c]\r\n"))
+	for _, want := range []string{`known.yaml:3:5: unknown key "names"; did you mean "name"?`, "known.yaml:4:11: name takes one value", "known.yaml:4:5: this finding has no rule"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q is not in %v", want, err)
 		}

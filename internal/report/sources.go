@@ -60,11 +60,11 @@ func (x *sourceIndex) lookUp(logged string) (found string) {
 func (x *sourceIndex) index() {
 	x.byName = map[string][]string{}
 	files := 0
-	_ = fs.WalkDir(x.checkout, ".", func(name string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(x.checkout, ".", func(name string, entry fs.DirEntry, _ error) error {
 		switch files++; {
 		case files > maxSourceFiles:
 			return fs.SkipAll
-		case err != nil: // a folder that cannot be read has no file to point at
+		case entry == nil: // the checkout cannot be read, so it has no file to point at
 		case !entry.IsDir():
 			x.byName[entry.Name()] = append(x.byName[entry.Name()], name)
 		case name != "." && strings.HasPrefix(entry.Name(), "."), entry.Name() == "vendor", entry.Name() == "node_modules":

@@ -59,7 +59,8 @@ func (p *Printer) Verdict(r *Result) {
 	if len(r.Operators) > 1 {
 		read += " of " + countOperators(r.Operators)
 	}
-	colour, verdict := terminal.Yellow, ""
+	var verdict string
+	colour := terminal.Yellow
 	switch {
 	case len(r.Alerts) > 0:
 		incidents := map[string]bool{}
