@@ -204,6 +204,8 @@ func Gap(name string, err error) error {
 func (c *collector) finish() {
 	c.flushEvents()
 	c.Pods, c.Kinds = slices.SortedFunc(maps.Values(c.manifests.pods), comparePods), c.manifests.kinds
+	// An archive's order is by chance, and must not change a result.
+	slices.SortStableFunc(c.files, func(a, b *file) int { return strings.Compare(a.path, b.path) })
 	placeFiles(c.files, c.Pods)
 	c.files = slices.DeleteFunc(c.files, func(f *file) bool {
 		useless := !f.Trusted && f.root.isBundle && f.place == unplaced && !f.head.isLog
