@@ -6,6 +6,8 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
+	"sync/atomic"
 
 	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/jsonlist"
@@ -117,4 +119,60 @@ func withNewlines(block []byte) []byte {
 		return block
 	}
 	return bytes.ReplaceAll(block, []byte("\r"), []byte("\n"))
+}
+
+// holdUnfinished moves to held the entries at the end that later lines may yet continue: a stack trace, or another
+// pod's log that a klog line quotes. That is older than the line which quotes it, and ends in a fatal line.
+func holdUnfinished(entries, held []layout.Entry) (finished, unfinished []layout.Entry) {
+	const maxTrace = 200
+	start := len(entries)
+	for at := len(entries) - 1; at >= max(0, len(entries)-maxTrace); at-- {
+		line := entries[at].Text
+		if start == len(entries) {
+			if layout.Opens(line) {
+				start = at
+			}
+		} else if first := klogSecond(entries[start].Text); first == "" {
+			break
+		} else if second := klogSecond(line); second > first || second != "" && line[0] == 'F' && at == start-1 {
+			start = at
+		}
+	}
+	for _, entry := range entries[start:] {
+		entry.Text = strings.Clone(entry.Text)
+		held = append(held, entry)
+	}
+	return entries[:start], held
+}
+
+// klogSecond returns the time of a klog line as it is spelt, to the second, or "" for another line.
+func klogSecond(line string) string {
+	const end = len("I0102 15:04:05")
+	if len(line) < end || line[5] != ' ' || line[8] != ':' {
+		return ""
+	}
+	return line[1:end]
+}
+
+// fullReader fills every buffer, so that a log is cut into the same blocks whether it is a file, compressed or in an archive.
+type fullReader struct{ io.Reader }
+
+func (r fullReader) Read(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var more int
+		more, err = r.Reader.Read(p[n:])
+		n += more
+	}
+	return n, err
+}
+
+type countingReader struct {
+	io.Reader
+	count *atomic.Int64
+}
+
+func (c countingReader) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.count.Add(int64(n))
+	return n, err
 }

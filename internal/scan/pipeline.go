@@ -153,7 +153,11 @@ func (c *cursor) split(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	in, err := c.events.document(countingReader{file, &c.Read}, c.live)
+	var in io.Reader = countingReader{file, &c.Read}
+	if !c.input.Pipe {
+		in = fullReader{in}
+	}
+	in, err = c.events.document(in, c.live)
 	if in == nil {
 		return err
 	}
@@ -208,36 +212,10 @@ func (c *cursor) split(ctx context.Context) error {
 	return err
 }
 
-type countingReader struct {
-	io.Reader
-	count *atomic.Int64
-}
-
-func (c countingReader) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.count.Add(int64(n))
-	return n, err
-}
-
 func (p *pipeline) take() *chunk {
 	c := p.chunks.Get().(*chunk)
 	c.entries, c.understood = c.entries[:0], make(chan struct{})
 	return c
-}
-
-// holdUnfinished moves to held the entries at the end that a stack trace may yet continue.
-func holdUnfinished(entries, held []layout.Entry) (finished, unfinished []layout.Entry) {
-	const maxTrace = 200
-	for at := len(entries) - 1; at >= max(0, len(entries)-maxTrace); at-- {
-		if layout.Opens(entries[at].Text) {
-			for _, entry := range entries[at:] {
-				entry.Text = strings.Clone(entry.Text)
-				held = append(held, entry)
-			}
-			return entries[:at], held
-		}
-	}
-	return entries, held
 }
 
 // advance moves on to the next chunk that holds a record, and reports false at the end of the input.

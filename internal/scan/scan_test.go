@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/loopwatch/loopwatch/internal/archive"
+	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -217,5 +218,19 @@ func BenchmarkScan(b *testing.B) {
 			}
 			b.ReportMetric(float64(len(log)*b.N)/b.Elapsed().Seconds(), "lines/s")
 		})
+	}
+}
+
+func TestAQuotedCrashIsNoRestartWhereverAReadEnds(t *testing.T) {
+	var log strings.Builder
+	for minute := 10; minute < 16; minute++ {
+		fmt.Fprintf(&log, "I0302 09:%[1]d:00.000000 1 a.go:1] the installer died:\nW0302 08:00:00.000000 1 b.go:1] waiting\n"+
+			"F0302 08:00:01.000000 1 b.go:2] timed out\nI0302 09:%[1]d:01.000000 1 a.go:2] retrying\n", minute)
+	}
+	// The first lines of a log are read at once, to see whether it is an audit log.
+	padded := strings.Repeat("\n", audit.HeadBytes) + log.String()
+	r, err := newScanner(t).Scan(t.Context(), logs(bundle.FromReader("log", iotest.OneByteReader(strings.NewReader(padded)), "")))
+	if err != nil || len(r.Alerts) > 0 || r.Stats.Lines != 12 {
+		t.Errorf("got %q in %d records, %v", verdicts(r.Alerts), r.Stats.Lines, err)
 	}
 }
