@@ -79,13 +79,21 @@ func reaches(end, at time.Time) bool { return end.IsZero() || !end.Before(at) }
 func linkFaults(nodes []*node, heard iter.Seq[string]) {
 	slices.SortFunc(nodes, func(a, b *node) int { return byFiring(a.Alert, b.Alert) })
 	resolveActors(nodes, heard)
-	var index objectIndex[*node]
+	// byActor has each alert under its cluster and each of its actors, and those of the audit log also under no actor.
+	var index, byActor objectIndex[*node]
 	for _, n := range nodes {
 		n.faultIncident = n.incident
-		index.add(n.Cluster, subjectOf(n.Alert, n.operator), n)
+		subject := subjectOf(n.Alert, n.operator)
+		index.add(n.Cluster, subject, n)
+		for _, actor := range n.actors {
+			byActor.add(n.Cluster+"\x00"+actor, subject, n)
+		}
+		if fromAPI(n.Alert) {
+			byActor.add(n.Cluster, subject, n)
+		}
 	}
 	for _, n := range nodes {
-		n.linkSameObject(&index)
+		n.linkSameObject(n.candidates(&index, &byActor))
 	}
 	for _, n := range nodes {
 		for _, relative := range slices.Concat(n.Targets, n.Owners) {
@@ -99,11 +107,25 @@ func linkFaults(nodes []*node, heard iter.Seq[string]) {
 	linkNameless(nodes)
 }
 
+// candidates returns the alerts on the node's object that may be related to it, so
+// that thousands of operators with an object of one name are not compared in pairs.
+func (n *node) candidates(index, byActor *objectIndex[*node]) []*node {
+	subject := subjectOf(n.Alert, n.operator)
+	if fromAPI(n.Alert) {
+		return slices.Collect(index.named(n.Cluster, subject))
+	}
+	found := slices.Collect(byActor.named(n.Cluster, subject))
+	for _, actor := range n.actors {
+		found = slices.AppendSeq(found, byActor.named(n.Cluster+"\x00"+actor, subject))
+	}
+	return found
+}
+
 // linkSameObject links the alerts on one object. Two operators that each have
 // trouble of their own with an object stay apart.
-func (n *node) linkSameObject(index *objectIndex[*node]) {
+func (n *node) linkSameObject(candidates []*node) {
 	subject := subjectOf(n.Alert, n.operator)
-	for other := range index.named(n.Cluster, subject) {
+	for _, other := range candidates {
 		related := n.sharesActor(other) || fromAPI(n.Alert) || fromAPI(other.Alert)
 		if !related || !n.concurrent(other) {
 			continue
