@@ -60,7 +60,7 @@ func (b *Bus) waitAdvice(err error) string {
 	case hasCode(err, jetstream.JSErrCodeJetStreamNotEnabledForAccount):
 		return "which must have JetStream on for this user's account"
 	case hasCode(err, codeClusterUnavailable):
-		return "whose cluster has no JetStream leader; more than half of its nodes must be up"
+		return "whose cluster has no JetStream leader; more than half of its nodes must be up, and all of them at its first start"
 	}
 	return "which must be up and have JetStream on"
 }

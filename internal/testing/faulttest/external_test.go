@@ -86,17 +86,15 @@ func noise(size int) model.Batch {
 	return batch
 }
 
-func TestTooFewNodesAreWaitedFor(t *testing.T) {
+func TestAClusterWithTooFewNodes(t *testing.T) {
 	programtest.Slow(t)
 	t.Parallel()
-	external := newCluster(t, 3)
-	external.nodes[0].launch()
-	external.nodes[1].launch()
-	r := newReplica(t, "loopwatch", t.TempDir(), newWebhook(t), external.setting())
+	r := newReplica(t, "loopwatch", t.TempDir(), newWebhook(t), newCluster(t, 2).start().setting())
 	r.launch()
 	r.awaitLog("which needs 3 JetStream nodes")
-	external.nodes[2].launch()
-	r.awaitReady()
+	r.kill()
+	r.program.Env = append(r.program.Env, "LOOPWATCH_NATS_REPLICAS=2")
+	r.start()
 }
 
 func TestACluster(t *testing.T) {

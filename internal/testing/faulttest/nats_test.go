@@ -36,7 +36,7 @@ func newCluster(t *testing.T, size int) *cluster {
 	c := &cluster{t: t, url: "nats://" + strings.Join(clients, ",nats://")}
 	for i := range size {
 		name, dir := fmt.Sprint("nats-", i), t.TempDir()
-		config := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: %q, max_file_store: 1GB, sync_interval: always }\n", name, clients[i], dir)
+		config := fmt.Sprintf("logtime: true\nserver_name: %s\nlisten: %q\njetstream { store_dir: %q, max_file_store: 1GB, sync_interval: always }\n", name, clients[i], dir)
 		if size > 1 {
 			config += fmt.Sprintf("cluster { name: test, listen: %q, routes: [\"nats://%s\"] }\n", peers[i], strings.Join(peers, `", "nats://`))
 		}
