@@ -108,11 +108,11 @@ func (c *connection) write(b []byte) error {
 }
 
 // await waits until there is something unread.
-func (c *connection) await(patience time.Duration) error {
+func (c *connection) await(timeout time.Duration) error {
 	if len(c.unread) > 0 {
 		return nil
 	}
-	n, _ := c.read(c.conn, c.first[:], time.Now().Add(patience))
+	n, _ := c.read(c.conn, c.first[:], time.Now().Add(timeout))
 	if c.unread = c.first[:n]; n == 0 {
 		return errGone
 	}
@@ -185,25 +185,25 @@ func (c *connection) fill(job *intake.Job, deadline time.Time) (err error) {
 }
 
 // next returns the message that the unread bytes start, once it is whole.
-func (c *connection) next(job *intake.Job) ([]byte, error) {
+func (c *connection) next(job *intake.Job) (frame, error) {
 	if err := checkStart(c.unread); err != nil {
-		return nil, err
+		return frame{}, err
 	}
 	var framer pack.Framer
 	for deadline := time.Now().Add(c.input.Limits.IdleTimeout); ; {
 		size, err := framer.Scan(c.unread)
 		switch {
 		case err != nil:
-			return nil, err
+			return frame{}, err
 		case size > 0 && int64(size) <= c.input.Limits.MaxBodyBytes:
-			message := c.unread[:size]
+			message := frame{bytes: c.unread[:size], lastElement: framer.LastElement()}
 			c.unread = c.unread[size:]
 			return message, nil
 		case framer.AtLeast() > c.input.Limits.MaxBodyBytes:
-			return nil, c.input.BodyTooLarge()
+			return frame{}, c.input.BodyTooLarge()
 		}
 		if err := c.fill(job, deadline); err != nil {
-			return nil, err
+			return frame{}, err
 		}
 	}
 }

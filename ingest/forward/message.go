@@ -37,9 +37,15 @@ type message struct {
 	signal      int64  // 0 for logs
 }
 
-// parse reads one whole MessagePack value.
-func parse(b []byte) (m message, err error) {
-	count, b, err := msgp.ReadArrayHeaderBytes(b)
+// frame is one whole MessagePack value.
+type frame struct {
+	bytes []byte
+	// lastElement is where that starts, if the value is an array.
+	lastElement int
+}
+
+func parse(f frame) (m message, err error) {
+	count, b, err := msgp.ReadArrayHeaderBytes(f.bytes)
 	if err != nil || count < 2 || count > 4 {
 		return m, errShape
 	}
@@ -51,7 +57,12 @@ func parse(b []byte) (m message, err error) {
 		m.entries, m.packed = pack.Bytes(entries), true
 		return m, m.readOptions(options)
 	}
-	payload, options, err := pack.Next(b)
+	// The usual message is [tag, entries, options], whose entries then need no second walk to find their end.
+	options := f.bytes[f.lastElement:]
+	payload := b[:len(b)-len(options)]
+	if count != 3 {
+		payload, options, err = pack.Next(b)
+	}
 	if msgp.NextType(payload) == msgp.ArrayType {
 		_, m.entries, err = msgp.ReadArrayHeaderBytes(payload)
 	} else if err == nil {
@@ -127,11 +138,11 @@ func (c *connection) sourceOf(m message) model.Source {
 
 // handle collects one message and queues its acknowledgement. An error ends the
 // connection, which is the protocol's only way to say "send it again".
-func (c *connection) handle(job *intake.Job, b []byte) error {
-	if b[0] == heartbeat {
+func (c *connection) handle(job *intake.Job, f frame) error {
+	if f.bytes[0] == heartbeat {
 		return nil
 	}
-	m, err := parse(b)
+	m, err := parse(f)
 	if err == nil {
 		err = m.collect(job, c.sourceOf(m))
 	}

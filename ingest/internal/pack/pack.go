@@ -23,6 +23,7 @@ const metadataValues = 12
 type Framer struct {
 	at   int64 // where the next header starts, which may be beyond the bytes seen
 	more int64 // values still to come, less one
+	last int64 // where the last element of the value starts, once that has been reached
 	// Shippers repeat a pod's metadata in every record, and one comparison passes
 	// over it faster than a walk. known is where the last such map starts and ends.
 	known [2]int64
@@ -35,6 +36,9 @@ type Framer struct {
 func (f *Framer) Scan(b []byte) (int, error) {
 	at, more, end := f.at, f.more, int64(len(b))
 	for more >= 0 && at < end {
+		if more == 0 && f.last == 0 {
+			f.last = at
+		}
 		var size, children int64
 		switch lead := b[at]; {
 		case lead >= 0xa0 && lead < 0xc0:
@@ -72,6 +76,9 @@ func (f *Framer) Scan(b []byte) (int, error) {
 	}
 	return int(at), nil
 }
+
+// LastElement returns where the last element starts, in an array that has been scanned whole.
+func (f *Framer) LastElement() int { return int(f.last) }
 
 // AtLeast returns the least length that the value can have, by what its headers have announced.
 func (f *Framer) AtLeast() int64 { return f.at + f.more + 1 }

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -36,6 +37,23 @@ func TestFramerAgreesWithMsgpOnEveryForm(t *testing.T) {
 		}
 		if size, err := f.Scan(append(value, 0xc1)); size != len(value) || err != nil {
 			t.Errorf("%x: got %d, %v, want %d", value[0], size, err, len(value))
+		}
+	}
+}
+
+func TestFramerKnowsWhereAnArraysLastElementStarts(t *testing.T) {
+	nested := []any{[]any{1, map[string]any{"a": []any{}}}, "b"}
+	for _, elements := range [][]any{{"only"}, {"tag", nested, map[string]any{"chunk": nested}}, {nested, []any{}, nil}} {
+		whole, _ := msgp.AppendIntf(nil, elements)
+		want, _ := msgp.AppendIntf(nil, elements[len(elements)-1])
+		var f Framer
+		for size := range len(whole) { // as it arrives
+			if _, err := f.Scan(whole[:size+1]); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := whole[f.LastElement():]; !bytes.Equal(got, want) {
+			t.Errorf("the last element of %v is %x, want %x", elements, got, want)
 		}
 	}
 }
