@@ -16,6 +16,9 @@ const (
 	maxMissedRounds = 10
 	// maxMissedRoundsV1 is the same for a member of format 1, which beats every 2 s and takes 8 s to move.
 	maxMissedRoundsV1 = 28
+	// roundsPerMove is how many of those rounds a member credits for its own move from a server
+	// that hung, which takes longer. The others were silent then too, or have moved at the same time.
+	roundsPerMove = 4
 	// greetingTime is how long a newcomer listens for the others before it takes work.
 	greetingTime = 300 * time.Millisecond
 )
@@ -45,6 +48,9 @@ type roster struct {
 	others map[string]*peer
 	// rounds counts this member's own beats that have come back.
 	rounds int
+	// unanswered counts its beats since the last came back, and reconnects its connections until then.
+	unanswered int
+	reconnects uint64
 }
 
 type peer struct {
@@ -66,16 +72,22 @@ func (r *roster) hear(beat heartbeat) (newcomer bool) {
 	return known == nil || known.Process != beat.Process
 }
 
-// endRound is called when this member's own regular beat has come back. It
-// drops the members that have been silent for too long, and returns them.
-func (r *roster) endRound() (silent []string) {
+// endRound is called when this member's own regular beat has come back, with the number of times
+// that it has reconnected. It drops the members that have been silent for too long, and returns them.
+func (r *roster) endRound(reconnects uint64) (silent []string) {
+	elapsed := 1
+	// After a longer outage, the others may need all their time to come back.
+	if reconnects != r.reconnects && r.unanswered > roundsPerMove && r.unanswered <= 2*roundsPerMove {
+		elapsed += roundsPerMove
+	}
+	r.unanswered, r.reconnects = 0, reconnects
 	r.rounds++
 	for member, other := range r.others {
 		limit := maxMissedRounds
 		if other.Format < 2 {
 			limit = maxMissedRoundsV1
 		}
-		if other.missed++; other.missed > limit {
+		if other.missed += elapsed; other.missed > limit {
 			delete(r.others, member)
 			silent = append(silent, member)
 		}
@@ -146,6 +158,7 @@ func (b *Bus) exchangeHeartbeats(ctx context.Context, r *roster, tasks *taskGrou
 			stop, r.self.Jobs = nil, nil
 		case <-tasks.ended:
 		case <-rounds.C:
+			r.unanswered++
 			b.announce(r.self, true)
 		case <-greetingOver:
 			greeted = true
@@ -182,7 +195,7 @@ func (b *Bus) noteHeartbeat(r *roster, beat heartbeat) {
 	case beat.Process != r.self.Process:
 		b.hearPeer(r, beat)
 	case beat.Round:
-		for _, member := range r.endRound() {
+		for _, member := range r.endRound(b.conn.Stats().Reconnects) {
 			b.log.Warn("a replica has fallen silent, so its jobs are taken over", "member", member)
 		}
 	}

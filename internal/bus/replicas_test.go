@@ -25,18 +25,40 @@ func TestRoster(t *testing.T) {
 		t.Error("jobs must be shared among those who can run them")
 	}
 	for range maxMissedRounds {
-		r.endRound()
+		r.endRound(0)
 	}
 	if r.owns("shared", 1) {
 		t.Error("a member was given up too soon")
 	}
-	if silent := r.endRound(); len(silent) != 1 || !r.owns("shared", 1) {
+	if silent := r.endRound(0); len(silent) != 1 || !r.owns("shared", 1) {
 		t.Error("a silent member was not given up")
 	}
 	r.hear(other)
 	other.Leaving = true
 	if r.hear(other); !r.owns("shared", 1) {
 		t.Error("a member that left was not given up at once")
+	}
+}
+
+func TestOnlyAShortMoveToAnotherServerCountsAsOthersSilence(t *testing.T) {
+	for name, c := range map[string]struct {
+		unanswered int
+		reconnects uint64
+		want       int
+	}{
+		"a move from a server that hung": {6, 1, maxMissedRounds + 1 - roundsPerMove},
+		"a move from one that died":      {1, 1, maxMissedRounds + 1},
+		"an outage":                      {100, 1, maxMissedRounds + 1},
+		"a slow server":                  {6, 0, maxMissedRounds + 1},
+	} {
+		r := &roster{self: heartbeat{Member: "a"}, others: map[string]*peer{}, unanswered: c.unanswered}
+		r.hear(heartbeat{Member: "b", Format: formatVersion})
+		for len(r.others) > 0 {
+			r.endRound(c.reconnects)
+		}
+		if r.rounds != c.want {
+			t.Errorf("after %s, a silent member was given up in %d rounds, want %d", name, r.rounds, c.want)
+		}
 	}
 }
 
