@@ -30,7 +30,7 @@ func TestANATSOutage(t *testing.T) {
 	external.nodes[0].kill()
 	r.awaitStatus("/readyz", http.StatusServiceUnavailable)
 	r.awaitStatus("/healthz", http.StatusOK)
-	if r.send(logs.logs[0][0]) == nil {
+	if r.send(simulate(0)[0]) == nil {
 		t.Error("a chunk was acknowledged while NATS was down")
 	}
 	r.awaitRunning(0)

@@ -24,14 +24,13 @@ import (
 
 const chunkLines = 100
 
-// load is the logs of several simulated operators, and what scan makes of them.
+// load is the logs of several simulated operators.
 type load struct {
 	t *testing.T
 	// logs holds each operator's chunks.
 	logs [][]model.Batch
-	// lines are counted by operator, and episodes by key.
-	lines    map[string]int64
-	episodes map[string][]int64
+	// lines are counted by operator.
+	lines map[string]int64
 
 	// sent counts the chunks that have been acknowledged, of total.
 	sent  atomic.Int64
@@ -42,25 +41,42 @@ type load struct {
 }
 
 func newLoad(t *testing.T, operators int) *load {
-	l := &load{t: t, lines: map[string]int64{}, episodes: map[string][]int64{}}
-	now := time.Now()
+	l := &load{t: t, lines: map[string]int64{}}
 	for i := range operators {
-		source := demo.Source()
-		source.Namespace = fmt.Sprint("team-", i)
-		records := demo.New(uint64(i), now).Until(now)
-		var chunks []model.Batch
-		for chunk := range slices.Chunk(records, chunkLines) {
-			chunks = append(chunks, model.Batch{Source: source, Records: chunk})
-		}
+		chunks := simulate(i)
 		l.logs, l.total = append(l.logs, chunks), l.total+int64(len(chunks))
-		l.lines[source.Operator()] = int64(len(records))
-		for _, alert := range scan(t, records) {
-			alert.Operator = source.Operator()
-			addEpisode(l.episodes, alert)
+		for _, chunk := range chunks {
+			l.lines[chunk.Source.Operator()] += int64(len(chunk.Records))
 		}
 	}
 	t.Cleanup(l.senders.Wait)
 	return l
+}
+
+// simulate returns the chunks of one operator's log, which ends now. Only its times differ from call to call.
+func simulate(operator int) (chunks []model.Batch) {
+	source, now := demo.Source(), time.Now()
+	source.Namespace = fmt.Sprint("team-", operator)
+	for records := range slices.Chunk(demo.New(uint64(operator), now).Until(now), chunkLines) {
+		chunks = append(chunks, model.Batch{Source: source, Records: records})
+	}
+	return chunks
+}
+
+// scanAll returns the counts of the episodes that scan finds in the logs, by key.
+func (l *load) scanAll() map[string][]int64 {
+	episodes := map[string][]int64{}
+	for _, chunks := range l.logs {
+		var records []model.Record
+		for _, chunk := range chunks {
+			records = append(records, chunk.Records...)
+		}
+		for _, alert := range scan(l.t, records) {
+			alert.Operator = chunks[0].Source.Operator()
+			addEpisode(episodes, alert)
+		}
+	}
+	return episodes
 }
 
 func addEpisode(episodes map[string][]int64, alert model.Alert) {
@@ -97,6 +113,8 @@ func (l *load) ship(over time.Duration, replicas ...*replica) {
 		l.senders.Go(func() {
 			turn := first
 			for i := first; i < len(l.logs); i += senders {
+				// In a long test, a log from its start would by now be a backlog, of which sinks hear only minutes later.
+				l.logs[i] = simulate(i)
 				for _, chunk := range l.logs[i] {
 					for turn++; replicas[turn%len(replicas)].send(chunk) != nil; turn++ {
 						if l.t.Context().Err() != nil {
@@ -136,6 +154,7 @@ func (l *load) verify(hook *webhook, replicas ...*replica) {
 	l.t.Helper()
 	l.hurry.Store(true)
 	l.awaitSent(l.total)
+	episodes := l.scanAll()
 	var alerts []model.Alert
 	for _, r := range replicas {
 		eventually(l.t, func() error {
@@ -146,24 +165,24 @@ func (l *load) verify(hook *webhook, replicas ...*replica) {
 			if err := r.getJSON("/api/v1/alerts", &alerts); err != nil {
 				return err
 			}
-			return l.matchesScan(alerts)
+			return matchEpisodes(alerts, episodes)
 		})
 	}
 	hook.awaitExactly(l.t, alerts)
 	l.t.Logf("%d chunks of %d operators gave scan's %d alerts and counts", l.total, len(l.logs), len(alerts))
 }
 
-func (l *load) matchesScan(alerts []model.Alert) error {
+func matchEpisodes(alerts []model.Alert, scanned map[string][]int64) error {
 	got := map[string][]int64{}
 	for _, alert := range alerts {
 		addEpisode(got, alert)
 	}
 	both := maps.Clone(got)
-	maps.Copy(both, l.episodes)
+	maps.Copy(both, scanned)
 	var errs []error
 	for key := range both {
-		if !slices.Equal(got[key], l.episodes[key]) {
-			errs = append(errs, fmt.Errorf("%s: serve counts %v, and scan %v", key, got[key], l.episodes[key]))
+		if !slices.Equal(got[key], scanned[key]) {
+			errs = append(errs, fmt.Errorf("%s: serve counts %v, and scan %v", key, got[key], scanned[key]))
 		}
 	}
 	return errors.Join(errs...)
