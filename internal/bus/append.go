@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -15,11 +16,11 @@ import (
 )
 
 const (
-	// storeTimeout outlasts the election of a stream's leader.
+	// storeTimeout bounds one write of lines. It outlasts most elections of a stream's leader.
 	storeTimeout = 10 * time.Second
-	// maxFullWait bounds the wait for room in a full stream.
-	maxFullWait = 3 * time.Second
-	fullRetry   = 100 * time.Millisecond
+	// maxFullWaitElsewhere bounds the wait for room in a full stream that this replica does not read.
+	maxFullWaitElsewhere = 3 * time.Second
+	fullRetry            = 100 * time.Millisecond
 	// largeWriters is how many large appends to one partition are encoded and
 	// written at once. More would only wait for the disk, each with two buffers.
 	largeWriters = 2
@@ -62,7 +63,7 @@ func partitionOf(operator string, partitions int) int {
 
 // appendShare stores one partition's batches in their order.
 func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Batch) error {
-	if large(batches) {
+	if isLarge(batches) {
 		queueing, cancel := context.WithTimeout(ctx, storeTimeout)
 		defer cancel()
 		if err := p.writers.Acquire(queueing, 1); err != nil {
@@ -70,37 +71,33 @@ func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Bat
 		}
 		defer p.writers.Release(1)
 	}
-	buf := buffers.Get().(*[]byte)
-	body := (*buf)[:0]
-	defer func() {
-		*buf = body
-		buffers.Put(buf)
-	}()
+	body := emptyBuffer()
 	for _, batch := range batches {
 		for piece, size := range pieces(batch) {
-			if len(body)+size+frameOverhead > maxBodyBytes {
+			if len(*body)+size+frameOverhead > maxBodyBytes {
 				if err := b.storeLines(ctx, p, body); err != nil {
 					return err
 				}
-				body = body[:0]
+				body = emptyBuffer()
 			}
 			var cut int
-			if body, cut = appendBatch(slices.Grow(body, size), piece, b.format()); cut > 0 {
+			if *body, cut = appendBatch(slices.Grow(*body, size), piece, b.format()); cut > 0 {
 				b.metrics.linesCut.Add(float64(cut))
 			}
 		}
 	}
-	switch {
-	case len(body) == 0:
-		return nil
-	case len(body) < minSyncBytes:
-		return b.gather(ctx, p, body)
+	if len(*body) >= minSyncBytes {
+		return b.storeLines(ctx, p, body)
 	}
-	return b.storeLines(ctx, p, body)
+	defer buffers.Put(body)
+	if len(*body) == 0 {
+		return nil
+	}
+	return b.gather(ctx, p, *body)
 }
 
-// large reports whether batches fill a message that is worth a sync of its own.
-func large(batches []model.Batch) bool {
+// isLarge reports whether batches fill a message that is worth a sync of its own.
+func isLarge(batches []model.Batch) bool {
 	size := 0
 	for _, batch := range batches {
 		for _, record := range batch.Records {
@@ -112,36 +109,65 @@ func large(batches []model.Batch) bool {
 	return false
 }
 
-// storeLines is store, but waits for room: a sender that is merely
-// faster than the detectors is slowed down rather than refused.
-func (b *Bus) storeLines(ctx context.Context, p *partition, body []byte) error {
-	for began := time.Now(); ; {
-		_, err := b.store(ctx, p.subject, body)
-		maxWait := maxFullWait
-		if p.live.Load() != nil {
-			maxWait = storeTimeout // the owner is known to be at work
-		}
-		if !errors.Is(err, ErrFull) || time.Since(began) > maxWait || !pause.For(ctx, fullRetry) {
-			return err
-		}
+// storeLines stores one message of a partition, and takes over its body, which is from buffers.
+// It waits for room, so that a sender that is merely faster than the detectors is slowed down rather than refused.
+func (b *Bus) storeLines(ctx context.Context, p *partition, body *[]byte) error {
+	numbering, began := p.stream.watermark.get(), time.Now()
+	m, err := b.writeSealed(ctx, p.subject, *body)
+	for errors.Is(err, ErrFull) && time.Since(began) <= p.maxFullWait() && pause.For(ctx, fullRetry) {
+		m, err = b.writeSealed(ctx, p.subject, *body)
 	}
+	if err == nil && b.server != nil {
+		m.body = body
+		b.recent.add(numbering, m)
+	} else {
+		buffers.Put(body)
+	}
+	if err == nil {
+		b.notice(p.subject)
+	}
+	return err
 }
 
-// store writes one message to the stream of a partition or of the correlator, and returns its sequence.
-func (b *Bus) store(ctx context.Context, subject string, body []byte) (uint64, error) {
-	buf := buffers.Get().(*[]byte)
-	defer buffers.Put(buf)
-	*buf = sealAs(b.format(), *buf, body)
+// maxFullWait is longer if this replica runs the partition, since it then knows that room is being made.
+func (p *partition) maxFullWait() time.Duration {
+	if p.live.Load() != nil {
+		return storeTimeout
+	}
+	return maxFullWaitElsewhere
+}
 
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	ack, err := b.write(ctx, subject, *buf, nil)
+// store writes one message to the stream of a partition or of the correlator, wakes its owner, and returns its sequence.
+func (b *Bus) store(ctx context.Context, subject string, body []byte) (uint64, error) {
+	m, err := b.writeSealed(ctx, subject, body)
 	if err != nil {
 		return 0, err
+	}
+	b.notice(subject)
+	return m.sequence, nil
+}
+
+// writeSealed compresses and writes a message. What it returns lacks the content.
+func (b *Bus) writeSealed(ctx context.Context, subject string, body []byte) (*message, error) {
+	sealed := emptyBuffer()
+	defer buffers.Put(sealed)
+	*sealed = sealAs(b.format(), *sealed, body)
+
+	// Rounding drops the monotonic clock, which a time that is read back does not have either.
+	m := &message{at: time.Now().Round(0), storedBytes: len(*sealed)}
+	var header nats.Header
+	if b.server != nil { // with several replicas, the one clock is that of NATS
+		header = headerWithTime(m.at)
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	ack, err := b.write(ctx, subject, *sealed, header)
+	if err != nil {
+		return nil, err
 	}
 	if subject != updatesSubject {
 		b.metrics.messagesStored.Inc()
 	}
-	b.notice(subject)
-	return ack.Sequence, nil
+	m.sequence = ack.Sequence
+	return m, nil
 }

@@ -104,7 +104,7 @@ func BenchmarkDecode(b *testing.B) {
 	b.SetBytes(int64(len(body)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := d.decode(data); err != nil {
+		if _, err := d.decode(&message{sealed: data}); err != nil {
 			b.Fatal(err)
 		}
 		d.release()

@@ -29,8 +29,8 @@ type blob struct {
 
 // writeBlob stores what fill writes, a chunk at a time.
 func (b *Bus) writeBlob(ctx context.Context, subject string, fill func(io.Writer) error) (*blob, error) {
-	buf := buffers.Get().(*[]byte)
-	chunks := &chunkWriter{chunk: (*buf)[:0], store: func(chunk []byte) error {
+	buf := emptyBuffer()
+	chunks := &chunkWriter{chunk: *buf, store: func(chunk []byte) error {
 		_, err := b.write(ctx, subject, chunk, nil)
 		if errors.Is(err, ErrFull) {
 			return fmt.Errorf("stream %s is full; raise nats.storage_bytes, or lower state.max_objects", checkpointStream)

@@ -51,6 +51,7 @@ type Bus struct {
 	layoutFormat atomic.Uint32
 
 	heartbeatInterval time.Duration
+	recent            recentMessages
 	gathering         gatherPolicy
 	// turns lets as many partitions work at once as there are cores.
 	turns  *semaphore.Weighted

@@ -45,6 +45,12 @@ const (
 // buffers holds scratch space for one message.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
+func emptyBuffer() *[]byte {
+	buf := buffers.Get().(*[]byte)
+	*buf = (*buf)[:0]
+	return buf
+}
+
 // pieces cuts a batch into runs that each fit a message, and gives an upper
 // bound on the size of each one's frame, less frameOverhead.
 func pieces(batch model.Batch) iter.Seq2[model.Batch, int] {
@@ -145,15 +151,17 @@ type decoder struct {
 	records []model.Record
 }
 
-// decode returns an entry whose slices and texts are valid until release.
-func (d *decoder) decode(data []byte) (entry, error) {
-	d.buf = buffers.Get().(*[]byte)
-	body, err := unseal(*d.buf, data)
-	if err != nil {
-		return entry{}, err
+// decode returns an entry whose slices and texts are valid until release. It takes over the message's body.
+func (d *decoder) decode(m *message) (entry, error) {
+	if d.buf = m.body; d.buf == nil {
+		d.buf = emptyBuffer()
+		unsealed, err := unseal(*d.buf, m.sealed)
+		if err != nil {
+			return entry{}, err
+		}
+		*d.buf = unsealed
 	}
-	*d.buf = body
-
+	body := *d.buf
 	in := frameReader{body: body}
 	var e entry
 	for in.at < len(body) && !in.broken {

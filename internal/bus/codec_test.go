@@ -37,7 +37,7 @@ func TestBatchesSurviveTheCodec(t *testing.T) {
 		for _, batch := range batches {
 			body, _ = appendBatch(body, batch, formatVersion)
 		}
-		got, err := new(decoder).decode(seal(body))
+		got, err := new(decoder).decode(&message{sealed: seal(body)})
 		if err != nil || !reflect.DeepEqual(got.batches, batches) {
 			t.Fatalf("got %v (%v)", got.batches, err)
 		}
@@ -58,7 +58,7 @@ func TestSourcesOfOtherReleasesAreRead(t *testing.T) {
 		"six texts":         "\x05\x0c" + sixTexts + oneRecord,
 		"20 texts, to come": "\x05\x28" + sixTexts + strings.Repeat("\x00", 13) + "\x02?" + oneRecord,
 	} {
-		if got, err := new(decoder).decode(seal([]byte(body))); err != nil || !reflect.DeepEqual(got.batches, []model.Batch{batch}) {
+		if got, err := new(decoder).decode(&message{sealed: seal([]byte(body))}); err != nil || !reflect.DeepEqual(got.batches, []model.Batch{batch}) {
 			t.Errorf("%s: got %+v (%v)", name, got.batches, err)
 		}
 	}
@@ -86,7 +86,7 @@ func TestPiecesFitAMessageAndLoseNothing(t *testing.T) {
 func TestANewerFormatIsNotTakenForDamage(t *testing.T) {
 	data := seal(appendTick(nil, time.Second))
 	data[0]++
-	if _, err := new(decoder).decode(data); !errors.Is(err, model.ErrNewerFormat) || errors.Is(err, errDamaged) {
+	if _, err := new(decoder).decode(&message{sealed: data}); !errors.Is(err, model.ErrNewerFormat) || errors.Is(err, errDamaged) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -98,7 +98,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(appendTick(nil, time.Second))
 	f.Add(encodeUpdate(update{partition: 1, sender: "a", number: 2, content: []byte("{}")}))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if _, err := new(decoder).decode(seal(body)); err != nil && !errors.Is(err, errDamaged) {
+		if _, err := new(decoder).decode(&message{sealed: seal(body)}); err != nil && !errors.Is(err, errDamaged) {
 			t.Errorf("got %v, want damage", err)
 		}
 	})

@@ -41,8 +41,7 @@ func (b *Bus) gather(ctx context.Context, p *partition, frames []byte) error {
 	p.lane.mu.Lock()
 	g := p.lane.open
 	if g == nil || len(*g.body)+len(frames) > maxBodyBytes {
-		g = &group{body: buffers.Get().(*[]byte), full: make(chan struct{}), done: make(chan struct{})}
-		*g.body = (*g.body)[:0]
+		g = &group{body: emptyBuffer(), full: make(chan struct{}), done: make(chan struct{})}
 		p.lane.open = g
 		go b.writeGroup(context.WithoutCancel(ctx), p, g, wait)
 	}
@@ -78,8 +77,7 @@ func (b *Bus) writeGroup(ctx context.Context, p *partition, g *group, wait time.
 		p.lane.open = nil
 	}
 	p.lane.mu.Unlock()
-	g.err = b.storeLines(ctx, p, *g.body)
-	buffers.Put(g.body)
+	g.err = b.storeLines(ctx, p, g.body)
 }
 
 // gatherPolicy decides whether small appends wait for each other. Waiting pays with

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -132,7 +131,7 @@ func (o *owner) takeTurn(ctx context.Context) (idle bool, err error) {
 		if o.checkStalled() {
 			return true, nil
 		}
-		msg, err := o.input.after(ctx, o.head.Sequence)
+		msg, err := o.nextMessage(ctx)
 		if err != nil {
 			return false, fmt.Errorf("read the stream: %w", err)
 		}
@@ -164,31 +163,31 @@ func (o *owner) close() {
 	}
 }
 
-func (o *owner) process(ctx context.Context, msg *jetstream.RawStreamMsg) error {
-	if msg.Sequence != o.head.Sequence+1 {
-		if err := o.skipGap(ctx, msg.Sequence); err != nil {
+func (o *owner) process(ctx context.Context, msg *message) error {
+	if msg.sequence != o.head.Sequence+1 {
+		if err := o.skipGap(ctx, msg.sequence); err != nil {
 			return err
 		}
 	}
-	if o.rollback.skips(msg.Sequence) {
-		o.head.Sequence, o.schedule.unsaved = msg.Sequence, urgent
+	if o.rollback.skips(msg.sequence) {
+		o.head.Sequence, o.schedule.unsaved = msg.sequence, urgent
 		return nil
 	}
 	defer o.decoder.release()
-	e, err := o.decoder.decode(msg.Data)
+	e, err := o.decoder.decode(msg)
 	if err == nil {
-		err = o.apply(e, msg.Time)
+		err = o.apply(e, msg.at)
 	}
 	if err != nil {
-		if err := o.tolerate(ctx, fmt.Errorf("message %d of %s: %w", msg.Sequence, o.job.subject, err)); err != nil {
+		if err := o.tolerate(ctx, fmt.Errorf("message %d of %s: %w", msg.sequence, o.job.subject, err)); err != nil {
 			return err
 		}
 		if failure, failed := errors.AsType[*machineFailure](err); failed {
-			return o.rollBack(failure, msg.Sequence)
+			return o.rollBack(failure, msg.sequence)
 		}
 	}
-	o.head.Sequence = msg.Sequence
-	o.schedule.noteMessage(len(msg.Data), e.tick, o.outbox.needsCommit())
+	o.head.Sequence = msg.sequence
+	o.schedule.noteMessage(msg.storedBytes, e.tick, o.outbox.needsCommit())
 
 	if e.update.isCommand() {
 		o.schedule.reported = time.Time{} // whoever sent it waits to see it
