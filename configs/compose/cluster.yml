@@ -15,6 +15,7 @@ x-nats: &nats
 x-replica: &replica
   environment:
     LOOPWATCH_NATS_URL: nats://nats:4222,nats://nats-2:4222,nats://nats-3:4222
+    LOOPWATCH_HTTP_ALLOW_WRITES: localhost
     LOOPWATCH_LOKI_URL: ${LOOPWATCH_LOKI_URL-http://loki:3100}
     LOOPWATCH_SLACK_URL: ${LOOPWATCH_SLACK_URL:-}
     LOOPWATCH_WEBHOOK_URL: ${LOOPWATCH_WEBHOOK_URL:-}

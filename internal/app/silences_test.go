@@ -81,7 +81,7 @@ func TestASilenceOutlastsARestartAndCanBeLifted(t *testing.T) {
 		t.Errorf("a silence on the incident of %+v is %+v", alert, s)
 	}
 	for body, want := range map[string]string{
-		`{"match":{"nmae":"a","cluster":"eu"},"duration":"1h"}`: `unknown field \"nmae\"`,
+		`{"match":{"object":"a","cluster":"eu"},"duration":"1h"}`: `unknown field \"object\"`,
 		`{"match":{"name":"a"},"duration":7}`:                   "duration cannot be a JSON number",
 		`{"match":{"incident":"none"},"duration":"1h"}`:         "no incident or alert",
 		strings.Repeat(" ", 20<<10):                             "too large",

@@ -118,8 +118,8 @@ func appendText(body []byte, s string) []byte {
 	return append(binary.AppendVarint(body, int64(len(s))), s...)
 }
 
-func appendTick(body []byte, elapsed time.Duration) []byte {
-	return binary.AppendVarint(append(body, frameTick), int64(elapsed))
+func encodeTick(elapsed time.Duration) []byte {
+	return binary.AppendVarint([]byte{frameTick}, int64(elapsed))
 }
 
 // update is a numbered message from a partition to the correlator.

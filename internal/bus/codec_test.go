@@ -84,7 +84,7 @@ func TestPiecesFitAMessageAndLoseNothing(t *testing.T) {
 }
 
 func TestANewerFormatIsNotTakenForDamage(t *testing.T) {
-	data := seal(appendTick(nil, time.Second))
+	data := seal(encodeTick(time.Second))
 	data[0]++
 	if _, err := new(decoder).decode(&message{sealed: data}); !errors.Is(err, model.ErrNewerFormat) || errors.Is(err, errDamaged) {
 		t.Errorf("got %v", err)
@@ -95,7 +95,7 @@ func FuzzDecode(f *testing.F) {
 	body, _ := appendBatch(nil, batchOf("operator", "one", "two"), formatVersion)
 	f.Add(body)
 	f.Add(body[:len(body)-1])
-	f.Add(appendTick(nil, time.Second))
+	f.Add(encodeTick(time.Second))
 	f.Add(encodeUpdate(update{partition: 1, sender: "a", number: 2, content: []byte("{}")}))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if _, err := new(decoder).decode(&message{sealed: seal(body)}); err != nil && !errors.Is(err, errDamaged) {

@@ -188,7 +188,8 @@ func (s *embeddedServer) InProcessConn() (net.Conn, error) { return s.inner.Load
 // close stops the server for good. Call it after stopWatching.
 func (s *embeddedServer) close() error {
 	s.shutdown()
-	if s.fault() != nil || s.folder.check() != nil {
+	// The manifest vouches for the folder, so a server or folder that has failed gets none.
+	if healthy := s.fault() == nil && s.folder.check() == nil; !healthy {
 		return nil
 	}
 	return s.folder.writeManifest()

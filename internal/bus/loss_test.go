@@ -80,7 +80,7 @@ func busyFolder(t *testing.T, cfg Config) *replica {
 	r = open(t, cfg, dir)
 	for i, s := range slices.Repeat(r.streams, 3) {
 		subject := strings.Replace(s.CachedInfo().Config.Subjects[0], ">", "more"+strconv.Itoa(i), 1)
-		_, err := r.write(t.Context(), subject, seal(appendTick(nil, 0)), nil)
+		_, err := r.write(t.Context(), subject, seal(encodeTick(0)), nil)
 		must(t, err)
 	}
 	return r

@@ -267,7 +267,7 @@ func (o *owner) runDueTasks(ctx context.Context) error {
 
 func (o *owner) storeTick(ctx context.Context, now time.Time) error {
 	s := &o.schedule
-	sequence, err := o.bus.store(ctx, o.job.subject, appendTick(nil, now.Sub(s.upSince)))
+	sequence, err := o.bus.store(ctx, o.job.subject, encodeTick(now.Sub(s.upSince)))
 	// A full stream refuses lines too, so its silence must not count. A checkpoint will make room.
 	if err != nil && !errors.Is(err, ErrFull) {
 		return fmt.Errorf("store a tick: %w", err)

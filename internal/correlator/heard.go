@@ -63,9 +63,9 @@ func (c *Correlator) hear(beat model.Heartbeat, from origin) {
 }
 
 func (op *heardOperator) noteArrivalPause(pause model.Pause) {
-	pauses := append(op.arrivalPauses, pause)
-	slices.SortStableFunc(pauses, func(a, b model.Pause) int { return cmp.Compare(b.Length, a.Length) })
-	op.arrivalPauses = pauses[:min(len(pauses), maxOutages+1)]
+	op.arrivalPauses = append(op.arrivalPauses, pause)
+	slices.SortStableFunc(op.arrivalPauses, func(a, b model.Pause) int { return cmp.Compare(b.Length, a.Length) })
+	op.arrivalPauses = op.arrivalPauses[:min(len(op.arrivalPauses), maxOutages+1)]
 }
 
 func (op *heardOperator) noteTrouble(started, now time.Time) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,7 +56,7 @@ func TestEveryFormRunsAsItStands(t *testing.T) {
 		APIResources: "queues", Webhooks: "",
 	} {
 		words := strings.Fields(string(command))
-		args := append(words[1:], "--kubeconfig", kubeconfig)
+		args := slices.Concat(words[1:], []string{"--kubeconfig", kubeconfig})
 		if words[0] == "loopwatch" {
 			args = append(args, "--for", "1s")
 		} else if strings.Contains(string(command), "--watch") {

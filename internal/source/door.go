@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// HeldLines and HeldBytes bound the latest lines that are held in memory for a
+	// maxHeldLines and maxHeldBytesEach bound the latest lines that are held in memory for a
 	// workload which has not shown itself to be an operator, in case it yet does.
-	HeldLines, HeldBytes = 200, 64 << 10
+	maxHeldLines, maxHeldBytesEach = 200, 64 << 10
 	// maxHeldBytes bounds those of all workloads, and maxWorkloads the workloads that are
 	// remembered. Beyond either, the workload that was heard longest ago gives way.
 	maxHeldBytes, maxWorkloads = 8 << 20, 20_000
@@ -194,7 +194,7 @@ func latest(batches []model.Batch) (_ []model.Batch, size int) {
 	for i := len(batches) - 1; i >= 0; i-- {
 		records := batches[i].Records
 		for j := len(records) - 1; j >= 0; j-- {
-			if lines == HeldLines || size+len(records[j].Line) > HeldBytes {
+			if lines == maxHeldLines || size+len(records[j].Line) > maxHeldBytesEach {
 				if batches[i].Records = records[j+1:]; j == len(records)-1 {
 					i++
 				}

@@ -71,7 +71,7 @@ func TestChunkingDoesNotDecideWhichEarlyLinesCount(t *testing.T) {
 	lines := numbered(600)
 	lines[450] = `{"msg":"line 0450","reconcileID":"a"}`
 	for _, size := range []int{1, 7, 450, 451, 600} {
-		if got := send(t, NewDoor(nil), "queues", lines, size, nil); !slices.Equal(got, lines[450-HeldLines:]) {
+		if got := send(t, NewDoor(nil), "queues", lines, size, nil); !slices.Equal(got, lines[450-maxHeldLines:]) {
 			t.Errorf("chunks of %d: %d lines were stored", size, len(got))
 		}
 	}

@@ -191,7 +191,8 @@ func (r *repeats) isCovered(pass []model.Observation) bool {
 }
 
 func (r *repeats) remember(added []record) {
-	for start, end := 0, 0; start < len(added); start = end {
+	var end int
+	for start := 0; start < len(added); start = end {
 		from, to := added[start].at, added[start].at
 		for end = start + 1; end < len(added) && added[end].at-to <= maxCoveredGap; end++ {
 			from, to = min(from, added[end].at), max(to, added[end].at)

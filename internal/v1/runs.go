@@ -7,11 +7,16 @@ import (
 
 // These have not changed. Their fields are released names, so they cannot.
 type (
-	Bucket  = history.Bucket
+	// Bucket is the count of one step of a Series.
+	Bucket = history.Bucket
+	// Stretch is a span of time with its count.
 	Stretch = history.Stretch
-	Series  = history.Series
-	Run     = history.Run
-	Window  = history.Window
+	// Series is counts over time.
+	Series = history.Series
+	// Run is an unbroken sequence of occurrences.
+	Run = history.Run
+	// Window holds the latest occurrences.
+	Window = history.Window
 )
 
 // Shape says what makes a run. Its functions may be nil.
