@@ -82,9 +82,9 @@ func TestASilenceOutlastsARestartAndCanBeLifted(t *testing.T) {
 	}
 	for body, want := range map[string]string{
 		`{"match":{"object":"a","cluster":"eu"},"duration":"1h"}`: `unknown field \"object\"`,
-		`{"match":{"name":"a"},"duration":7}`:                   "duration cannot be a JSON number",
-		`{"match":{"incident":"none"},"duration":"1h"}`:         "no incident or alert",
-		strings.Repeat(" ", 20<<10):                             "too large",
+		`{"match":{"name":"a"},"duration":7}`:                     "duration cannot be a JSON number",
+		`{"match":{"incident":"none"},"duration":"1h"}`:           "no incident or alert",
+		strings.Repeat(" ", 20<<10):                               "too large",
 	} {
 		if status, answer := r.request(http.MethodPost, "/api/v1/silences", body); status != http.StatusBadRequest || !strings.Contains(answer, want) {
 			t.Errorf("%.60s: %d %s", body, status, answer)

@@ -178,7 +178,10 @@ func TestAGapInALogStreamIsReportedAndPassed(t *testing.T) {
 			for range 3 {
 				r.send("operator", "unread")
 			}
-			must(t, logs.DeleteMsg(t.Context(), missing))
+			// The process that stored the lines would still have them in memory.
+			r.stop()
+			r = open(t, cfg, dir)
+			must(t, r.partitions[0].stream.DeleteMsg(t.Context(), missing))
 			r.run(tallies("v1"))
 			r.expectLoss(logs.name, fmt.Sprintf("messages %d to %[1]d", missing))
 			r.awaitLines(map[string]int64{"operator": 3})

@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
+
 	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
@@ -58,12 +60,20 @@ func (b *Bus) checkServer() error {
 			return err
 		}
 	}
-	err := s.log.failure()
-	if status := s.inner.Load().Healthz(nil); err == nil && status.Error != "" {
-		err = errors.New(status.Error)
-	}
-	if err != nil {
+	status := s.inner.Load().Healthz(&server.HealthzOptions{Details: true})
+	if err := cmp.Or(s.log.failure(), storageError(status)); err != nil {
 		return s.setFault(fmt.Errorf("%w; see that the data folder's disk has room, and loopwatch will recover by itself", err))
+	}
+	return nil
+}
+
+// storageError returns the first fault in a health check that is about storage. The check also gives
+// the server 1 ms to be ready for connections, which a healthy one misses on a busy machine.
+func storageError(status *server.HealthStatus) error {
+	for _, fault := range status.Errors {
+		if fault.Type != server.HealthzErrorConn {
+			return errors.New(fault.Error)
+		}
 	}
 	return nil
 }

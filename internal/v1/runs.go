@@ -7,15 +7,15 @@ import (
 
 // These have not changed. Their fields are released names, so they cannot.
 type (
-	// Bucket is the count of one step of a Series.
+	// Bucket counts the occurrences in one slot.
 	Bucket = history.Bucket
-	// Stretch is a span of time with its count.
+	// Stretch is a count between two times.
 	Stretch = history.Stretch
 	// Series is counts over time.
 	Series = history.Series
-	// Run is an unbroken sequence of occurrences.
+	// Run is a chain of occurrences that met a condition.
 	Run = history.Run
-	// Window holds the latest occurrences.
+	// Window is the shortest stretch that meets a condition.
 	Window = history.Window
 )
 
