@@ -79,7 +79,7 @@ func section(namespace, pod, container, text string) string {
 
 func TestEveryLayoutNamesItsPods(t *testing.T) {
 	const manager = "ops/" + pod + "/manager"
-	const podList = `{"kind":"PodList","items":[{"metadata":{"name":"` + pod + `","namespace":"ops"},"status":{"containerStatuses":[]}}]}`
+	const podList = `{"kind":"PodList","items":[{"metadata":{"name":"` + pod + `","namespace":"ops"},"status":{"containerStatuses":[{"name":"manager"}]}}]}`
 	const kubelet = "Mar 02 09:00:00 node kubenswrapper[7]: E0302 09:00:00.000000 7 a.go:1] Error syncing pod\n"
 	a, b := logOf("a"), logOf("b")
 	for name, c := range map[string]struct {
@@ -117,6 +117,12 @@ func TestEveryLayoutNamesItsPods(t *testing.T) {
 		"a folder for each container": {files{"ops/" + pod + "/manager/current.log": a, "ops/" + pod + "/proxy": b}, manager + " ops/" + pod + "/proxy"},
 		"pods with no random suffix":  {files{"ops/queues/manager.log": a, "ops/cache-0/cache.log": a}, "ops/cache-0/cache ops/queues/manager"},
 		"one file for each container": {files{"ops_" + pod + "_manager_previous.log": a, "setup.log": b}, "//setup " + manager},
+		"a folder for each kind":      {files{"ops/pod/" + pod + "/manager.log": a}, manager},
+		"only StatefulSets":           {files{"ops/queues-0/ctl.log": a, "shop/web-0/nginx.log": b}, "ops/queues-0/ctl shop/web-0/nginx"},
+		"a test's shards":             {files{"out/shard-0/a.log": a, "out/shard-1/b.log": b, "old/shard-0/c.log": a}, "//a* //b* //c*"},
+		"a pod's name within a file's": {
+			files{"logs-" + pod + "-manager-20260302-090000.log": a, "ops/" + pod + "_manager.previous.log": b, "pods.json": podList}, manager + " " + manager,
+		},
 		"no bundle": {
 			files{"prod/2024-03-02/queues.log": a, "run-1/queues.log": a, "cache.log": a, pod + ".txt": b, "README.md": "hello", "a.yaml": "kind: Role\n"},
 			"//cache* //queues* /" + pod + "/* (1 duplicates) (1 other files)",

@@ -30,6 +30,8 @@ var (
 	gatherLog = regexp.MustCompile(`(?:^|/)namespaces/([^/]+)/pods/([^/]+)/(.+)$`)
 	// troubleshootLog is troubleshoot.sh's.
 	troubleshootLog = regexp.MustCompile(`(?:^|/)cluster-resources/pods/logs/([^/]+)/([^/]+)/([^/]+)$`)
+	// nameWord is a part of a file's name, between separators.
+	nameWord = regexp.MustCompile(`[^-_.]+`)
 )
 
 // stemOf returns a file's name without its suffixes.
@@ -48,7 +50,7 @@ func mayBeLogName(name string) bool {
 // isFiller reports whether a part of a path names no namespace, pod or container.
 func isFiller(part string) bool {
 	switch part {
-	case "logs", "log", "pods", "containers", "podlogs", "pod-logs", "pod_logs", "rotated", "current", "previous", "previous.insecure":
+	case "logs", "log", "pod", "pods", "containers", "podlogs", "pod-logs", "pod_logs", "rotated", "current", "previous", "previous.insecure":
 		return true
 	}
 	return strings.Trim(part, "0123456789") == "" // the kubelet numbers a container's logs
@@ -133,7 +135,8 @@ func placeFiles(files []*file, pods []Pod) {
 			p.pods[name] = append(p.pods[name], pod)
 		}
 	}
-	for _, place := range [...]func(*file, []string) (model.Source, bool){p.inPodFolder, p.byFileName, p.besidePods} {
+	p.findStatefulSetTrees(files)
+	for _, place := range [...]func(*file, []string) (model.Source, bool){p.inPodFolder, p.byFileName, p.byPodInName, p.besidePods} {
 		for _, f := range files {
 			if f.Named || f.place != unplaced {
 				continue
@@ -146,6 +149,25 @@ func placeFiles(files []*file, pods []Pod) {
 	for _, f := range files {
 		if !f.Named && f.place == unplaced {
 			f.Source = sourceOfName(filepath.ToSlash(f.Name))
+		}
+	}
+}
+
+// findStatefulSetTrees finds the trees that have no pod with a random suffix. One folder
+// named NAME-0 may be a test's first shard, but two of different names are StatefulSets' pods.
+func (p *placer) findStatefulSetTrees(files []*file) {
+	firstPod := map[tree]string{}
+	for _, f := range files {
+		parts := strings.Split(f.path, "/")
+		at := slices.IndexFunc(parts[:len(parts)-1], func(part string) bool { return strings.HasSuffix(part, "-0") })
+		if at < 1 || f.root.hasLayout {
+			continue
+		}
+		t := tree{f.root, path.Join(parts[:at-1]...)}
+		if firstPod[t] == "" {
+			firstPod[t] = parts[at]
+		} else if firstPod[t] != parts[at] {
+			p.trees[t] = true
 		}
 	}
 }
@@ -186,6 +208,27 @@ func (p *placer) byFileName(f *file, _ []string) (model.Source, bool) {
 	return model.Source{Pod: stem}, f.head.isLog && p.pods[stem] != nil || folder == "podlogs"
 }
 
+// byPodInName finds the longest name of a manifest's pod within a file's, as in logs-POD-CONTAINER-DATE.log.
+// The pod must have a suffix, since a name such as "web" could be there by chance.
+func (p *placer) byPodInName(f *file, _ []string) (source model.Source, ok bool) {
+	const maxWords = 32
+	if len(p.pods) == 0 || !f.head.isLog && !hasLogSuffix(f.path) {
+		return source, false
+	}
+	stem := stemOf(f.path)
+	words := nameWord.FindAllStringIndex(stem, maxWords)
+	for i, first := range words {
+		for _, last := range words[i:] {
+			name := stem[first[0]:last[1]]
+			if pods := p.pods[name]; pods != nil && len(name) > len(source.Pod) && model.WorkloadOf(name) != name {
+				source = model.Source{Pod: name, Container: pods[0].containerNamedBy(stem[min(last[1]+1, len(stem)):])}
+			}
+		}
+	}
+	return source, source.Pod != ""
+}
+
+// besidePods places a file that lies at NAMESPACE/POD in a known tree, whatever the pod's name.
 func (p *placer) besidePods(f *file, parts []string) (model.Source, bool) {
 	for at := len(parts) - 2; at >= 1; at-- {
 		namespace, pod := parts[at-1], parts[at]

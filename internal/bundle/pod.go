@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -104,6 +105,16 @@ func imageOf(pods []Pod, source model.Source) string {
 		return slices.Collect(maps.Values(images))[0]
 	}
 	return pods[at].Images[source.Container]
+}
+
+// containerNamedBy returns the longest of the pod's containers that s starts with, or "".
+func (p *Pod) containerNamedBy(s string) (container string) {
+	for name := range p.Images {
+		if strings.HasPrefix(s, name) && len(name) > len(container) {
+			container = name
+		}
+	}
+	return container
 }
 
 func comparePods(a, b Pod) int {
