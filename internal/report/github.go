@@ -62,7 +62,7 @@ func (r Report) GitHub(w io.Writer, checkout fs.FS) error {
 }
 
 func message(a *model.Alert) string {
-	lines := []string{a.Summary}
+	lines := []string{strings.TrimSpace(a.Summary + " " + a.Version.Note())}
 	if a.Evidence.Error != "" {
 		lines = append(lines, "Error: "+a.Evidence.Error)
 	}

@@ -71,6 +71,9 @@ func TestAnAuditLogAndItsOperatorsLogAreOneIncident(t *testing.T) {
 	if len(r.Alerts) != 2 || r.Alerts[0].Incident != r.Alerts[1].Incident {
 		t.Errorf("got %+v", r.Alerts)
 	}
+	if got := textOf(&r); !strings.Contains(got, "records of 1 operator and 1 audit log\n") {
+		t.Error(got)
+	}
 }
 
 func TestBrokenAuditEventsAreCounted(t *testing.T) {

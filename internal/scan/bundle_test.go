@@ -110,6 +110,7 @@ func TestRestartsAreJudgedByThePodsStatus(t *testing.T) {
 	}{
 		"a slow leak":                    {status{9, "OOMKilled", "", 3 * day, 5 * time.Hour}, "", "", []string{"restarted 9 times in 2d 19h", "OOMKilled, exit code 1", "more memory than its limit"}},
 		"an old pod in a crash loop":     {status{7, "Error", "CrashLoopBackOff", 300 * day, time.Minute}, "", "panic: no map\n", []string{"CrashLoopBackOff", "Error    panic: no map", "logs/previous.log"}},
+		"a crash that is no known kind":  {status{4, "Error", "CrashLoopBackOff", time.Hour, time.Minute}, "", "starting\nunknown flag --x\n\n", []string{"Its last line is: unknown flag --x"}},
 		"Events that the status adds to": {status{40, "OOMKilled", "", 8 * time.Hour, time.Minute}, starts, "", []string{"1 incident (1 alert)", "restarted 5 times", "counts 40 restarts", "more memory"}},
 		"crashes at installation":        {status{5, "Completed", "", time.Hour, 50 * time.Minute}, starts, "", []string{"No alerts", "with no alert: ops/a-operator 5 times"}},
 		"restarts long ago":              {status{30, "Error", "", 30 * day, 29 * day}, "", "", []string{"No alerts"}},
@@ -244,5 +245,23 @@ func TestEventsThatStoppedLongBeforeTheBundleAreOver(t *testing.T) {
 	r := scanBundle(t, files{gathered("web", "current.log"): "hello\n", "events.json": `{"items":[` + churn("past", -5*time.Hour) + "," + churn("recent", 0) + "]}"})
 	if len(r.Alerts) != 2 || r.Alerts[0].Resolution != model.Silent || r.Alerts[1].Status != model.Firing {
 		t.Errorf("got %+v", r.Alerts)
+	}
+}
+
+func TestTheReportSaysWhenAFaultBeganWithAnUpgrade(t *testing.T) {
+	content := files{}
+	for image, log := range map[string]logtest.Log{"v1": logtest.Passes("orders", -time.Hour, time.Minute, 60), "v2": hotLoop()} {
+		pod := "queues-7c9d5b8f64-x2l" + image
+		content["ops/"+pod+"/manager.log"] = log.Text("json")
+		content[pod+".yaml"] = fmt.Sprintf("kind: Pod\nmetadata: {name: %s, namespace: ops}\nspec:\n  containers: [{name: manager, image: 'queues:%s'}]\n", pod, image)
+	}
+	r := scanBundle(t, content)
+	const want = "It began soon after the operator changed from v1 to v2."
+	var alone strings.Builder
+	(&Printer{Out: &alone}).Alert(&r.Alerts[0])
+	for _, got := range []string{textOf(&r), alone.String()} {
+		if strings.Count(got, want) != 1 {
+			t.Errorf("want %q once in:\n%s", want, got)
+		}
 	}
 }

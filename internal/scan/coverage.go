@@ -21,6 +21,8 @@ const (
 	maxCovered = 10
 	// maxExamples bounds the names or gaps that are given of a longer list.
 	maxExamples = 3
+	// minBusyLines is how many lines must be about an object for a cluster's report to call it busy.
+	minBusyLines = 10
 )
 
 // Coverage writes how well the operators' logs were understood, and what was not read.
@@ -32,6 +34,10 @@ func (p *Printer) Coverage(r *Result) {
 	var described []model.Operator
 	var reporters []string
 	for _, op := range slices.SortedStableFunc(slices.Values(r.Operators), r.coverageOrder) {
+		if r.isCluster && !p.All {
+			// In a quiet operator, the busiest objects are only those that happen to be named first.
+			op.Busiest = slices.DeleteFunc(slices.Clone(op.Busiest), func(a model.Activity) bool { return a.Lines < minBusyLines })
+		}
 		if r.isCluster && OnlyEvents(&op) && !p.All {
 			reporters = append(reporters, op.Name)
 		} else {

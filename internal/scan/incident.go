@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/correlator"
+	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/terminal"
@@ -46,6 +47,7 @@ func (p *Printer) Incident(incident *correlator.Incident) {
 		}
 		p.prose(2, fmt.Sprintf("and %s alike: %s", text.Count(int64(len(alike)), "more objects"), names))
 	}
+	p.prose(2, kubectl.Prose(incident.VersionNote))
 	p.symptoms(objects[0])
 	for _, alerts := range related {
 		p.heading(alerts[0], "  ↳ ")
@@ -121,6 +123,7 @@ func withoutRepeats(a model.Alert, before []*model.Alert) *model.Alert {
 // Alert writes one alert by itself, as it fires or resolves.
 func (p *Printer) Alert(a *model.Alert) {
 	p.heading(a, "")
+	p.prose(2, kubectl.Prose(a.Version.Note()))
 	if a.Status == model.Resolved {
 		a = withoutRepeats(*a, []*model.Alert{a})
 	}

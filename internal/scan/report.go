@@ -8,6 +8,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
@@ -57,7 +58,7 @@ func (p *Printer) Remarks(r *Result) {
 func (p *Printer) Verdict(r *Result) {
 	read := text.Count(r.Stats.Lines, "records")
 	if len(r.Operators) > 1 {
-		read += " of " + countOperators(r.Operators)
+		read += " of " + describeSources(r.Operators)
 	}
 	var verdict string
 	colour := terminal.Yellow
@@ -89,20 +90,31 @@ func (p *Printer) Verdict(r *Result) {
 	p.line("%s in %s", p.Paint(colour, verdict), read)
 }
 
-// countOperators counts apart those that are known only by their Events, of which a cluster has hundreds.
-func countOperators(operators []model.Operator) string {
-	var logs, events int64
+// describeSources counts the operators that have a log. Those known only by their
+// Events, of which a cluster has hundreds, are counted apart, and so are audit logs.
+func describeSources(operators []model.Operator) string {
+	var logs, reporters, auditLogs int64
 	for i := range operators {
-		if OnlyEvents(&operators[i]) {
-			events++
-		} else {
+		switch op := &operators[i]; {
+		case op.AdmittedBy == source.ByAudit:
+			auditLogs++
+		case OnlyEvents(op):
+			reporters++
+		default:
 			logs++
 		}
 	}
-	if logs == 0 || events == 0 {
-		return text.Count(logs+events, "operators")
+	var parts []string
+	if logs > 0 {
+		parts = append(parts, text.Count(logs, "operators"))
 	}
-	return text.Count(logs, "operators") + " and " + text.Count(events, "reporters") + " of Events"
+	if reporters > 0 {
+		parts = append(parts, text.Count(reporters, "reporters")+" of Events")
+	}
+	if auditLogs > 0 {
+		parts = append(parts, text.Count(auditLogs, "audit logs"))
+	}
+	return text.List(parts, len(parts))
 }
 
 // brief writes an incident in two lines: what and where, and then its size and its error.

@@ -1,10 +1,13 @@
 package scan
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -110,7 +113,7 @@ func (s *podStatus) judge(operators []model.Operator) {
 			if c.Last != (bundle.Termination{}) {
 				r.Ending = strings.TrimPrefix(fmt.Sprintf("%s, exit code %d", s.masker.Clean(c.Last.Reason, detect.MaxName), c.Last.ExitCode), ", ")
 			}
-			s.well[containerKey{pod.Namespace, pod.Name, c.Name}] = r.judge(collected)
+			s.well[r.key()] = r.judge(collected)
 			if r.Count > 0 && !slices.Contains(s.Rules.Admission.Sidecars, c.Name) && s.Window.Holds(r.until) {
 				s.restarts = append(s.restarts, r)
 			}
@@ -144,6 +147,10 @@ func (r *Restarts) judge(collected time.Time) (well bool) {
 		}
 	}
 	return false
+}
+
+func (r *Restarts) key() containerKey {
+	return containerKey{r.pod.Namespace, r.pod.Name, r.container.Name}
 }
 
 func (r *Restarts) period() time.Duration { return r.until.Sub(r.since) / time.Duration(r.Count) }
@@ -204,9 +211,8 @@ func (s *podStatus) alertOn(r *Restarts) model.Alert {
 	}
 	cause, nextStep := r.Ending, r.adviseOnMemory()
 	if !r.isKilledForMemory() {
-		nextStep = s.adviseOnCrash(r)
-		logged := s.causes[containerKey{r.pod.Namespace, r.pod.Name, r.container.Name}]
-		cause = cmp.Or(logged, s.masker.Clean(causeIn(r.container.Last.Message), detect.MaxText), r.Ending)
+		known := cmp.Or(s.causes[r.key()], s.masker.Clean(causeIn(r.container.Last.Message), detect.MaxText))
+		cause, nextStep = cmp.Or(known, r.Ending), s.adviseOnCrash(r, known == "")
 	}
 	var version *model.Version
 	if image := r.pod.Images[r.container.Name]; image != "" {
@@ -239,18 +245,52 @@ func (r *Restarts) adviseOnMemory() string {
 		pod.Describe().Offer("See the limit in its manifest, or with %s."))
 }
 
-// adviseOnCrash points to the log of the run that ended. While a container waits to start again, that is also its current log.
-func (s *podStatus) adviseOnCrash(r *Restarts) string {
-	key := containerKey{r.pod.Namespace, r.pod.Name, r.container.Name}
-	var name string
-	for _, log := range s.found.Logs {
-		if keyOf(&log.Source) == key && (name == "" && r.isBackingOff() || strings.Contains(path.Base(log.Name), "previous")) {
-			name = log.Name
+// adviseOnCrash points to the log of the run that ended. Where no cause is known, it also quotes that log's last line.
+func (s *podStatus) adviseOnCrash(r *Restarts, quote bool) string {
+	log := s.logOfLastRun(r)
+	if log == nil {
+		return kubectl.Sentences("Start from its exit code, and from the end of the previous container's log.",
+			kubectl.PreviousLog(r.pod.Namespace, r.pod.Name, r.container.Name).Offer("Read it with %s."))
+	}
+	advice := "Start from its exit code, and from the end of " + text.Printable(log.Name) + "."
+	if quote {
+		if line := s.masker.Clean(lastLineOf(log), detect.MaxText); line != "" {
+			advice += " Its last line is: " + line
 		}
 	}
-	if name != "" {
-		return "Start from its exit code, and from the end of " + kubectl.Prose(text.Printable(name)) + "."
+	return kubectl.Prose(advice)
+}
+
+// logOfLastRun returns the log of the run that ended, or nil. While a container waits to start again, that is also its current log.
+func (s *podStatus) logOfLastRun(r *Restarts) (found *bundle.Log) {
+	for i := range s.found.Logs {
+		log := &s.found.Logs[i]
+		if log.Pipe || keyOf(&log.Source) != r.key() {
+			continue
+		}
+		if strings.Contains(path.Base(log.Name), "previous") || found == nil && r.isBackingOff() {
+			found = log
+		}
 	}
-	return kubectl.Sentences("Start from its exit code, and from the end of the previous container's log.",
-		kubectl.PreviousLog(key.namespace, key.pod, key.container).Offer("Read it with %s."))
+	return found
+}
+
+// lastLineOf returns a log's last line that is not blank. It is empty if the log cannot be read to its end.
+func lastLineOf(log *bundle.Log) (last string) {
+	in, err := log.Open()
+	if err != nil {
+		return ""
+	}
+	defer in.Close()
+	var block []byte
+	for blocks := (blockReader{r: in}); err == nil; {
+		block, err = blocks.next(block)
+		if lines := bytes.TrimSpace(block); len(lines) > 0 {
+			last = string(lines[bytes.LastIndexByte(lines, '\n')+1:])
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return ""
+	}
+	return last
 }

@@ -29,6 +29,19 @@ func Count(n int64, plural string) string {
 	return "1 " + strings.TrimSuffix(plural, "s")
 }
 
+// List joins names as "a, b and c". It has at most limit items, so the last may count the rest: "a, b and 7 more".
+func List(names []string, limit int) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	shown, last := names[:len(names)-1], names[len(names)-1]
+	if len(names) > limit {
+		shown = names[:limit-1]
+		last = Number(int64(len(names)-len(shown))) + " more"
+	}
+	return strings.Join(shown, ", ") + " and " + last
+}
+
 // Duration writes d in at most two units: "160ms", "1.5s", "5m 20s", "9h 10m", "3d 4h".
 func Duration(d time.Duration) string {
 	const day = 24 * time.Hour

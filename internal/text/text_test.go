@@ -42,3 +42,11 @@ func TestDecode(t *testing.T) {
 		}
 	}
 }
+
+func TestList(t *testing.T) {
+	for names, want := range map[string]string{"": "", "a": "a", "a b": "a and b", "a b c": "a, b and c", "a b c d": "a, b and 2 more"} {
+		if got := List(strings.Fields(names), 3); got != want {
+			t.Errorf("%q gives %q, want %q", names, got, want)
+		}
+	}
+}
