@@ -156,7 +156,9 @@ func (b *Bus) writeSealed(ctx context.Context, subject string, body []byte) (*me
 	// Rounding drops the monotonic clock, which a time that is read back does not have either.
 	m := &message{at: time.Now().Round(0), storedBytes: len(*sealed)}
 	var header nats.Header
-	if b.server != nil { // with several replicas, the one clock is that of NATS
+	// All messages of a stream must go by one clock. That is NATS's unless this function writes them
+	// all, which it does not with several replicas, or in the correlator's stream.
+	if b.server != nil && subject != updatesSubject {
 		header = headerWithTime(m.at)
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)

@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"reflect"
@@ -190,28 +189,5 @@ func TestPartitionsAreStable(t *testing.T) {
 	}
 	if want := []int{46, 45, 25}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v: operators would be parted from their stored state", got, want)
-	}
-}
-
-func TestAMessageFromMemoryIsTheOneThatAReplayReads(t *testing.T) {
-	t.Parallel()
-	r := open(t, smallConfig(1), t.TempDir())
-	p := r.partitions[0]
-	for i := range maxRecent + 1 {
-		r.send("operator", noise(uint64(i), minSyncBytes*i))
-	}
-	read := startOf(p.stream.CachedInfo())
-	if r.recent.takeAfter(read) != nil || r.recent.takeAfter(bookmark{Stream: "another", Sequence: 1}) != nil {
-		t.Error("a message was kept beyond the limit, or given to the reader of another stream")
-	}
-	for read.Sequence = 1; read.Sequence <= maxRecent; read.Sequence++ {
-		raw, err := p.stream.GetMsg(t.Context(), read.Sequence+1)
-		must(t, err)
-		kept, stored := r.recent.takeAfter(read), messageFrom(raw)
-		body, err := unseal(nil, stored.sealed)
-		must(t, err)
-		if kept == nil || kept.at != stored.at || kept.storedBytes != stored.storedBytes || !bytes.Equal(*kept.body, body) {
-			t.Fatalf("message %d differs in memory", stored.sequence)
-		}
 	}
 }

@@ -80,7 +80,8 @@ func (o *owner) finishCommit(ctx context.Context, claimHeld time.Time) error {
 		return err
 	}
 	o.job.gauges.set(o.job.gauges.checkpointBytes, float64(o.saved.State.Bytes))
-	if o.saved.Sequence == 0 {
+	// In a stream that has reused sequences, the purge would take messages that have not been read.
+	if o.saved.Sequence == 0 || o.job.stream.renumberedSince(o.saved.bookmark) {
 		return nil
 	}
 	if err := o.job.stream.Purge(ctx, jetstream.WithPurgeSequence(o.saved.Sequence+1)); err != nil {

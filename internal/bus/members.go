@@ -16,8 +16,9 @@ const (
 	maxMissedRounds = 10
 	// maxMissedRoundsV1 is the same for a member of format 1, which beats every 2 s and takes 8 s to move.
 	maxMissedRoundsV1 = 28
-	// roundsPerMove is how many of those rounds a member credits for its own move from a server
-	// that hung, which takes longer. The others were silent then too, or have moved at the same time.
+	// roundsPerMove is how many rounds of silence a member adds to the others' count after it has itself
+	// moved from a server that hung. It heard nobody during the move, which takes longer than that, so
+	// a takeover would otherwise wait for the move and then for all of maxMissedRounds.
 	roundsPerMove = 4
 	// greetingTime is how long a newcomer listens for the others before it takes work.
 	greetingTime = 300 * time.Millisecond
@@ -48,8 +49,9 @@ type roster struct {
 	others map[string]*peer
 	// rounds counts this member's own beats that have come back.
 	rounds int
-	// unanswered counts its beats since the last came back, and reconnects its connections until then.
+	// unanswered counts the beats that it has sent since the last came back.
 	unanswered int
+	// reconnects is how often it had reconnected to NATS when the last came back.
 	reconnects uint64
 }
 
@@ -76,8 +78,9 @@ func (r *roster) hear(beat heartbeat) (newcomer bool) {
 // that it has reconnected. It drops the members that have been silent for too long, and returns them.
 func (r *roster) endRound(reconnects uint64) (silent []string) {
 	elapsed := 1
-	// After a longer outage, the others may need all their time to come back.
-	if reconnects != r.reconnects && r.unanswered > roundsPerMove && r.unanswered <= 2*roundsPerMove {
+	// A shorter gap is a move from a server that died, and costs no time. A longer
+	// one is an outage of NATS, after which the others may need all their time to come back.
+	if leftHungServer := reconnects != r.reconnects && r.unanswered > roundsPerMove && r.unanswered <= 2*roundsPerMove; leftHungServer {
 		elapsed += roundsPerMove
 	}
 	r.unanswered, r.reconnects = 0, reconnects

@@ -135,14 +135,32 @@ func (o *owner) takeTurn(ctx context.Context) (idle bool, err error) {
 		if err != nil {
 			return false, fmt.Errorf("read the stream: %w", err)
 		}
-		if msg == nil {
+		switch {
+		case o.job.stream.renumberedSince(o.head.bookmark):
+			// The message was looked up by a sequence that now means another place.
+			err = o.checkStream(ctx)
+		case msg == nil:
 			return true, nil
+		default:
+			err = o.process(ctx, msg)
 		}
-		if err := o.process(ctx, msg); err != nil {
+		if err != nil {
 			return false, err
 		}
 	}
 	return false, nil
+}
+
+// nextMessage returns the first message past the owner's position, or nil if there is none yet.
+func (o *owner) nextMessage(ctx context.Context) (*message, error) {
+	if m := o.bus.recent.takeAfter(o.head.bookmark); m != nil {
+		return m, nil
+	}
+	raw, err := o.input.after(ctx, o.head.Sequence)
+	if raw == nil {
+		return nil, err
+	}
+	return messageFrom(raw), nil
 }
 
 // checkStalled reports whether the outbox is too full to read on. The job's own stream then fills, and holds its senders back.

@@ -61,6 +61,10 @@ func (s *stream) Purge(ctx context.Context, opts ...jetstream.StreamPurgeOpt) er
 	return err
 }
 
+// renumberedSince reports whether the stream is known to have been replaced, or to have
+// lost its newest messages, since a bookmark was made.
+func (s *stream) renumberedSince(mark bookmark) bool { return !s.watermark.get().sameNumbering(mark) }
+
 // streamOf returns the stream that stores a subject.
 func (b *Bus) streamOf(subject string) *stream {
 	for _, s := range b.streams {
