@@ -80,7 +80,7 @@ func (f *serverFlags) call(cmd *cobra.Command, method, path string, body, result
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return refusal(response, access.Hider(request.Header))
+		return refusal(response, access.Redactor(request.Header))
 	}
 	if gap := response.Header.Get("Loopwatch-Incomplete"); gap != "" {
 		fmt.Fprintln(cmd.ErrOrStderr(), "loopwatch: warning:", text.Printable(gap))

@@ -39,9 +39,9 @@ type connection struct {
 	reading context.Context
 	unread  []byte // read from conn, and not yet part of a message that was handled
 	acks    []byte
-	first   [256]byte
-	tag     string // the last one, and what it says
-	source  model.Source
+	first   [256]byte    // takes the first bytes after a pause, so that an idle connection needs no buffer
+	tag     string       // of the last message
+	source  model.Source // as that tag names it
 }
 
 // serveConn reads until reading ends, and stores and answers until writing ends.

@@ -40,10 +40,11 @@ type message struct {
 // frame is one whole MessagePack value.
 type frame struct {
 	bytes []byte
-	// lastElement is where that starts, if the value is an array.
+	// lastElement is the offset of the last element, if the value is an array.
 	lastElement int
 }
 
+// parse reads a message in any of the protocol's modes. What it returns shares the frame's memory.
 func parse(f frame) (m message, err error) {
 	count, b, err := msgp.ReadArrayHeaderBytes(f.bytes)
 	if err != nil || count < 2 || count > 4 {
@@ -58,9 +59,11 @@ func parse(f frame) (m message, err error) {
 		return m, m.readOptions(options)
 	}
 	// The usual message is [tag, entries, options], whose entries then need no second walk to find their end.
-	options := f.bytes[f.lastElement:]
-	payload := b[:len(b)-len(options)]
-	if count != 3 {
+	var payload, options []byte
+	if count == 3 {
+		options = f.bytes[f.lastElement:]
+		payload = b[:len(b)-len(options)]
+	} else {
 		payload, options, err = pack.Next(b)
 	}
 	if msgp.NextType(payload) == msgp.ArrayType {

@@ -65,10 +65,10 @@ func newClient(cfg Config) (*client, error) {
 // queryError is the failure of a query that reached a server.
 type queryError struct {
 	error
-	permanent  bool // the same query would fail again
-	tooWide    bool // Loki refuses to read so long a time
-	tooLong    bool // it timed out, perhaps because its answer had too many lines
-	retryAfter time.Duration
+	permanent    bool // the same query would fail again
+	rangeTooWide bool // Loki refuses to read so long a time
+	timedOut     bool // or Loki found its answer too large; either may pass with fewer lines
+	retryAfter   time.Duration
 }
 
 // page is one answer: its entries in order of time, and its size.
@@ -112,7 +112,7 @@ func (c *client) query(ctx context.Context, job *intake.Job, start, end int64, l
 
 func markTimeout(err error) error {
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		return queryError{error: err, tooLong: true}
+		return queryError{error: err, timedOut: true}
 	}
 	return err
 }
@@ -143,7 +143,7 @@ func (c *client) request(ctx context.Context, start, end int64, limit int) *http
 
 func (c *client) failure(request *http.Request, response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // the status says enough without it
-	detail := text.Cut(strings.TrimSpace(text.Printable(access.Hider(request.Header).Replace(string(body)))), 300)
+	detail := text.Cut(strings.TrimSpace(text.Printable(access.Redactor(request.Header).Replace(string(body)))), 300)
 	status := response.StatusCode
 	says := func(phrase string) bool { return bytes.Contains(body, []byte(phrase)) }
 	switch {
@@ -154,13 +154,13 @@ func (c *client) failure(request *http.Request, response *http.Response) error {
 	case status == http.StatusNotFound, status >= 300 && status < 400:
 		detail = "check the address; it was asked for " + c.address.Path
 	}
-	passing, after := access.Retry(response)
+	retryable, after := access.Retryable(response)
 	return queryError{
-		error:      fmt.Errorf("%s answered %d %s: %s", c.address.Host, status, http.StatusText(status), detail),
-		permanent:  !passing,
-		tooWide:    says("would read too many bytes") || says("query too large to execute") || says("query time range exceeds the limit"),
-		tooLong:    status == http.StatusGatewayTimeout || says("larger than max"),
-		retryAfter: min(after, maxRetryAfter),
+		error:        fmt.Errorf("%s answered %d %s: %s", c.address.Host, status, http.StatusText(status), detail),
+		permanent:    !retryable,
+		rangeTooWide: says("would read too many bytes") || says("query too large to execute") || says("query time range exceeds the limit"),
+		timedOut:     status == http.StatusGatewayTimeout || says("larger than max"),
+		retryAfter:   min(after, maxRetryAfter),
 	}
 }
 

@@ -159,7 +159,7 @@ func (r *run) poll(ctx context.Context) error {
 
 func (r *run) take(ctx context.Context, w window) error {
 	defer w.job.End()
-	fresh, marks := choose(w.entries, r.state.stored, false)
+	fresh, marks := filterByMarks(w.entries, r.state.stored, false)
 	if len(fresh) > 0 {
 		r.state.pending = marks
 		if err := r.save(ctx); err != nil {
@@ -189,12 +189,12 @@ func (r *run) repeatPending(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		found, theirs := choose(w.entries, pending, true)
+		found, chosenMarks := filterByMarks(w.entries, pending, true)
 		for _, e := range found {
 			entries = append(entries, e.Clone())
 		}
 		w.job.End()
-		start, marks = w.end, append(marks, theirs...)
+		start, marks = w.end, append(marks, chosenMarks...)
 	}
 	job := r.input.Begin(ctx)
 	defer job.End()

@@ -72,14 +72,16 @@ func (p *pager) next(ctx context.Context, start, until int64) (window, error) {
 		failure, _ := errors.AsType[queryError](err)
 		switch {
 		case err == nil:
-			if most := got.entries[len(got.entries)*3/4].Time.UnixNano(); most < end {
-				narrower = most
+			// The page is full, so the window is cut to where three quarters of it end.
+			if cut := got.entries[len(got.entries)*3/4].Time.UnixNano(); cut < end {
+				narrower = cut
 			}
-		case intake.ReasonOf(err) == intake.TooLarge, failure.tooWide && end-start > minWidth:
+		case intake.ReasonOf(err) == intake.TooLarge, failure.rangeTooWide && end-start > minWidth:
+			// Half of the window is tried at once.
 		default:
-			// Perhaps it was too much for Loki.
+			// The caller tries again later. That query asks for less, in case this one was too much for Loki.
 			p.width = max(minWidth, p.width/2)
-			if failure.tooLong {
+			if failure.timedOut {
 				p.lines = max(minPageLines, p.lines/4)
 			}
 			return window{}, err
@@ -99,14 +101,14 @@ func (p *pager) instant(ctx context.Context, at int64) (window, error) {
 		if err != nil {
 			job.End()
 		}
-		if full.job != nil && (failure.tooLong || intake.ReasonOf(err) == intake.TooLarge) {
+		if full.job != nil && (failure.timedOut || intake.ReasonOf(err) == intake.TooLarge) {
 			return p.reportGap(full), nil
 		}
 		if full.job != nil {
 			full.job.End()
 		}
 		if err != nil {
-			if failure.tooLong {
+			if failure.timedOut {
 				p.lines = max(minPageLines, p.lines/4)
 			}
 			return window{}, err

@@ -23,7 +23,7 @@ const (
 // ErrDamaged is the error of a Run whose position cannot be read, which no retry mends.
 var ErrDamaged = errors.New("the stored Loki position is damaged")
 
-// mark identifies a line. Lines that are equal in all have a mark each.
+// mark identifies a line by its time, and a hash of its source and text. Identical lines have one mark each.
 type mark struct {
 	time int64
 	hash uint32
@@ -49,8 +49,8 @@ type state struct {
 	pending []mark
 }
 
-// choose returns the entries that have a mark in marks, or else those that have none.
-func choose(entries []loki.Entry, marks []mark, marked bool) (chosen []loki.Entry, theirs []mark) {
+// filterByMarks returns the entries whose mark is in marks or, if marked is false, the others. It also returns their marks.
+func filterByMarks(entries []loki.Entry, marks []mark, marked bool) (chosen []loki.Entry, chosenMarks []mark) {
 	if len(entries) == 0 {
 		return nil, nil
 	}
@@ -65,10 +65,10 @@ func choose(entries []loki.Entry, marks []mark, marked bool) (chosen []loki.Entr
 			left[m]--
 		}
 		if has == marked {
-			chosen, theirs = append(chosen, e), append(theirs, m)
+			chosen, chosenMarks = append(chosen, e), append(chosenMarks, m)
 		}
 	}
-	return chosen, theirs
+	return chosen, chosenMarks
 }
 
 // search returns the place of the first mark at or after time.

@@ -112,7 +112,7 @@ func (d *decoder) attribute(key string, value record.Field) bool {
 // limit, and runs it again without that limit if it has cut an audit event.
 func (d *decoder) write(encoded string, toScratch func()) {
 	if toScratch(); len(d.scratch) > d.records.MaxLine && audit.MayHold(encoded) {
-		d.records.Uncut(toScratch)
+		d.records.WithAuditLimit(toScratch)
 	}
 }
 

@@ -24,9 +24,9 @@ func NewClient(tlsConfig *tls.Config, timeout time.Duration) *http.Client {
 	}
 }
 
-// Retry reports whether a request that failed is worth repeating, and the wait
+// Retryable reports whether a request that failed is worth repeating, and the wait
 // that its answer asks for, or zero.
-func Retry(response *http.Response) (worthIt bool, after time.Duration) {
+func Retryable(response *http.Response) (retryable bool, after time.Duration) {
 	status, value := response.StatusCode, response.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
 		after = time.Duration(seconds) * time.Second
@@ -36,17 +36,17 @@ func Retry(response *http.Response) (worthIt bool, after time.Duration) {
 	return status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusTooManyRequests, after
 }
 
-// Hider returns what takes the credentials in a request's Authorization header,
+// Redactor returns a replacer that takes the credentials in a request's Authorization header,
 // and any other secrets, out of an answer. A proxy's error page may repeat them.
-func Hider(header http.Header, others ...string) *strings.Replacer {
-	const shortest = 4 // anything shorter would garble ordinary words
+func Redactor(header http.Header, others ...string) *strings.Replacer {
+	const minSecretBytes = 4 // anything shorter would garble ordinary words
 	_, password, _ := (&http.Request{Header: header}).BasicAuth()
 	_, token, _ := strings.Cut(header.Get("Authorization"), " ")
 	secrets := append([]string{password, token}, others...)
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, s := range secrets {
-		if len(s) >= shortest {
+		if len(s) >= minSecretBytes {
 			pairs = append(pairs, s, secret.Value(s).String())
 		}
 	}

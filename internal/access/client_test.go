@@ -8,7 +8,7 @@ import (
 
 func TestRetryAfter(t *testing.T) {
 	retryAfter := func(value string) time.Duration {
-		_, after := Retry(&http.Response{Header: http.Header{"Retry-After": {value}}})
+		_, after := Retryable(&http.Response{Header: http.Header{"Retry-After": {value}}})
 		return after
 	}
 	for value, want := range map[string]time.Duration{

@@ -86,20 +86,15 @@ func (a Auth) Allows(r *http.Request) bool {
 func (a Auth) Require(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !a.Allows(r) {
-			Challenge(w)
+			http.Error(w, SetChallenge(w.Header()), http.StatusUnauthorized)
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
 }
 
-// Challenge answers 401 in the way that makes a browser ask for a password.
-func Challenge(w http.ResponseWriter) {
-	http.Error(w, Demand(w.Header()), http.StatusUnauthorized)
-}
-
-// Demand sets the header of a 401, and returns its message.
-func Demand(header http.Header) string {
+// SetChallenge sets the header of a 401 that makes a browser ask for a password, and returns the message for its body.
+func SetChallenge(header http.Header) string {
 	header.Set("WWW-Authenticate", `Basic realm="loopwatch", charset="UTF-8"`)
 	return "credentials are missing or wrong"
 }

@@ -37,7 +37,7 @@ type App struct {
 	log      *slog.Logger
 	registry *prometheus.Registry
 
-	rules    *ruleBook
+	rules    *activeRules
 	machines *machines
 	clusters *clusterMetrics
 	watch    *alertWatch
@@ -78,7 +78,7 @@ func prepare(cfg config.Config, opts Options) (*App, error) {
 	a.registry.MustRegister(gateMetrics)
 
 	var rulesErr, guardsErr, maskErr, watchErr, forwardErr, followerErr error
-	a.rules, rulesErr = newRuleBook(cfg.Rules, a.registry)
+	a.rules, rulesErr = loadRules(cfg.Rules, a.registry)
 	if rulesErr == nil {
 		a.warnOfLikelyMistakes(a.rules.current.Load())
 	}
@@ -126,20 +126,20 @@ func (a *App) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { a.log.Info("stopping: finishing requests and saving state") })()
 
 	// The bus outlasts the inputs, so that they can store what they have read.
-	judging, stopJudging := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopJudging()
-	var judges errgroup.Group
-	judges.Go(func() error {
-		b.bus.Run(judging, a.machines.on(b.bus), a.jobs(b)...)
+	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWorking()
+	var workers errgroup.Group
+	workers.Go(func() error {
+		b.bus.Run(working, a.machines.on(b.bus), a.jobs(b)...)
 		stopInputs()
-		if judging.Err() == nil {
+		if working.Err() == nil {
 			return errors.New("the bus has stopped; the log above says why")
 		}
 		return nil
 	})
 	err = inputs.Wait()
-	stopJudging()
-	return errors.Join(err, judges.Wait(), b.bus.Close())
+	stopWorking()
+	return errors.Join(err, workers.Wait(), b.bus.Close())
 }
 
 // jobs lists the work, other than the partitions and the correlator, that one replica at a time does.
@@ -155,6 +155,17 @@ func (a *App) jobs(b *backend) []bus.Job {
 		jobs = append(jobs, bus.Job{Name: "loki-pull", Run: a.pullFromLoki})
 	}
 	return jobs
+}
+
+// pullFromLoki leaves it to the bus whether a damaged position stops the job or is dropped.
+func (a *App) pullFromLoki(ctx context.Context, position *bus.Position) error {
+	err := a.follower.Run(ctx, store{a}, position)
+	if errors.Is(err, lokipull.ErrDamaged) {
+		if err = position.Discard(ctx, err); err == nil {
+			err = a.follower.Run(ctx, store{a}, position)
+		}
+	}
+	return err
 }
 
 // announce tells whoever started the process where to send logs and where to look.

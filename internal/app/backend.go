@@ -28,7 +28,7 @@ type backend struct {
 	history historyReader
 	// watchQueue is nil while the watch is off.
 	watchQueue *bus.Queue
-	// gap says what the latest view lacked.
+	// gap says which jobs did not answer when the view was last read.
 	gap atomic.Pointer[string]
 }
 

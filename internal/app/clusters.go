@@ -1,9 +1,6 @@
 package app
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,8 +9,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/loopwatch/loopwatch/internal/bus"
-	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
@@ -83,36 +78,4 @@ func (m *clusterMetrics) current(now time.Time) map[string]time.Time {
 		return now.Sub(at) > time.Minute && slices.Contains(dismissed(), model.AllOperators(cluster))
 	})
 	return current
-}
-
-func (v viewer) dismissed() []string {
-	view, _ := v.view(context.Background()) // it is empty while starting
-	return view.Overview.Dismissed
-}
-
-// Dismiss is part of web.Dismisser.
-func (v viewer) Dismiss(ctx context.Context, operator string) error {
-	view, err := v.view(ctx)
-	if err != nil {
-		return err
-	}
-	cluster, wholeCluster := strings.CutSuffix(operator, "*")
-	named := func(o model.Operator) bool {
-		return o.Name == operator || wholeCluster && (cluster == "" || strings.HasSuffix(cluster, "/")) && strings.HasPrefix(o.Name, cluster)
-	}
-	if !slices.ContainsFunc(view.Operators, named) {
-		if len(view.Missing) > 0 {
-			return errPartitionsMissing
-		}
-		return fmt.Errorf("%w: no cluster or operator has this name; /api/v1/operators lists them", model.ErrNotFound)
-	}
-	shows := func(view bus.View) bool { return slices.Contains(view.Overview.Dismissed, operator) }
-	switch view, err = v.command(ctx, correlator.Dismiss(operator), shows); {
-	case err != nil:
-		return fmt.Errorf("store the dismissal: %w", err)
-	case !shows(view) && !view.CorrelatorMissing:
-		return errors.New("the dismissal has not taken effect; if its logs have really stopped, try again in a minute")
-	}
-	v.app.log.Info("dismissed until it is heard again", "operator", operator)
-	return nil
 }

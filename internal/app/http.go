@@ -27,7 +27,7 @@ const (
 	maxHeaderBytes = 32 << 10
 	// answerTimeout is what a request may take beyond the time allowed for it to arrive.
 	answerTimeout = time.Minute
-	// drainTimeout leaves a checkpoint time within Kubernetes' 30 s of grace.
+	// drainTimeout leaves time for a checkpoint within Kubernetes' default grace period of 30 s.
 	drainTimeout = 15 * time.Second
 )
 

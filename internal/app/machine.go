@@ -21,15 +21,15 @@ import (
 // machines makes the machine of each partition that this replica takes up, and the correlator's.
 type machines struct {
 	cfg      config.Config
-	book     *ruleBook
+	active   *activeRules
 	metrics  *engineMetrics
 	door     *source.Door
 	log      *slog.Logger
 	remasker remasker
 }
 
-func newMachines(cfg config.Config, book *ruleBook, door *source.Door, reg prometheus.Registerer, log *slog.Logger) *machines {
-	return &machines{cfg: cfg, book: book, metrics: newEngineMetrics(reg), door: door, log: log}
+func newMachines(cfg config.Config, active *activeRules, door *source.Door, reg prometheus.Registerer, log *slog.Logger) *machines {
+	return &machines{cfg: cfg, active: active, metrics: newEngineMetrics(reg), door: door, log: log}
 }
 
 // on returns the machines for a bus, through which the correlator looks up counts and evidence.
@@ -42,7 +42,7 @@ func (ms *machines) on(b *bus.Bus) bus.Machines {
 }
 
 func (ms *machines) open(int) (bus.Detectors, error) {
-	set := ms.book.current.Load()
+	set := ms.active.current.Load()
 	e, err := engine.New(set, ms.cfg.Engine)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (ms *machines) open(int) (bus.Detectors, error) {
 	e.ReportPanics(func(p *engine.Panic) {
 		ms.log.Error("a record was passed over because of a bug in loopwatch; please report this", "in", p.In, "operator", p.Operator, "cause", p.Cause, "stack", p.Stack)
 	})
-	return &machine{machines: ms, engine: e, rules: set, tracker: correlator.NewTracker(), shown: ms.metrics.add()}, nil
+	return &machine{machines: ms, engine: e, rules: set, tracker: correlator.NewTracker(), report: ms.metrics.add()}, nil
 }
 
 // machine is a partition's engine, with the tracker that sends its changes to the correlator.
@@ -59,7 +59,7 @@ type machine struct {
 	engine  *engine.Engine
 	rules   *rules.Set
 	tracker *correlator.Tracker
-	shown   *partitionReport
+	report  *partitionReport
 }
 
 func (m *machine) Ingest(batch model.Batch, at time.Time) {
@@ -74,7 +74,7 @@ func (m *machine) Tick(at time.Time, elapsed time.Duration) ([][]byte, error) {
 }
 
 func (m *machine) followRules() {
-	if set := m.book.current.Load(); set != m.rules {
+	if set := m.active.current.Load(); set != m.rules {
 		m.rules = set
 		m.engine.SetRules(set)
 	}
@@ -90,13 +90,13 @@ func (m *machine) NextTick() time.Duration {
 // Alerts and Operators are asked for whenever something has changed, so they also feed the metrics.
 func (m *machine) Alerts() []model.Alert {
 	alerts := m.engine.Alerts()
-	m.metrics.showAlerts(m.shown, alerts)
+	m.metrics.setAlerts(m.report, alerts)
 	return alerts
 }
 
 func (m *machine) Operators() []model.Operator {
 	operators := m.engine.Operators()
-	m.metrics.showOperators(m.shown, operators, m.engine.Stats())
+	m.metrics.setOperators(m.report, operators, m.engine.Stats())
 	return operators
 }
 
@@ -123,38 +123,7 @@ func (m *machine) Restore(r io.Reader) error {
 	return nil
 }
 
-func (m *machine) Close() { m.metrics.remove(m.shown) }
+func (m *machine) Close() { m.metrics.remove(m.report) }
 
-// correlatorMachine is the correlator as the bus runs it.
-type correlatorMachine struct {
-	*correlator.Correlator
-	machines *machines
-	lookup   correlator.Lookup
-}
-
-func (m correlatorMachine) Receive(partition int, update []byte, at time.Time) error {
-	m.SetRules(m.machines.book.current.Load())
-	return m.Correlator.Receive(partition, update, at)
-}
-
-func (m correlatorMachine) Tick(at time.Time) []model.Notification {
-	m.SetRules(m.machines.book.current.Load())
-	return m.Correlator.Tick(at, m.lookup)
-}
-
-func (m correlatorMachine) Restore(r io.Reader) error {
-	err := m.Correlator.Restore(r)
-	m.Mask(m.machines.remasker.alert)
-	return err
-}
-
-func (m correlatorMachine) Overview() model.Overview {
-	overview := m.Correlator.Overview()
-	// These may have come in updates that were made before the settings changed.
-	for i := range overview.Alerts {
-		m.machines.remasker.alert(&overview.Alerts[i])
-	}
-	return overview
-}
-
-func (correlatorMachine) Close() {}
+// Resend is part of bus.Detectors.
+func (m *machine) Resend() { m.tracker.Resend() }

@@ -44,8 +44,8 @@ type engineMetrics struct {
 	reconciles, failures, objectReconciles, objectFailures *prometheus.Desc
 	lines, objectShare, passesVisible, lastLine            *prometheus.Desc
 
-	mu    sync.Mutex
-	shown map[*partitionReport]bool
+	mu      sync.Mutex
+	reports map[*partitionReport]bool
 }
 
 func newEngineMetrics(reg prometheus.Registerer) *engineMetrics {
@@ -83,7 +83,7 @@ func newEngineMetrics(reg prometheus.Registerer) *engineMetrics {
 		passesVisible: describe("loopwatch_operator_passes_visible", "1 if an operator logs its successful passes, else 0.", "operator"),
 		lastLine:      describe("loopwatch_operator_last_line_timestamp_seconds", "Time of an operator's newest line.", "operator"),
 
-		shown: map[*partitionReport]bool{},
+		reports: map[*partitionReport]bool{},
 	}
 	reg.MustRegister(m)
 	return m
@@ -93,23 +93,23 @@ func (m *engineMetrics) add() *partitionReport {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := &partitionReport{}
-	m.shown[s] = true
+	m.reports[s] = true
 	return s
 }
 
 func (m *engineMetrics) remove(s *partitionReport) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.shown, s)
+	delete(m.reports, s)
 }
 
-func (m *engineMetrics) showAlerts(s *partitionReport, alerts []model.Alert) {
+func (m *engineMetrics) setAlerts(s *partitionReport, alerts []model.Alert) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s.alerts = alerts
 }
 
-func (m *engineMetrics) showOperators(s *partitionReport, operators []model.Operator, stats engine.Stats) {
+func (m *engineMetrics) setOperators(s *partitionReport, operators []model.Operator, stats engine.Stats) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.repeated.Add(float64(stats.RepeatedBatches - s.stats.RepeatedBatches))
@@ -223,7 +223,7 @@ func (m *engineMetrics) collectAlerts(out chan<- prometheus.Metric, firing []*mo
 func (m *engineMetrics) total() (all partitionReport, firing []*model.Alert) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for s := range m.shown {
+	for s := range m.reports {
 		all.operators = append(all.operators, s.operators...)
 		all.stats.Operators += s.stats.Operators
 		all.stats.Objects += s.stats.Objects

@@ -35,7 +35,7 @@ func TestObjectSeriesAreBoundedAndKeepTheLoops(t *testing.T) {
 		{Object: model.Object{Name: "calm"}, Passes: 20, PerMinute: 2, ThresholdPerMinute: 15},
 	}
 	m := newEngineMetrics(prometheus.NewRegistry())
-	m.showOperators(m.add(), operators, engine.Stats{})
+	m.setOperators(m.add(), operators, engine.Stats{})
 	served, err := testutil.CollectAndFormat(m, expfmt.TypeTextPlain, "loopwatch_object_reconciles_total")
 	if series := string(served); err != nil || strings.Count(series, "{") != maxObjectSeries || !strings.Contains(series, "looping") || strings.Contains(series, "calm") {
 		t.Errorf("%v: %.500s", err, series)
@@ -95,8 +95,8 @@ func TestAlertSeriesAreBoundedAndLeaveWithTheirPartition(t *testing.T) {
 		alerts = append(alerts, model.Alert{Status: model.Firing, Detector: "stuck-error", Severity: model.Warning, Object: model.Object{Name: fmt.Sprint("not UTF-8 \xff", i)}})
 	}
 	partition := m.add()
-	m.showAlerts(partition, alerts)
-	m.showOperators(partition, []model.Operator{{Name: "a/b"}}, engine.Stats{})
+	m.setAlerts(partition, alerts)
+	m.setOperators(partition, []model.Operator{{Name: "a/b"}}, engine.Stats{})
 
 	if got := testutil.CollectAndCount(m, "loopwatch_alert_firing"); got != maxAlertSeries {
 		t.Errorf("%d series, want %d", got, maxAlertSeries)

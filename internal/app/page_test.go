@@ -110,11 +110,11 @@ func (s *countingStore) Put(ctx context.Context, key string, value []byte) error
 }
 
 func TestReplicasShareWhatTheyPassOver(t *testing.T) {
-	book, err := newRuleBook(nil, prometheus.NewRegistry())
+	active, err := loadRules(nil, prometheus.NewRegistry())
 	if err != nil {
 		t.Fatal(err)
 	}
-	admission, store, now := testConfig(t).Engine.Admission(book.current.Load()), &countingStore{}, time.Now()
+	admission, store, now := testConfig(t).Engine.Admission(active.current.Load()), &countingStore{}, time.Now()
 	metrics := newEngineMetrics(prometheus.NewRegistry())
 	first, second := newIntake(source.NewDoor(nil), 1<<20, metrics.evictions), newIntake(source.NewDoor(nil), 1<<20)
 	hear := func(in *intake, workload string) (dropped int) {

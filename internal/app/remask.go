@@ -14,7 +14,7 @@ import (
 type remasker struct {
 	masker   *mask.Masker
 	rawLines bool
-	// needed is false under the default settings, which hide nothing that any others showed.
+	// needed is false under the default settings, since no earlier settings can have hidden less.
 	needed bool
 }
 

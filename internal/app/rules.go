@@ -12,8 +12,8 @@ import (
 	"github.com/loopwatch/loopwatch/rules"
 )
 
-// ruleBook holds the rules in force, which every partition follows.
-type ruleBook struct {
+// activeRules holds the rules in force, which every partition follows.
+type activeRules struct {
 	paths   []string
 	current atomic.Pointer[rules.Set]
 
@@ -22,12 +22,12 @@ type ruleBook struct {
 	succeeded prometheus.Gauge
 }
 
-func newRuleBook(paths []string, reg prometheus.Registerer) (*ruleBook, error) {
+func loadRules(paths []string, reg prometheus.Registerer) (*activeRules, error) {
 	set, err := rules.Load(paths...)
 	if err != nil {
 		return nil, err
 	}
-	book := &ruleBook{
+	active := &activeRules{
 		paths: paths,
 		reloads: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
 			Name: "loopwatch_rule_reloads_total", Help: "Attempts to read the rules again, by result: ok or failed.",
@@ -36,32 +36,32 @@ func newRuleBook(paths []string, reg prometheus.Registerer) (*ruleBook, error) {
 			Name: "loopwatch_rules_last_reload_successful", Help: "0 while older rules are in force because the files have mistakes, else 1.",
 		}),
 	}
-	book.reloads.WithLabelValues("ok")
-	book.reloads.WithLabelValues("failed")
-	book.succeeded.Set(1)
-	book.current.Store(set)
-	return book, nil
+	active.reloads.WithLabelValues("ok")
+	active.reloads.WithLabelValues("failed")
+	active.succeeded.Set(1)
+	active.current.Store(set)
+	return active, nil
 }
 
 // ReloadRules reads the rule files again, and logs the outcome. If they have
 // mistakes, the old rules stay in force.
 func (a *App) ReloadRules() {
-	book := a.rules
-	book.reloading.Lock()
-	defer book.reloading.Unlock()
-	set, err := rules.Load(book.paths...)
+	active := a.rules
+	active.reloading.Lock()
+	defer active.reloading.Unlock()
+	set, err := rules.Load(active.paths...)
 	if err != nil {
-		book.reloads.WithLabelValues("failed").Inc()
-		book.succeeded.Set(0)
+		active.reloads.WithLabelValues("failed").Inc()
+		active.succeeded.Set(0)
 		for mistake := range strings.SplitSeq(err.Error(), "\n") {
 			a.log.Error("the old rules stay in force", "mistake", mistake)
 		}
 		return
 	}
-	book.current.Store(set)
-	book.reloads.WithLabelValues("ok").Inc()
-	book.succeeded.Set(1)
-	a.log.Info("the rules have been reloaded", "paths", book.paths)
+	active.current.Store(set)
+	active.reloads.WithLabelValues("ok").Inc()
+	active.succeeded.Set(1)
+	a.log.Info("the rules have been reloaded", "paths", active.paths)
 	a.warnOfLikelyMistakes(set)
 }
 

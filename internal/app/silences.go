@@ -13,15 +13,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/bus"
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/pause"
 	"github.com/loopwatch/loopwatch/internal/web"
-)
-
-const (
-	// commandWait is how long a request waits for its command to show, so that the
-	// next reading has it. The command is stored by then, and holds either way.
-	commandWait = 3 * time.Second
-	commandPoll = 10 * time.Millisecond
 )
 
 var (
@@ -42,27 +34,6 @@ func (a *App) writeGuard() web.WriteGuard {
 		return web.WriteLocal
 	}
 	return web.WriteNever
-}
-
-// command stores a command for the correlator, and returns the first view in which it shows, or else the last.
-func (v viewer) command(ctx context.Context, command correlator.Command, shows func(bus.View) bool) (bus.View, error) {
-	b := v.app.backend.Load()
-	if err := b.command(ctx, command); err != nil {
-		return bus.View{}, err
-	}
-	for deadline := time.Now().Add(commandWait); ; {
-		if view := b.bus.View(ctx); shows(view) || time.Now().After(deadline) || !pause.For(ctx, commandPoll) {
-			return view, nil
-		}
-	}
-}
-
-func (b *backend) command(ctx context.Context, command correlator.Command) error {
-	message, err := command.Encode(time.Now())
-	if err != nil {
-		return err
-	}
-	return b.bus.Command(ctx, message)
 }
 
 // Silences is part of web.Silencer.

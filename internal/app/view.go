@@ -43,7 +43,7 @@ func describeGap(view bus.View, partitions int) string {
 	return strings.Join(sentences, " ") + " A start or a takeover ends within 30 s; if this lasts, see /readyz and the log of each replica."
 }
 
-// Gap says what the latest reading lacked, or nothing if it was whole.
+// Gap says which jobs did not answer when the view was last read. It is empty if all did.
 func (v viewer) Gap() string {
 	if b := v.app.backend.Load(); b != nil {
 		if gap := b.gap.Load(); gap != nil {

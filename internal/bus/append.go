@@ -124,7 +124,7 @@ func (b *Bus) storeLines(ctx context.Context, p *partition, body *[]byte) error 
 		buffers.Put(body)
 	}
 	if err == nil {
-		b.notice(p.subject)
+		b.wakeFollowers(p.subject)
 	}
 	return err
 }
@@ -143,7 +143,7 @@ func (b *Bus) store(ctx context.Context, subject string, body []byte) (uint64, e
 	if err != nil {
 		return 0, err
 	}
-	b.notice(subject)
+	b.wakeFollowers(subject)
 	return m.sequence, nil
 }
 

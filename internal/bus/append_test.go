@@ -62,7 +62,7 @@ func TestSmallAppendsShareMessagesButStayApart(t *testing.T) {
 	batch := batchOf("same", "line")
 	frame, _ := appendBatch(nil, batch, formatVersion)
 	// A slow disk: an earlier write lasts until everyone has joined the next.
-	shared := &r.partitions[0].lane
+	shared := &r.partitions[0].gatherer
 	shared.writing.Lock()
 	var sending sync.WaitGroup
 	for range senders {

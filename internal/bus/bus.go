@@ -157,14 +157,3 @@ func (b *Bus) Ready(ctx context.Context) error {
 	}
 	return nil
 }
-
-var errDisconnected = errors.New("not connected to NATS")
-
-// explain replaces the client's account of a request made while disconnected,
-// which speaks of a buffer, by the cause.
-func explain(err error) error {
-	if errors.Is(err, nats.ErrReconnectBufExceeded) {
-		return errDisconnected
-	}
-	return err
-}

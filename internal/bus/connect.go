@@ -14,11 +14,6 @@ import (
 	"github.com/loopwatch/loopwatch/internal/pause"
 )
 
-// fatalError is a reason not to start that waiting does not mend.
-type fatalError struct{ error }
-
-func (e fatalError) Unwrap() error { return e.error }
-
 // joinExternal connects and sets the streams up, and tries again until ctx ends.
 func (b *Bus) joinExternal(ctx context.Context) error {
 	hosts, err := hostsOf(b.cfg.URL)
@@ -49,20 +44,6 @@ func (b *Bus) joinExternal(ctx context.Context) error {
 			return fmt.Errorf("gave up waiting for NATS at %s: %w", hosts, ctx.Err())
 		}
 	}
-}
-
-// waitAdvice says what an external NATS lacks, for an error that may pass by itself.
-func (b *Bus) waitAdvice(err error) string {
-	switch {
-	case hasCode(err, codeNoPeers):
-		return fmt.Sprintf("which needs %d JetStream nodes that are up and have room for the streams; "+
-			"start more, raise their max_file_store, or lower nats.replicas or nats.storage_bytes", b.streamReplicas())
-	case hasCode(err, jetstream.JSErrCodeJetStreamNotEnabledForAccount):
-		return "which must have JetStream on for this user's account"
-	case hasCode(err, codeClusterUnavailable):
-		return "whose cluster has no JetStream leader; more than half of its nodes must be up, and all of them at its first start"
-	}
-	return "which must be up and have JetStream on"
 }
 
 func (b *Bus) tryExternal(ctx context.Context, options []nats.Option) error {

@@ -32,8 +32,8 @@ func (b *Bus) follow(stream jetstream.Stream, subject string) (*follower, error)
 	return f, err
 }
 
-// notice wakes a subject's followers. They look for themselves now and then, so a notice may be lost.
-func (b *Bus) notice(subject string) { _ = b.conn.Publish(noticeSubject(subject), nil) }
+// wakeFollowers sends a notice that a subject has a new message. They also poll, so a notice may be lost.
+func (b *Bus) wakeFollowers(subject string) { _ = b.conn.Publish(noticeSubject(subject), nil) }
 
 func noticeSubject(subject string) string {
 	return noticeSubjects + strings.TrimPrefix(subject, "loopwatch.")

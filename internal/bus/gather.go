@@ -17,10 +17,10 @@ const (
 	minStreak = 32
 )
 
-// lane gathers a partition's small appends into shared messages, since each
+// gatherer joins a partition's small appends into shared messages, since each
 // message costs a disk sync. One group is written at a time, and the next
 // fills meanwhile.
-type lane struct {
+type gatherer struct {
 	writing sync.Mutex
 
 	mu   sync.Mutex
@@ -38,18 +38,18 @@ type group struct {
 func (b *Bus) gather(ctx context.Context, p *partition, frames []byte) error {
 	wait := b.gathering.wait(time.Now())
 
-	p.lane.mu.Lock()
-	g := p.lane.open
+	p.gatherer.mu.Lock()
+	g := p.gatherer.open
 	if g == nil || len(*g.body)+len(frames) > maxBodyBytes {
 		g = &group{body: emptyBuffer(), full: make(chan struct{}), done: make(chan struct{})}
-		p.lane.open = g
+		p.gatherer.open = g
 		go b.writeGroup(context.WithoutCancel(ctx), p, g, wait)
 	}
 	if len(*g.body) < minSyncBytes && len(*g.body)+len(frames) >= minSyncBytes {
 		close(g.full)
 	}
 	*g.body = append(*g.body, frames...)
-	p.lane.mu.Unlock()
+	p.gatherer.mu.Unlock()
 
 	select {
 	case <-g.done:
@@ -69,14 +69,14 @@ func (b *Bus) writeGroup(ctx context.Context, p *partition, g *group, wait time.
 		case <-time.After(wait):
 		}
 	}
-	p.lane.writing.Lock()
-	defer p.lane.writing.Unlock()
+	p.gatherer.writing.Lock()
+	defer p.gatherer.writing.Unlock()
 
-	p.lane.mu.Lock()
-	if p.lane.open == g {
-		p.lane.open = nil
+	p.gatherer.mu.Lock()
+	if p.gatherer.open == g {
+		p.gatherer.open = nil
 	}
-	p.lane.mu.Unlock()
+	p.gatherer.mu.Unlock()
 	g.err = b.storeLines(ctx, p, g.body)
 }
 

@@ -51,8 +51,8 @@ func (b *Bus) inspect(ctx context.Context, s *stream) (*jetstream.StreamInfo, er
 	return info, nil
 }
 
-// isShort takes whether the stream seems to end before its watermark, and reports whether that is
-// to be believed. A former leader that has just woken answers for a moment as if it still led.
+// isShort is told whether the stream seems to end before its watermark, and reports whether it really does. A replicated
+// stream must seem so for checkInterval, because a former leader that has just woken gives out-of-date answers for a moment.
 func (s *stream) isShort(seemsShort bool) bool {
 	switch {
 	case !seemsShort:

@@ -181,7 +181,7 @@ func (b *Bus) attempt(ctx context.Context, job Job) error {
 	if err := position.renew(ctx); err != nil {
 		return fmt.Errorf("claim: %w", explain(err))
 	}
-	go b.guard(ctx, job.Name, position)
+	go b.watchClaim(ctx, job.Name, position)
 
 	err = job.Run(ctx, position)
 	if cause := context.Cause(ctx); cause != nil {
@@ -190,9 +190,9 @@ func (b *Bus) attempt(ctx context.Context, job Job) error {
 	return explain(err)
 }
 
-// guard ends a job's run once its claim cannot be shown to hold. A job that has
+// watchClaim ends a job's run once its claim cannot be shown to hold. A job that has
 // got through one check is no longer counted as stopped.
-func (b *Bus) guard(ctx context.Context, job string, position *Position) {
+func (b *Bus) watchClaim(ctx context.Context, job string, position *Position) {
 	for pause.For(ctx, checkInterval) {
 		if err := position.verify(ctx); err != nil {
 			position.abandon(err)

@@ -128,17 +128,14 @@ func (*correlatorProcessor) Resend() {}
 
 func (c *correlatorProcessor) consume(e entry, at time.Time) error {
 	u := e.update
-	if u.isCommand() {
-		if err := c.Receive(u.partition, u.content, at); err != nil {
-			return asDamage(err)
-		}
-		return nil
-	}
-	if u.number <= c.head.Received[u.sender] {
+	if !u.isCommand() && u.number <= c.head.Received[u.sender] {
 		return nil
 	}
 	if err := c.Receive(u.partition, u.content, at); err != nil {
 		return asDamage(err)
+	}
+	if u.isCommand() {
+		return nil
 	}
 	if c.head.Received == nil {
 		c.head.Received = map[string]uint64{}

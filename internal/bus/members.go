@@ -20,8 +20,8 @@ const (
 	// moved from a server that hung. It heard nobody during the move, which takes longer than that, so
 	// a takeover would otherwise wait for the move and then for all of maxMissedRounds.
 	roundsPerMove = 4
-	// greetingTime is how long a newcomer listens for the others before it takes work.
-	greetingTime = 300 * time.Millisecond
+	// discoveryTime is how long a newcomer listens for the others before it takes work.
+	discoveryTime = 300 * time.Millisecond
 )
 
 // heartbeat is what members tell each other. It is not stored, so it costs no
@@ -151,8 +151,8 @@ func (b *Bus) exchangeHeartbeats(ctx context.Context, r *roster, tasks *taskGrou
 	defer rounds.Stop()
 
 	var (
-		greetingOver <-chan time.Time
-		greeted      bool
+		discoveryOver <-chan time.Time
+		discovered    bool
 	)
 	b.announce(r.self, true)
 	for stop := ctx.Done(); stop != nil || len(r.self.Running) > 0; {
@@ -163,22 +163,22 @@ func (b *Bus) exchangeHeartbeats(ctx context.Context, r *roster, tasks *taskGrou
 		case <-rounds.C:
 			r.unanswered++
 			b.announce(r.self, true)
-		case <-greetingOver:
-			greeted = true
+		case <-discoveryOver:
+			discovered = true
 		case msg := <-heard:
 			var beat heartbeat
 			if json.Unmarshal(msg.Data, &beat) != nil {
 				continue
 			}
-			if greetingOver == nil && beat.Process == r.self.Process {
-				greetingOver = time.After(greetingTime)
+			if discoveryOver == nil && beat.Process == r.self.Process {
+				discoveryOver = time.After(discoveryTime)
 			}
 			b.noteHeartbeat(r, beat)
 			if b.upgrading() {
 				b.tryUpgrade(ctx, r)
 			}
 		}
-		if !greeted {
+		if !discovered {
 			continue
 		}
 		if running := tasks.assign(ctx, r); !slices.Equal(running, r.self.Running) {

@@ -125,7 +125,7 @@ func (b *Bus) publish(ctx context.Context, m outgoing, claimHeld time.Time) erro
 	if m.Subject == historySubject {
 		b.checkHistory(ctx)
 	}
-	b.notice(m.Subject)
+	b.wakeFollowers(m.Subject)
 	return nil
 }
 

@@ -33,9 +33,9 @@ type streamJob struct {
 // partition is a log stream, with what its writers share.
 type partition struct {
 	streamJob
-	number  int
-	lane    lane
-	writers *semaphore.Weighted
+	number   int
+	gatherer gatherer
+	writers  *semaphore.Weighted
 }
 
 func (b *Bus) newPartition(number int, stream *stream) *partition {

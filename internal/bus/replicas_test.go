@@ -19,7 +19,7 @@ func TestRoster(t *testing.T) {
 	other := heartbeat{Member: "b", Process: "2", Jobs: []string{"shared"}, Format: formatVersion, Round: true}
 	r := &roster{self: self, others: map[string]*peer{}}
 	if !r.hear(other) || r.hear(other) {
-		t.Error("a newcomer must be greeted, once")
+		t.Error("a newcomer must be discovered, once")
 	}
 	if !r.owns("shared", 0) || r.owns("shared", 1) || !r.owns("only mine", 1) {
 		t.Error("jobs must be shared among those who can run them")

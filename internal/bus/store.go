@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Store holds a sink's small notes, such as the thread of each incident. Every
+// Store is a key-value store for a sink's small state, such as the thread of each incident. Every
 // replica reads the latest write. A value is kept for 30 days after its last
 // Put, or less once the sinks' share of the storage is full.
 type Store struct {

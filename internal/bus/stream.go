@@ -105,11 +105,3 @@ func (b *Bus) write(ctx context.Context, subject string, data []byte, header nat
 	}
 	return ack, nil
 }
-
-// asFull returns ErrFull if that is why a stream refused a message, and otherwise err.
-func asFull(err error) error {
-	if hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum bytes") {
-		return ErrFull
-	}
-	return err
-}

@@ -41,29 +41,6 @@ const (
 	duplicateWindow = time.Hour
 )
 
-// JetStream's error codes that the client has no name for.
-const (
-	codeAccountLimit       jetstream.ErrorCode = 10002
-	codeNoPeers            jetstream.ErrorCode = 10005
-	codeClusterUnavailable jetstream.ErrorCode = 10008
-	codeNotLeader          jetstream.ErrorCode = 10009
-	codeMaxStreams         jetstream.ErrorCode = 10027
-	codeNoStorage          jetstream.ErrorCode = 10047
-	codeSubjectOverlap     jetstream.ErrorCode = 10065
-	codeNotClustered       jetstream.ErrorCode = 10074
-	codeStoreFailed        jetstream.ErrorCode = 10077
-	codeMaxBytesRequired   jetstream.ErrorCode = 10113
-	codeStreamOffline      jetstream.ErrorCode = 10118
-	codeNoLimitsForTier    jetstream.ErrorCode = 10120
-	codeMaxStreamBytes     jetstream.ErrorCode = 10122
-	codeDuplicateInProcess jetstream.ErrorCode = 10158
-)
-
-func hasCode(err error, codes ...jetstream.ErrorCode) bool {
-	var api *jetstream.APIError
-	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode)
-}
-
 // bind sets the streams up, keeps their handles, and looks for what they have lost.
 func (b *Bus) bind(ctx context.Context) error {
 	streams, err := b.provision(ctx)
@@ -177,26 +154,6 @@ func (b *Bus) createStream(ctx context.Context, want jetstream.StreamConfig) (je
 		return b.js.CreateStream(ctx, want)
 	}
 	return handle, err
-}
-
-// adviseOn makes an error of creating a stream fatal, with its remedy, if only a change of settings can mend it.
-func (b *Bus) adviseOn(err error) error {
-	var remedy string
-	switch {
-	case hasCode(err, codeNoStorage, codeAccountLimit):
-		remedy = fmt.Sprintf("raise the server's max_file_store or the account's max_file, or lower nats.storage_bytes (now %d)", b.cfg.StorageBytes)
-	case hasCode(err, codeMaxStreamBytes):
-		remedy = fmt.Sprintf("raise the account's disk_max_stream_bytes to a quarter of nats.storage_bytes (now %d), or lower that", b.cfg.StorageBytes)
-	case hasCode(err, codeNotClustered):
-		remedy = "the server is not part of a cluster, so set nats.replicas to 1"
-	case hasCode(err, codeNoLimitsForTier):
-		remedy = fmt.Sprintf("the account may not store %d copies of a stream; set nats.replicas to a number that it may", b.streamReplicas())
-	case hasCode(err, codeSubjectOverlap):
-		remedy = "another stream takes subjects under loopwatch.>; give loopwatch an account of its own"
-	default:
-		return err
-	}
-	return fatalError{fmt.Errorf("%w; %s", err, remedy)}
 }
 
 // adjustStream brings a stream's size and copies in line with the settings.

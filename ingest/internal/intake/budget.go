@@ -2,14 +2,13 @@ package intake
 
 import (
 	"context"
-	"math/bits"
 	"sync"
 	"time"
 )
 
-// patience is how long a request waits for memory before it is refused. Waiting
+// maxMemoryWait is how long a request waits for memory before it is refused. Waiting
 // rides out the burst that a shipper's backlog makes; a refusal costs it a back-off.
-const patience = 2 * time.Second
+const maxMemoryWait = 2 * time.Second
 
 // budget shares out memory among jobs. Jobs take it as their bytes arrive, so
 // they could all be left half read and waiting for each other. To rule that
@@ -33,7 +32,7 @@ func (b *budget) take(ctx context.Context, job *Job, bytes int64) error {
 			return nil
 		}
 		if timeout == nil {
-			timeout = time.After(patience)
+			timeout = time.After(maxMemoryWait)
 		}
 		b.evictStalled()
 		select {
@@ -82,29 +81,4 @@ func (b *budget) inUse() int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.used
-}
-
-const (
-	// minBuffer is the size of the smallest buffer.
-	minBuffer = 16 << 10
-	// maxReused is the size above which memory is not kept for the next job. Shippers' chunks are below it.
-	maxReused = 4 << 20
-)
-
-// buffers holds idle buffers, by size. Sizes are powers of two.
-type buffers [33]sync.Pool
-
-func roundUp(size int) int { return 1 << bits.Len(uint(max(size, minBuffer)-1)) }
-
-func (p *buffers) get(size int) *[]byte {
-	if buffer, ok := p[bits.Len(uint(size))].Get().(*[]byte); ok {
-		return buffer
-	}
-	return new(make([]byte, 0, size))
-}
-
-func (p *buffers) put(buffer *[]byte) {
-	if size := cap(*buffer); size <= maxReused {
-		p[bits.Len(uint(size))].Put(buffer)
-	}
 }

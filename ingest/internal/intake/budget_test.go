@@ -25,10 +25,10 @@ func TestBudgetRefusesWhileOthersHoldIt(t *testing.T) {
 			t.Fatal("the budget and its one overdraft were refused")
 		}
 		start := time.Now()
-		if err := late.take(1); ReasonOf(err) != Busy || time.Since(start) != patience {
+		if err := late.take(1); ReasonOf(err) != Busy || time.Since(start) != maxMemoryWait {
 			t.Errorf("got %v after %s", err, time.Since(start))
 		}
-		time.AfterFunc(patience/2, within.End)
+		time.AfterFunc(maxMemoryWait/2, within.End)
 		if err := late.take(1); err != nil {
 			t.Errorf("memory came back in time, yet: %v", err)
 		}

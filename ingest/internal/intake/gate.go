@@ -82,7 +82,7 @@ func NewGate(limits Limits, reg prometheus.Registerer, log *slog.Logger) *Gate {
 	}
 	g := &Gate{
 		limits: limits, log: log, budget: budget{limit: limits.MaxInFlightBytes, reading: map[*sender]bool{}}, warned: map[[2]string]time.Time{},
-		received:     counter("loopwatch_records_received_total", "Records accepted and stored, before repeats are dropped."),
+		received:     counter("loopwatch_records_received_total", "Records accepted, before repeats and non-operators' lines are dropped."),
 		malformed:    counter("loopwatch_records_malformed_total", "Records skipped because they could not be decoded."),
 		shortened:    counter("loopwatch_records_cut_total", "Lines cut to limits.max_line_bytes."),
 		refused:      counter("loopwatch_ingest_refused_total", "Requests, messages and connections refused.", "reason"),

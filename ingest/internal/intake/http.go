@@ -59,7 +59,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status, message := http.StatusBadRequest, err.Error()
 	switch ReasonOf(err) {
 	case Unauthorized:
-		status, message = http.StatusUnauthorized, access.Demand(w.Header())
+		status, message = http.StatusUnauthorized, access.SetChallenge(w.Header())
 	case TooLarge:
 		status = http.StatusRequestEntityTooLarge
 	case Unsupported:

@@ -47,7 +47,7 @@ type Entry struct {
 
 // Clone returns an entry that shares no memory with the body that e came from.
 func (e Entry) Clone() Entry {
-	e.Source, e.Line = record.Settle(e.Source), strings.Clone(e.Line)
+	e.Source, e.Line = record.Sanitize(e.Source), strings.Clone(e.Line)
 	return e
 }
 

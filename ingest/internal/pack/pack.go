@@ -1,4 +1,4 @@
-// Package pack adds to the msgp library what reading from strangers needs:
+// Package pack adds to the msgp library what reading untrusted input needs:
 // finding where a value ends while it is still arriving, without recursion and
 // without trusting a length.
 package pack
@@ -27,7 +27,7 @@ type Framer struct {
 	// Shippers repeat a pod's metadata in every record, and one comparison passes
 	// over it faster than a walk. known is where the last such map starts and ends.
 	known [2]int64
-	// walking is where the one being walked starts, or 0, and until what more is at its end.
+	// walking is where the map that will next be known starts, or 0. It ends when more has come down to until.
 	walking, until int64
 }
 

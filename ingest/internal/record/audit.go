@@ -82,15 +82,15 @@ const auditKeyValues = `kind="Event" apiVersion="audit.k8s.io/`
 func (c *Collector) addAuditKeyValues(source model.Source, at time.Time, line string) {
 	var fields []Field
 	var ok bool
-	if c.Uncut(func() { fields, ok = c.keyValues(line) }); ok {
+	if c.WithAuditLimit(func() { fields, ok = c.keyValues(line) }); ok {
 		c.Record(source, at, fields)
 	} else {
 		c.Malformed++
 	}
 }
 
-// Uncut runs write, which puts an audit event back together, with the limit on an event in place of that on a line.
-func (c *Collector) Uncut(write func()) {
+// WithAuditLimit runs write, which puts an audit event back together, with the limit on an event in place of that on a line.
+func (c *Collector) WithAuditLimit(write func()) {
 	maxLine := c.MaxLine
 	c.MaxLine = audit.MaxEventBytes
 	write()

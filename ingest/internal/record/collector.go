@@ -160,7 +160,7 @@ func (c *Collector) addRecord(source model.Source, at time.Time, line string) *m
 	if !c.spend(recordCost) {
 		return nil
 	}
-	if (c.current == 0 || source != c.source) && !c.turnTo(source) {
+	if (c.current == 0 || source != c.source) && !c.selectBatch(source) {
 		return nil
 	}
 	// Only times that fit in 64 bits of nanoseconds can be stored, and shippers write 0 for "unknown".
@@ -180,8 +180,8 @@ func (c *Collector) shorten(line string) string {
 	return text.Cut(line, c.MaxLine)
 }
 
-// turnTo makes source's batch the current one.
-func (c *Collector) turnTo(source model.Source) bool {
+// selectBatch makes source's batch the current one.
+func (c *Collector) selectBatch(source model.Source) bool {
 	index, known := c.open[source]
 	if !known {
 		if !c.spend(batchCost) {
@@ -192,7 +192,7 @@ func (c *Collector) turnTo(source model.Source) bool {
 		if index < cap(c.batches) {
 			records = c.batches[:index+1][index].Records
 		}
-		c.batches = append(c.batches, model.Batch{Source: Settle(source), Records: records, Distinct: c.grouping != BySource})
+		c.batches = append(c.batches, model.Batch{Source: Sanitize(source), Records: records, Distinct: c.grouping != BySource})
 		if c.open == nil {
 			c.open = map[model.Source]int{}
 		}

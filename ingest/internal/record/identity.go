@@ -24,10 +24,10 @@ func Merge(source, fallback model.Source) model.Source {
 	}
 }
 
-// Settle makes a source fit to keep: its own memory, printable and bounded. A
+// Sanitize makes a source fit to keep: its own memory, printable and bounded. A
 // pod's name outranks any label that names the workload, so that an operator
 // has one name whichever input brings its lines and its Events.
-func Settle(s model.Source) model.Source {
+func Sanitize(s model.Source) model.Source {
 	if s.Pod != "" {
 		s.Workload = ""
 	}

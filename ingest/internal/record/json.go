@@ -12,10 +12,10 @@ import (
 
 var errNotJSON = errors.New("not valid JSON")
 
-// measure returns the length of the object or array that s starts with, or 0
+// measureJSON returns the length of the object or array that s starts with, or 0
 // if it does not close (on its first line, with oneLine), and how deeply it
 // nests. It checks nothing else.
-func measure(s string, oneLine bool) (length, deepest int) {
+func measureJSON(s string, oneLine bool) (length, deepest int) {
 	depth := 0
 	for i := 0; i < len(s); i++ {
 		switch s[i] {
@@ -47,7 +47,7 @@ func measure(s string, oneLine bool) (length, deepest int) {
 // CheckJSON fails unless s is valid JSON within the nesting limit. Run it
 // before gjson, which trusts its input and validates by recursion.
 func (c *Collector) CheckJSON(s string) error {
-	if _, depth := measure(s, false); depth > c.MaxDepth {
+	if _, depth := measureJSON(s, false); depth > c.MaxDepth {
 		return ErrTooDeep
 	}
 	if !gjson.Valid(s) {
@@ -72,7 +72,7 @@ func (c *Collector) JSON(source model.Source, body string) {
 		}
 		length := 0
 		if body[0] == '{' || body[0] == '[' {
-			length, _ = measure(body, byLine)
+			length, _ = measureJSON(body, byLine)
 		}
 		if length > 0 && c.object(source, time.Time{}, body[:length]) {
 			body = body[length:]

@@ -60,7 +60,7 @@ func (c *Collector) keyValues(line string) ([]Field, bool) {
 // cutWholeLine ends the string that holds the process's line, which may itself be full of key="value".
 func cutWholeLine(s string) (value, rest string, ok bool) {
 	if strings.HasPrefix(s, "{") {
-		if end, _ := measure(s, false); end > 0 && strings.HasPrefix(s[end:], `"`) {
+		if end, _ := measureJSON(s, false); end > 0 && strings.HasPrefix(s[end:], `"`) {
 			return s[:end], s[end+1:], true
 		}
 	}

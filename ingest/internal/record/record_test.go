@@ -123,7 +123,7 @@ func TestLabels(t *testing.T) {
 			name, value, _ := strings.Cut(label, "=")
 			l.Set(name, value)
 		}
-		if got := fmt.Sprint(Settle(l.Source())); got != want {
+		if got := fmt.Sprint(Sanitize(l.Source())); got != want {
 			t.Errorf("%s: got %s, want %s", labels, got, want)
 		}
 	}

@@ -18,11 +18,11 @@ type shape struct {
 	// Where these keys are among the fields, plus one.
 	log, message, pod, stream, flag, time, date, cluster, docker int
 
-	source  model.Source
-	wrapped bool // there is a key that only a shipper writes
-	levels  bool // there is a key that only a logger writes
-	vector  bool
-	event   bool
+	source      model.Source
+	shipperKeys bool // there is a key that only a shipper writes
+	loggerKeys  bool // there is a key that only a logger writes
+	vector      bool
+	event       bool
 }
 
 func (c *Collector) shapeOf(fields []Field) shape {
@@ -60,12 +60,12 @@ func (c *Collector) shapeOf(fields []Field) shape {
 		case "source_type":
 			s.vector = true
 		case "level", "severity", "log.level", "msg":
-			s.levels = true
+			s.loggerKeys = true
 		case "involvedObject", "regarding":
 			s.event = s.event || f.isMap()
 		}
 	}
-	s.wrapped = s.pod != 0 || s.flag != 0 || s.date != 0 || s.vector || s.stream != 0 && !s.levels
+	s.shipperKeys = s.pod != 0 || s.flag != 0 || s.date != 0 || s.vector || s.stream != 0 && !s.loggerKeys
 	// The runtime's time is written beside its stream or its flag.
 	if s.time != 0 && s.time != s.stream-1 && s.time != s.flag-1 && (s.stream == 0 || s.time != s.stream+1) {
 		s.time = 0
@@ -76,16 +76,16 @@ func (c *Collector) shapeOf(fields []Field) shape {
 	return s
 }
 
-// shippers reports whether the field at i was added by the shipper.
-func (s *shape) shippers(i int) bool {
+// addedByShipper reports whether the field at i was added by the shipper.
+func (s *shape) addedByShipper(i int) bool {
 	i++
 	return i == s.pod || i == s.stream || i == s.flag || i == s.time || i == s.date || i == s.cluster || i == s.docker
 }
 
-// own returns how many fields the process wrote, and the last of them.
-func (s *shape) own(fields []Field) (count int, last Field) {
+// countOwn returns how many fields the process wrote, and the last of them.
+func (s *shape) countOwn(fields []Field) (count int, last Field) {
 	for i, f := range fields {
-		if !s.shippers(i) {
+		if !s.addedByShipper(i) {
 			count, last = count+1, f
 		}
 	}
@@ -95,13 +95,13 @@ func (s *shape) own(fields []Field) (count int, last Field) {
 // line returns the text that the process wrote, if the record still holds it whole.
 func (s *shape) line(fields []Field) (string, bool) {
 	switch {
-	case s.log != 0 && (s.wrapped || !s.levels && s.message == 0):
+	case s.log != 0 && (s.shipperKeys || !s.loggerKeys && s.message == 0):
 		return fields[s.log-1].Value, true
 	case s.message == 0, s.event:
 		return "", false
 	}
-	count, _ := s.own(fields)
-	return fields[s.message-1].Value, count == 1 || s.vector || s.flag == s.message-1 && s.flag != 0 && !s.levels
+	count, _ := s.countOwn(fields)
+	return fields[s.message-1].Value, count == 1 || s.vector || s.flag == s.message-1 && s.flag != 0 && !s.loggerKeys
 }
 
 // identify adds to source what the record says of its origin.
@@ -118,7 +118,7 @@ func (s *shape) identify(source model.Source, fields []Field, line string, whole
 	// The key may be the name of a database cluster that the operator logged.
 	// If so it is in the line too, and among merged keys, which come before the kubernetes map.
 	key := fields[s.cluster-1]
-	own, _ := s.own(fields)
+	own, _ := s.countOwn(fields)
 	if s.event || s.pod != 0 && s.cluster > s.pod || whole && (own <= 1 || gjson.Get(line, key.Key).Str != key.Value) {
 		source.Cluster = key.Value
 	} else {
@@ -133,8 +133,8 @@ func (c *Collector) SourceBeside(line string, fields []Field, source model.Sourc
 	return s.identify(source, fields, line, s.pod != 0)
 }
 
-// when returns the record's time. The envelope's wins, unless it lacks a fraction that the record has kept.
-func (s *shape) when(fields []Field, envelope time.Time, whole bool) time.Time {
+// recordTime returns the record's time. The envelope's wins, unless it lacks a fraction that the record has kept.
+func (s *shape) recordTime(fields []Field, envelope time.Time, whole bool) time.Time {
 	if envelope.Nanosecond() != 0 {
 		return envelope
 	}
@@ -188,11 +188,11 @@ func (c *Collector) record(source model.Source, at time.Time, fields []Field, or
 	s := c.shapeOf(fields)
 	line, whole := s.line(fields)
 	source = s.identify(source, fields, line, whole)
-	if original != "" && !s.wrapped && s.cluster == 0 && (s.log == 0 || !whole) {
+	if original != "" && !s.shipperKeys && s.cluster == 0 && (s.log == 0 || !whole) {
 		c.add(source, at, oneLine(original))
 		return
 	}
-	at = s.when(fields, at, whole)
+	at = s.recordTime(fields, at, whole)
 	if !whole {
 		c.addMerged(source, at, fields, &s)
 		return
@@ -214,7 +214,7 @@ func (c *Collector) record(source model.Source, at time.Time, fields []Field, or
 func (c *Collector) addMerged(source model.Source, at time.Time, fields []Field, s *shape) {
 	line, err := c.appendMerged(c.scratch[:0], fields, s)
 	if c.scratch = line; len(line) > c.MaxLine && slices.ContainsFunc(fields, Field.mayBeAudit) {
-		c.Uncut(func() { line, err = c.appendMerged(nil, fields, s) })
+		c.WithAuditLimit(func() { line, err = c.appendMerged(nil, fields, s) })
 	}
 	if err != nil {
 		c.Malformed++
@@ -224,7 +224,7 @@ func (c *Collector) addMerged(source model.Source, at time.Time, fields []Field,
 }
 
 func (c *Collector) appendMerged(dst []byte, fields []Field, s *shape) ([]byte, error) {
-	count, only := s.own(fields)
+	count, only := s.countOwn(fields)
 	for _, f := range fields {
 		if f.Key == "log_processed" { // the usual Merge_Log_Key
 			count, only = 1, f
@@ -239,7 +239,7 @@ func (c *Collector) appendMerged(dst []byte, fields []Field, s *shape) ([]byte, 
 func (c *Collector) appendOwn(dst []byte, fields []Field, s *shape) (out []byte, err error) {
 	dst = append(dst, '{')
 	for i, f := range fields {
-		if s.shippers(i) || len(dst) > c.MaxLine {
+		if s.addedByShipper(i) || len(dst) > c.MaxLine {
 			continue
 		}
 		if len(dst) > 1 {

@@ -126,6 +126,7 @@ func (l *lokiFields) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestQueriesUseWhatARunningServerGives(t *testing.T) {
+	programtest.Slow(t)
 	t.Parallel()
 	fields := &lokiFields{}
 	loki := httptest.NewServer(fields)

@@ -63,7 +63,7 @@ func New(e sinks.Endpoint, api string) (*Client, error) {
 	secrets, u.User = append(secrets, credentials...), nil
 
 	return &Client{
-		url: u.String(), header: header, hide: access.Hider(header, secrets...),
+		url: u.String(), header: header, hide: access.Redactor(header, secrets...),
 		client: access.NewClient(tlsConfig, cmp.Or(e.Timeout, defaultTimeout)),
 	}, nil
 }
@@ -127,7 +127,7 @@ func (c *Client) Post(ctx context.Context, contentType string, body []byte, extr
 	} else if quote := c.Quote(string(reply)); quote != "" {
 		reason += ": " + quote
 	}
-	temporary, after := access.Retry(response)
+	temporary, after := access.Retryable(response)
 	return Answer{}, &sinks.Error{Reason: reason, Permanent: !temporary, EndpointAtFault: !temporary && !blamesContent(status), RetryAfter: after}
 }
 

@@ -1,29 +1,10 @@
 package app
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/loopwatch/loopwatch/ingest/lokipull"
-	"github.com/loopwatch/loopwatch/internal/bus"
 )
-
-// pullFromLoki leaves it to the bus whether a damaged position stops the job or is dropped.
-func (a *App) pullFromLoki(ctx context.Context, position *bus.Position) error {
-	err := a.follower.Run(ctx, store{a}, position)
-	if errors.Is(err, lokipull.ErrDamaged) {
-		if err = position.Discard(ctx, err); err == nil {
-			err = a.follower.Run(ctx, store{a}, position)
-		}
-	}
-	return err
-}
-
-// Resend is part of bus.Detectors.
-func (m *machine) Resend() { m.tracker.Resend() }
 
 // storageProblems says, in a sentence each, what stops this replica's work and what data has been lost lately.
 func (a *App) storageProblems() (sentences []string) {
@@ -41,7 +22,7 @@ func (a *App) storageProblems() (sentences []string) {
 	return sentences
 }
 
-// pageSource adds the storage's problems to what the page says that it lacks.
+// pageSource adds the storage's problems to the warning that the page shows when its data is incomplete.
 type pageSource struct{ viewer }
 
 func (s pageSource) Gap() string {

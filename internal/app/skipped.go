@@ -33,12 +33,12 @@ func maxIntakeBytes(storageBytes int64) int { return int(min(storageBytes/64/8, 
 // intakeReport says what was passed over, by workload, and what was refused or
 // forgotten, by input and reason. It is stored as it is, so a field may be added but not renamed.
 type intakeReport struct {
-	Skipped map[string]tally `json:"skipped"`
-	Losses  map[string]tally `json:"losses"`
+	Skipped map[string]replicaCount `json:"skipped"`
+	Losses  map[string]replicaCount `json:"losses"`
 }
 
-// tally is one replica's count since its start.
-type tally struct {
+// replicaCount is one replica's count since its start.
+type replicaCount struct {
 	Count    int64     `json:"count"`
 	LastAt   time.Time `json:"last_at"`
 	Excluded bool      `json:"excluded,omitempty"`
@@ -46,10 +46,10 @@ type tally struct {
 	Reason   string    `json:"reason,omitempty"`
 }
 
-// merge keeps the latest tally of each key, unless that has expired.
+// merge keeps the latest count of each key, unless that has expired.
 func (r intakeReport) merge(other intakeReport, now time.Time) intakeReport {
-	latest := func(lists ...map[string]tally) map[string]tally {
-		merged := map[string]tally{}
+	latest := func(lists ...map[string]replicaCount) map[string]replicaCount {
+		merged := map[string]replicaCount{}
 		for _, list := range lists {
 			for key, t := range list {
 				if t.LastAt.After(merged[key].LastAt) && now.Sub(t.LastAt) < intakeRetention {
@@ -64,16 +64,18 @@ func (r intakeReport) merge(other intakeReport, now time.Time) intakeReport {
 
 // resembles reports whether two reports differ only in counts, and by little in time.
 func (r intakeReport) resembles(other intakeReport) bool {
-	alike := func(a, b tally) bool { return a.Excluded == b.Excluded && a.LastAt.Sub(b.LastAt).Abs() < shareSlack }
+	alike := func(a, b replicaCount) bool {
+		return a.Excluded == b.Excluded && a.LastAt.Sub(b.LastAt).Abs() < shareSlack
+	}
 	return maps.EqualFunc(r.Skipped, other.Skipped, alike) && maps.EqualFunc(r.Losses, other.Losses, alike)
 }
 
 // trim drops the last workloads by name until the rest fit, and returns how many it dropped.
 func (r intakeReport) trim(maxBytes int) (dropped int) {
-	const bytesPerTally = 100
+	const bytesPerEntry = 100
 	size := 0
 	for _, name := range slices.Sorted(maps.Keys(r.Skipped)) {
-		if size += len(name) + bytesPerTally; size > maxBytes {
+		if size += len(name) + bytesPerEntry; size > maxBytes {
 			delete(r.Skipped, name)
 			dropped++
 		}
@@ -81,9 +83,9 @@ func (r intakeReport) trim(maxBytes int) (dropped int) {
 	return dropped
 }
 
-// intake knows what this replica does not judge. A shipper may reach only one
-// replica, so each merges what it knows into one stored report. Of two writes
-// at the same moment one is lost, and is made again in the next round.
+// intake keeps track of the records that were skipped or refused, and of the state that was evicted.
+// A shipper may reach only one replica, so each merges what it knows into one stored report.
+// Of two writes at the same moment one is lost, and is made again in the next round.
 type intake struct {
 	door     *source.Door
 	maxBytes int
@@ -91,20 +93,20 @@ type intake struct {
 	counters prometheus.Gatherer
 
 	mu     sync.Mutex
-	losses map[string]tally
+	losses map[string]replicaCount
 }
 
 func newIntake(door *source.Door, maxBytes int, counters ...prometheus.Collector) *intake {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(counters...)
-	return &intake{door: door, maxBytes: maxBytes, counters: registry, losses: map[string]tally{}}
+	return &intake{door: door, maxBytes: maxBytes, counters: registry, losses: map[string]replicaCount{}}
 }
 
 // own returns this replica's report. A loss is dated by when its counter is first seen to have grown.
 func (in *intake) own(now time.Time) intakeReport {
-	skipped := map[string]tally{}
+	skipped := map[string]replicaCount{}
 	for _, w := range in.door.Skipped() {
-		skipped[w.Name] = tally{Count: w.Records, LastAt: w.LastAt.UTC(), Excluded: w.Excluded}
+		skipped[w.Name] = replicaCount{Count: w.Records, LastAt: w.LastAt.UTC(), Excluded: w.Excluded}
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -118,7 +120,7 @@ func (in *intake) own(now time.Time) intakeReport {
 			for _, label := range series.GetLabel() {
 				labels[label.GetName()] = label.GetValue()
 			}
-			t := tally{Count: int64(series.GetCounter().GetValue()), LastAt: now.UTC(), Input: labels["input"], Reason: cmp.Or(labels["reason"], labels["what"])}
+			t := replicaCount{Count: int64(series.GetCounter().GetValue()), LastAt: now.UTC(), Input: labels["input"], Reason: cmp.Or(labels["reason"], labels["what"])}
 			if key := t.Input + " " + t.Reason; t.Count > in.losses[key].Count {
 				in.losses[key] = t
 			}
