@@ -2,6 +2,7 @@ package access_test
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -145,5 +146,18 @@ func TestTLS(t *testing.T) {
 	}
 	if !connects(t, server, good) {
 		t.Error("the server did not pick up its renewed certificate")
+	}
+}
+
+func TestCertificatesMayHaveAByteOrderMark(t *testing.T) {
+	certFile, keyFile := accesstest.Certificate(t, t.TempDir())
+	for _, file := range []string{certFile, keyFile} {
+		content, err := os.ReadFile(file)
+		if err := errors.Join(err, os.WriteFile(file, append([]byte("\ufeff"), content...), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := (access.ServerTLS{CertFile: certFile, KeyFile: keyFile, ClientCAFile: certFile}).Load("tls"); err != nil {
+		t.Error(err)
 	}
 }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -8,6 +9,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/loopwatch/loopwatch/internal/secret"
 )
 
 // ServerTLS is a listener's TLS settings. The zero value means no TLS.
@@ -97,7 +100,7 @@ func loadPool(key, file string) (*x509.CertPool, error) {
 	if file == "" {
 		return nil, nil
 	}
-	content, err := os.ReadFile(file)
+	content, err := secret.ReadFile(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
@@ -141,7 +144,12 @@ func (p *keyPair) refresh() error {
 	if err != nil || p.certificate != nil && info.ModTime().Equal(p.modified) {
 		return err
 	}
-	certificate, err := tls.LoadX509KeyPair(p.certFile, p.keyFile)
+	certPEM, certErr := secret.ReadFile(p.certFile)
+	keyPEM, keyErr := secret.ReadFile(p.keyFile)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return err
+	}
+	certificate, err := tls.X509KeyPair(certPEM, keyPEM)
 	if err != nil {
 		return err
 	}

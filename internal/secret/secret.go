@@ -2,9 +2,13 @@
 package secret
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"strings"
+
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 const hidden = "[hidden]"
@@ -33,13 +37,22 @@ func Resolve(key string, inline Value, file string) (Value, error) {
 	if inline != "" {
 		return "", fmt.Errorf("%[1]s and %[1]s_file are both set; keep one", key)
 	}
-	content, err := os.ReadFile(file)
+	content, err := ReadFile(file)
 	if err != nil {
 		return "", fmt.Errorf("%s_file: %w", key, err)
 	}
-	value := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
+	value := strings.TrimSpace(string(content))
 	if value == "" {
 		return "", fmt.Errorf("%s_file: %s is empty", key, file)
 	}
 	return Value(value), nil
+}
+
+// ReadFile returns a file that holds a credential or a certificate as UTF-8, however it was saved.
+func ReadFile(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(text.Decode(bytes.NewReader(content)))
 }

@@ -19,11 +19,13 @@ func TestValueIsNeverPrinted(t *testing.T) {
 
 func TestResolve(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "token")
-	if err := os.WriteFile(file, []byte("\ufeffhunter2\r\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if got, err := Resolve("token", "", file); got.Reveal() != "hunter2" || err != nil {
-		t.Errorf("got %q, %v", got.Reveal(), err)
+	for encoding, content := range map[string]string{"UTF-8": "\ufeffpin\r\n", "UTF-16": "\xff\xfep\x00i\x00n\x00\r\x00\n\x00"} {
+		if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Resolve("token", "", file); got.Reveal() != "pin" || err != nil {
+			t.Errorf("%s gave %q, %v", encoding, got.Reveal(), err)
+		}
 	}
 	if _, err := Resolve("token", "inline", file); err == nil || !strings.Contains(err.Error(), "token_file are both set") {
 		t.Errorf("two values gave %v", err)
