@@ -1,7 +1,7 @@
 # docker compose up -d                   loopwatch, NATS, Loki and Grafana
 # docker compose --profile demo up -d    the same, and Fluent Bit tailing a simulated operator
 #
-# The page is at http://127.0.0.1:9880, Grafana at http://127.0.0.1:3000.
+# The web UI is at http://127.0.0.1:9880, Grafana at http://127.0.0.1:3000.
 # .env.example has the common variables, docs/deployment.md all of them.
 
 services:
@@ -13,7 +13,7 @@ services:
         GO_IMAGE: ${GO_IMAGE:-golang:1.26.8}
     environment:
       LOOPWATCH_NATS_URL: nats://nats:4222
-      # The port is published on loopback, so silences may be added by a request that is addressed to localhost.
+      # Allow silences without a login. This is safe while port 9880 is published only on loopback.
       LOOPWATCH_HTTP_ALLOW_WRITES: localhost
       LOOPWATCH_LOKI_URL: ${LOOPWATCH_LOKI_URL-http://loki:3100}
       LOOPWATCH_SLACK_URL: ${LOOPWATCH_SLACK_URL:-}
@@ -23,7 +23,7 @@ services:
       LOOPWATCH_NOTIFY_EXTERNAL_URL: ${LOOPWATCH_NOTIFY_EXTERNAL_URL:-}
     ports:
       - ${LOOPWATCH_BIND:-127.0.0.1}:${FORWARD_PORT:-24224}:24224
-      # The page shows log text to whoever reaches it, so it stays on loopback.
+      # The web UI has no login and shows log text, so it stays on loopback.
       - 127.0.0.1:${PAGE_PORT:-9880}:9880
     volumes:
       - loopwatch:/data
@@ -65,7 +65,7 @@ services:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
       GF_ANALYTICS_REPORTING_ENABLED: "false"
-      # Otherwise each start replaces the image's own data sources by downloads.
+      # Otherwise Grafana downloads new versions of its bundled data source plugins at each start.
       GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/loopwatch.json
     ports:
