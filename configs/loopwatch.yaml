@@ -8,14 +8,14 @@
 # given as a file through the same key ending in _file.
 # A relative path starts from this file's folder.
 
-# Where the streams and the detectors' state are kept. Unset, it is
-# loopwatch-data in the working directory.
+# Where the embedded NATS keeps its streams and the detectors' state. The default
+# is loopwatch-data in the working directory.
 #data_dir: /var/lib/loopwatch
 
 log_level: info # debug, info, warn or error
 log_format: text # or json
 
-# Your own thresholds, ignores and profiles (docs/rules.md). SIGHUP reloads them.
+# Your own thresholds, ignores and alerts (docs/rules.md). SIGHUP reloads them.
 #rules: [/etc/loopwatch/rules]
 
 # Fluent Bit's forward output. Use 0.0.0.0:24224 to take logs from other machines.
@@ -26,7 +26,7 @@ forward:
   #  cert_file: /etc/loopwatch/tls.crt
   #  key_file: /etc/loopwatch/tls.key
 
-# The page, the API, /metrics, the probes, and the HTTP, Loki push and OTLP inputs.
+# The web UI, the API, /metrics, the probes, and the HTTP, Loki push and OTLP inputs.
 http:
   addr: 127.0.0.1:9880
   #ingest_auth:
@@ -55,22 +55,22 @@ http:
 #    - url: http://alertmanager:9093
 
 notify:
-  # With these, messages link to the page and to the operator's logs.
+  # With these, messages link to the web UI and to the operator's logs.
   #external_url: https://loopwatch.example.com
   #logs_url: https://logs.example.com/?namespace={operator_namespace}&app={workload}&from={from_ms}&to={to_ms}
   reminder_interval: 24h # 0s for no reminders
 
 # Operators are recognised by what they log and by their names. These patterns
-# on namespace/workload overrule that.
+# on namespace/workload override that.
 #operators:
 #  include: [platform/provisioner]
 #  exclude: [sandbox-*/*]
 
 evidence:
   raw_lines: true # false keeps raw log lines out of alerts
-  # Secrets of your own to mask, beside tokens, passwords and keys.
+  # More patterns to mask. Tokens, passwords and keys are always masked.
   #mask: ['acct-[0-9]{8}']
 
-# NATS is embedded, unless url names a cluster on which replicas share the work.
+# NATS is embedded by default. To run several replicas, point them at one external NATS.
 #nats:
 #  url: nats://nats-1:4222,nats://nats-2:4222,nats://nats-3:4222

@@ -160,8 +160,8 @@ func TestTheDocsGiveTheRealThresholdsAndEveryList(t *testing.T) {
 		}
 	}
 	documented := func(name string) {
-		if !strings.Contains(page("rules.md"), "`"+name+"`") {
-			t.Errorf("rules.md lacks %q", name)
+		if !strings.Contains(page("profiles.md"), "`"+name+"`") {
+			t.Errorf("docs/profiles.md lacks %q", name)
 		}
 	}
 	for name := range ruleset.RoleNames() {

@@ -271,7 +271,7 @@ func TestAPanicIsKeptAndTheNextLineIsRead(t *testing.T) {
 }
 
 func TestEveryRuleIsDocumented(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/rules.md")
+	manual, err := os.ReadFile("../../docs/profiles.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -280,7 +280,7 @@ func TestEveryRuleIsDocumented(t *testing.T) {
 		for _, o := range read(r, e[0]) {
 			for _, rule := range []string{o.Rules.Object, o.Rules.Verb, o.Rules.Failure} {
 				if rule != "" && !strings.Contains(string(manual), "`"+ruleName(rule)+"`") {
-					t.Fatalf("docs/rules.md does not explain the rule %s", rule)
+					t.Fatalf("docs/profiles.md does not explain the rule %s", rule)
 				}
 			}
 		}

@@ -1,5 +1,5 @@
 # The keys and messages that many operators' logs have in common. Keys are compared
-# in lower case, with letters and digits only. docs/rules.md explains each list.
+# in lower case, with letters and digits only. docs/profiles.md explains each list.
 profiles:
   - name: conventions
     keys:

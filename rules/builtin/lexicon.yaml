@@ -1,4 +1,4 @@
-# The words of messages and keys, in lower case. docs/rules.md explains each class.
+# The words of messages and keys, in lower case. docs/profiles.md explains each class.
 profiles:
   - name: lexicon
     words:
