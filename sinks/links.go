@@ -91,7 +91,7 @@ func fill(template string, a model.Alert) string {
 }
 
 func placeholders(a model.Alert) map[string]string {
-	namespace, workload, found := strings.Cut(strings.TrimPrefix(a.Operator, a.Cluster+"/"), "/")
+	namespace, workload, found := strings.Cut(model.TrimCluster(a.Cluster, a.Operator), "/")
 	if !found {
 		namespace, workload = "", namespace
 	}

@@ -78,7 +78,7 @@ func TestOneReleaseInTwelveClustersIsOneMessage(t *testing.T) {
 	if len(alerts) != 1 || alerts[0].Cluster != "c3" || !strings.Contains(r.get("/api/v1/alerts/"+alerts[0].ID), alerts[0].Incident) {
 		t.Errorf("the API lists %+v for one cluster", alerts)
 	}
-	if page := r.get("/"); !strings.Contains(page, "1 incident firing") || !strings.Contains(page, "on 12 Queue objects in 12 clusters") {
+	if page := r.get("/"); !strings.Contains(page, "1 incident firing") || !strings.Contains(page, "orders in 12 clusters") {
 		t.Errorf("the page does not show one incident:\n%s", page)
 	}
 }

@@ -12,14 +12,6 @@ import (
 // eventsPrefix starts the name of an operator that is known only as the component in some Events.
 const eventsPrefix = "events/"
 
-// localName returns an operator's name without its cluster.
-func localName(cluster, operator string) string {
-	if rest, found := strings.CutPrefix(operator, cluster); found && cluster != "" && strings.HasPrefix(rest, "/") {
-		return rest[1:]
-	}
-	return operator
-}
-
 func fullName(cluster, local string) string {
 	if cluster == "" {
 		return local
@@ -31,7 +23,7 @@ func lastSegment(name string) string { return name[strings.LastIndexByte(name, '
 
 // componentOf returns the reporting component, if the alert was raised on Events.
 func componentOf(a *model.Alert) (component string, fromEvents bool) {
-	return strings.CutPrefix(localName(a.Cluster, a.Operator), eventsPrefix)
+	return strings.CutPrefix(model.TrimCluster(a.Cluster, a.Operator), eventsPrefix)
 }
 
 // FromEvents reports whether an alert was raised on Events, so that its operator is only their component.
@@ -65,7 +57,7 @@ func byKubernetes(a *model.Alert) bool {
 	if component, fromEvents := componentOf(a); fromEvents {
 		return isKubernetesComponent(component)
 	}
-	return strings.HasPrefix(localName(a.Cluster, a.Operator), "kube-system/kube-controller-manager")
+	return strings.HasPrefix(model.TrimCluster(a.Cluster, a.Operator), "kube-system/kube-controller-manager")
 }
 
 // isKubernetesComponent knows the built-in controllers that write a workload's
@@ -98,7 +90,7 @@ func (w workloads) add(operator string) {
 func (w workloads) find(cluster, namespace, name string) string {
 	var exact, similar []string
 	for _, operator := range w[stem(name)] {
-		local := localName(cluster, operator)
+		local := model.TrimCluster(cluster, operator)
 		inCluster := fullName(cluster, local) == operator && strings.Count(local, "/") <= 1
 		if !inCluster || namespace != "" && !strings.HasPrefix(local, namespace+"/") {
 			continue
@@ -152,7 +144,7 @@ func resolveActors(nodes []*node, heard iter.Seq[string]) {
 	aliases := aliasesOfComponents(nodes, known)
 	for _, n := range nodes {
 		// An alert of the audit log has no cluster in its operator's name.
-		n.operator = fullName(n.Cluster, localName(n.Cluster, n.Operator))
+		n.operator = fullName(n.Cluster, model.TrimCluster(n.Cluster, n.Operator))
 		if workload := aliases[n.Operator]; workload != "" {
 			n.operator = workload
 		}

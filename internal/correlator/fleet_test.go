@@ -21,7 +21,7 @@ func TestOneReleaseInManyClustersIsOneMessage(t *testing.T) {
 		w.fire(edited("reconcile-loop", "a", in(fmt.Sprint("c", i))), crashing("ops/mq", in(fmt.Sprint("c", i))))
 	}
 	w.pass(wait)
-	w.hear("opened: Operator restarts in ops/mq in 12 clusters", "opened: Reconcile loop on 12 Widget objects in 12 clusters")
+	w.hear("opened: Operator restarts in ops/mq in 12 clusters", "opened: Reconcile loop on Widget shop/a in 12 clusters")
 	if n := w.sent[1]; n.Operators != 12 || n.Clusters != 12 || n.Changed != 12 {
 		t.Errorf("it counts %d operators, %d clusters and %d changes", n.Operators, n.Clusters, n.Changed)
 	}

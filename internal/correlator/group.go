@@ -72,7 +72,7 @@ func (n *node) operatorSymptom() operatorSymptom {
 
 // keys are those of the same operator, and of the same workload in any cluster.
 func (s operatorSymptom) keys(c class) []groupKey {
-	return []groupKey{{c, s.operator, s.symptom}, {c, localName(s.cluster, s.operator), s.symptom}}
+	return []groupKey{{c, s.operator, s.symptom}, {c, model.TrimCluster(s.cluster, s.operator), s.symptom}}
 }
 
 // keys returns the group keys of a fault that the node leads, the most specific first.
@@ -93,7 +93,7 @@ func (n *node) keys() []groupKey {
 
 // ruleKey is shared by the incidents that count towards one maxIncidentsPerRule.
 func (n *node) ruleKey() groupKey {
-	return groupKey{n.class, localName(n.Cluster, n.operator), n.Rule}
+	return groupKey{n.class, model.TrimCluster(n.Cluster, n.operator), n.Rule}
 }
 
 // fault is a set of linked alerts, in order of priority.

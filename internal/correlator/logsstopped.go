@@ -111,7 +111,8 @@ func (c *Correlator) setStopped(a model.Alert, now time.Time) {
 
 func explainStopped(a *model.Alert, cluster *heardCluster, now time.Time) {
 	a.LastSeenAt, a.Count = now.UTC(), 1
-	silence := text.Duration(now.Sub(a.StartedAt).Round(time.Second))
+	// A summary is written once a minute, so a duration in it would disagree with the page's clock.
+	since := a.StartedAt.UTC().Format("2 Jan 15:04 UTC")
 	switch {
 	case ForWholeCluster(a):
 		where := "cluster " + a.Cluster
@@ -119,14 +120,14 @@ func explainStopped(a *model.Alert, cluster *heardCluster, now time.Time) {
 			where = "the shippers that name no cluster"
 		}
 		a.Count = int64(cluster.logs)
-		a.Summary = fmt.Sprintf("No operator's log has come from %s for %s, so faults in %s go unseen.", where, silence, text.Count(a.Count, "operators"))
+		a.Summary = fmt.Sprintf("No operator's log has come from %s since %s, so faults in %s go unseen.", where, since, text.Count(a.Count, "operators"))
 		a.NextStep = "Check that the cluster's log shipper runs, and look in its log for errors of its output. " +
 			"Incidents there stay open until its logs are back. If the cluster is retired, dismiss this alert on its page."
 	case cluster.audit != nil && cluster.audit.Operator == a.Operator:
-		a.Summary = fmt.Sprintf("No event has come from the audit log %s for %s, though they came steadily before.", a.Operator, silence)
+		a.Summary = fmt.Sprintf("No event has come from the audit log %s since %s, though they came steadily before.", a.Operator, since)
 		a.NextStep = "Check the API server's audit webhook, or the shipper of its audit file. If the audit log is no longer sent, dismiss this alert on its page."
 	default:
-		a.Summary = fmt.Sprintf("%s logged steadily, and no line has come from it for %s, while other logs of its cluster go on.", a.Operator, silence)
+		a.Summary = fmt.Sprintf("%s logged steadily, and no line has come from it since %s, while other logs of its cluster go on.", a.Operator, since)
 		a.NextStep = "Check that the operator runs and is not stuck, and that the log shipper on its node does. " +
 			"If it has been removed, or now logs less, dismiss this alert on its page."
 	}

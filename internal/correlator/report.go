@@ -3,7 +3,6 @@ package correlator
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -114,17 +113,25 @@ func describe(id string, alerts []*model.Alert) Incident {
 	return in
 }
 
-// VersionNote returns the note of the first alert that began or ended with a change of version,
-// or nothing. Operators is the incident's count. Of several, the note names the one that it is about.
+// VersionNote returns the note of the first alert that began or ended with a change of version, or nothing.
+// Operators is the incident's count. Unless they all made that change, the note says which did.
 func VersionNote(alerts []model.Alert, operators int) string {
+	at := slices.IndexFunc(alerts, func(a model.Alert) bool { return a.Version.Note() != "" })
+	if at < 0 {
+		return ""
+	}
+	first, note := &alerts[at], alerts[at].Version.Note()
+	changed := map[string]bool{}
 	for i := range alerts {
-		switch note := alerts[i].Version.Note(); {
-		case note == "":
-		case operators > 1:
-			return strings.ReplaceAll(note, "the operator", alerts[i].Operator)
-		default:
-			return note
+		if alerts[i].Version.Note() == note {
+			changed[alerts[i].Operator] = true
 		}
 	}
-	return ""
+	switch {
+	case len(changed) >= operators:
+		return note
+	case len(changed) == 1:
+		return model.DescribeVersion(first.Version, first.Operator)
+	}
+	return model.DescribeVersion(first.Version, first.Operator+" and "+count(len(changed)-1, "more operators"))
 }

@@ -61,9 +61,16 @@ func TestEpisodesApartInTimeAreApart(t *testing.T) {
 func TestTitle(t *testing.T) {
 	restarts, custom, gadget := alert("operator-restarts", ""), alert("custom", "a"), alert("stuck-error", "b")
 	restarts.Object, custom.Rule, gadget.Object.Kind = model.Object{}, "quota-hit", "Gadget"
+	in := func(cluster, name string) model.Alert {
+		a := alert("reconcile-loop", name)
+		a.Cluster, a.Operator = cluster, cluster+"/"+a.Operator
+		return a
+	}
 	for want, alerts := range map[string][]model.Alert{
-		"Operator restarts in ops/widget": {restarts},
-		"Quota-hit on Widget shop/a":      {custom},
+		"Reconcile loop on Widget shop/a in 2 clusters":    {in("eu", "a"), in("us", "a")},
+		"Reconcile loop on 2 Widget objects in 2 clusters": {in("eu", "a"), in("us", "b")},
+		"Operator restarts in ops/widget":                  {restarts},
+		"Quota-hit on Widget shop/a":                       {custom},
 		"Value flap and reconcile loop on Widget shop/a and 1 related object": {
 			edited("value-flap", "a", writing("Gadget", "b")), edited("reconcile-loop", "b", kind("Gadget")),
 		},
@@ -73,6 +80,20 @@ func TestTitle(t *testing.T) {
 		},
 	} {
 		if got := Summarize(alerts, Scope{}).Title; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAVersionNoteNamesOperatorsUnlessAllChanged(t *testing.T) {
+	upgrade := &model.Version{Previous: "w:v1", Image: "w:v2"}
+	alerts := []model.Alert{{Operator: "eu/w", Version: upgrade}, {Operator: "us/w", Version: upgrade}, {Operator: "ap/w"}}
+	for who, got := range map[string]string{
+		"the operator":             VersionNote(alerts[:2], 2),
+		"eu/w and 1 more operator": VersionNote(alerts, 3),
+		"us/w":                     VersionNote(alerts[1:], 2),
+	} {
+		if want := "It began soon after " + who + " changed from v1 to v2."; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

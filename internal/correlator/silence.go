@@ -157,7 +157,7 @@ func fits(selector string, spellings ...string) bool {
 
 // NamespaceOf returns the namespace of an alert's object or, if it has no object, of its operator.
 func NamespaceOf(a *model.Alert) string {
-	if own, _, found := strings.Cut(localName(a.Cluster, a.Operator), "/"); found && a.Object.Name == "" {
+	if own, _, found := strings.Cut(model.TrimCluster(a.Cluster, a.Operator), "/"); found && a.Object.Name == "" {
 		return own
 	}
 	return a.Object.Namespace

@@ -47,7 +47,7 @@ func summarize(alerts []*model.Alert, known Scope) Summary {
 	}
 	operators, workloads, clusters := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, a := range counted {
-		workload := localName(a.Cluster, a.Operator)
+		workload := model.TrimCluster(a.Cluster, a.Operator)
 		operators[fullName(a.Cluster, workload)], workloads[workload] = true, true
 	}
 	for _, a := range alerts {
@@ -89,14 +89,16 @@ func (s Scope) nameOperators(first *model.Alert, severalWorkloads bool) string {
 	case severalWorkloads:
 		return count(s.Operators, "operators")
 	case s.Clusters > 1:
-		return localName(first.Cluster, first.Operator)
+		return model.TrimCluster(first.Cluster, first.Operator)
 	}
 	return first.Operator
 }
 
 func (s Scope) nameObjects(objects []*objectAlerts) string {
 	lead := objects[0].object
-	if s.Objects == 1 {
+	otherName := func(o *objectAlerts) bool { return !o.object.MayBe(lead) }
+	oneInEachCluster := s.Objects == s.Clusters && s.Objects == len(objects) && !slices.ContainsFunc(objects, otherName)
+	if s.Objects == 1 || oneInEachCluster {
 		return lead.String()
 	}
 	otherKind := func(o *objectAlerts) bool { return !strings.EqualFold(o.object.Kind, lead.Kind) }

@@ -69,7 +69,7 @@ func overview(in *correlator.Incident) []string {
 			items = append(items, "**"+caption+":** "+strings.Join(firstFew(values), ", "))
 		}
 	}
-	add("Operator", func(a *model.Alert) string { return strings.TrimPrefix(a.Operator, a.Cluster+"/") })
+	add("Operator", func(a *model.Alert) string { return model.TrimCluster(a.Cluster, a.Operator) })
 	add("Version", func(a *model.Alert) string { return cmp.Or(a.Version, &model.Version{}).Image })
 	add("Controller", func(a *model.Alert) string { return a.Controller })
 	add("Cluster", func(a *model.Alert) string { return a.Cluster })
@@ -126,6 +126,17 @@ func (d *document) alert(a *model.Alert) {
 	d.add("## %s", Text(a.Rule))
 	d.add("%s", Text(a.Summary+" "+a.Version.Note()))
 	d.quote("The error", e.Error)
+	for _, finding := range model.FindingsOf(a) {
+		var fields []string
+		for _, field := range finding.Fields {
+			fields = append(fields, field.String())
+		}
+		d.add("**What keeps changing:** %s", Text(finding.Sentence()))
+		d.quote("Its fields", fields...)
+		if finding.NextStep != a.NextStep {
+			d.add("%s", Prose(finding.NextStep))
+		}
+	}
 	d.quote("One pass of the cycle", e.Cycle...)
 	if len(e.Values) > 0 {
 		d.quote("The values", e.Field+": "+strings.Join(e.Values, " → "))

@@ -31,9 +31,10 @@ func WriteFacts(a *Alert) (facts []Fact) {
 		fields = append(fields, strings.TrimSuffix(field.Path+": "+strings.Join(field.Values, ", "), ": "))
 	}
 	add("Writers", writers...)
-	if e.Watch == nil {
+	if len(FindingsOf(a)) == 0 {
 		add("Fields", fields...)
-	} else {
+	}
+	if e.Watch != nil {
 		facts = append(facts, e.Watch.facts()...)
 	}
 	add("Webhooks", e.Webhooks...)

@@ -34,6 +34,14 @@ func (s Source) Operator() string {
 	return name
 }
 
+// TrimCluster returns an operator's name without its cluster: namespace/workload.
+func TrimCluster(cluster, operator string) string {
+	if rest, found := strings.CutPrefix(operator, cluster); found && cluster != "" && strings.HasPrefix(rest, "/") {
+		return rest[1:]
+	}
+	return operator
+}
+
 // Clone returns a copy that shares no memory with s.
 func (s Source) Clone() Source {
 	c := strings.Clone

@@ -19,13 +19,19 @@ type Version struct {
 
 // Note says in a sentence or two that an alert's episode began or ended with a
 // change of version. It is empty if it did neither, or if v is nil.
-func (v *Version) Note() string {
-	var sentences []string
-	if v != nil && v.Previous != "" {
-		sentences = append(sentences, "It began soon after the operator changed "+describeChange(v.Previous, v.Image)+".")
+func (v *Version) Note() string { return DescribeVersion(v, "the operator") }
+
+// DescribeVersion is Note with other words for whose version it is.
+func DescribeVersion(v *Version, operator string) string {
+	if v == nil {
+		return ""
 	}
-	if v != nil && v.Next != "" {
-		sentences = append(sentences, "It ended when the operator changed "+describeChange(v.Image, v.Next)+".")
+	var sentences []string
+	if v.Previous != "" {
+		sentences = append(sentences, "It began soon after "+operator+" changed "+describeChange(v.Previous, v.Image)+".")
+	}
+	if v.Next != "" {
+		sentences = append(sentences, "It ended when "+operator+" changed "+describeChange(v.Image, v.Next)+".")
 	}
 	return strings.Join(sentences, " ")
 }

@@ -33,18 +33,30 @@ type WatchFinding struct {
 }
 
 // AddWatch gives the alert a watch's result, if there is one, and the fields that it has shown.
+// A next step that only asks for such a watch gives way to the cure that it has found.
 func (a *Alert) AddWatch(w *Watch) {
 	if w == nil {
 		return
 	}
 	a.Evidence.Watch = w
+	if len(w.Findings) > 0 && strings.Contains(a.NextStep, "`loopwatch why ") {
+		a.NextStep = w.Findings[0].NextStep
+	}
 	if len(a.Evidence.Fields) > 0 {
 		return
 	}
-	a.Evidence.Fields = nil
+	a.Evidence.Fields = nil // so that appending cannot write to a shared array
 	for _, finding := range w.Findings {
 		a.Evidence.Fields = append(a.Evidence.Fields, finding.Fields...)
 	}
+}
+
+// FindingsOf returns what a watch has found on an alert's object, if there was one.
+func FindingsOf(a *Alert) []WatchFinding {
+	if a.Evidence.Watch == nil {
+		return nil
+	}
+	return a.Evidence.Watch.Findings
 }
 
 // String is "spec.replicas: 2, 5 (set by gitops, hpa)".
@@ -62,7 +74,7 @@ func (f FieldChange) String() string {
 // Sentence names the object, and says what happened to it.
 func (f WatchFinding) Sentence() string { return f.Object.String() + ": " + f.Summary }
 
-// facts words the watch for WriteFacts.
+// facts says what the watch could not do or see. Its findings are for each report to lay out.
 func (w *Watch) facts() (facts []Fact) {
 	length := text.Duration(time.Duration(w.Seconds * float64(time.Second)))
 	switch {
@@ -71,13 +83,6 @@ func (w *Watch) facts() (facts []Fact) {
 	case len(w.Findings) == 0:
 		facts = append(facts, Fact{"Watch", []string{"Nothing of " + w.Object.String() + " kept changing in " + length +
 			". A watch does not see writes that change nothing, refused writes or slower rounds."}})
-	}
-	for _, finding := range w.Findings {
-		lines := []string{finding.Sentence()}
-		for _, field := range finding.Fields {
-			lines = append(lines, field.String())
-		}
-		facts = append(facts, Fact{"Watch", append(lines, finding.NextStep)})
 	}
 	if len(w.BlindSpots) > 0 {
 		facts = append(facts, Fact{"Not watched", w.BlindSpots})

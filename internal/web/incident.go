@@ -40,9 +40,15 @@ func newIncident(found correlator.Incident) *incident {
 	return in
 }
 
-// leadsBetter prefers an alert that goes on, then one that is not silenced, and then one whose log still comes.
+// leadsBetter prefers an alert that goes on, then one that is not silenced, then
+// one whose log still comes, and then one for which a watch has found the cause.
 func leadsBetter(a, b *model.Alert) bool {
-	return cmp.Or(trueFirst(live(a), live(b)), trueFirst(!silenced(a), !silenced(b)), trueFirst(!a.Unseen, !b.Unseen)) < 0
+	return cmp.Or(
+		trueFirst(live(a), live(b)),
+		trueFirst(!silenced(a), !silenced(b)),
+		trueFirst(!a.Unseen, !b.Unseen),
+		trueFirst(len(model.FindingsOf(a)) > 0, len(model.FindingsOf(b)) > 0),
+	) < 0
 }
 
 func (in *incident) pastTroubles() []model.Trouble {
@@ -80,7 +86,7 @@ func (in *incident) Where() string {
 	if in.Lead != nil {
 		cluster, operator = in.Lead.Cluster, in.Lead.Operator
 	}
-	workload := workloadOf(cluster, operator)
+	workload := model.TrimCluster(cluster, operator)
 	oneWorkload := in.concernsOnly(workload)
 	wholeCluster := operator == model.AllOperators(cluster)
 	if wholeCluster {
@@ -100,11 +106,11 @@ func (in *incident) Where() string {
 // concernsOnly reports whether all the incident's operators, Events aside, are one workload in different clusters.
 func (in *incident) concernsOnly(workload string) bool {
 	for i := range in.Alerts {
-		if a := &in.Alerts[i]; workloadOf(a.Cluster, a.Operator) != workload && !correlator.FromEvents(a) {
+		if a := &in.Alerts[i]; model.TrimCluster(a.Cluster, a.Operator) != workload && !correlator.FromEvents(a) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(in.pastTroubles(), func(t model.Trouble) bool { return workloadOf(t.Cluster, t.Operator) != workload })
+	return !slices.ContainsFunc(in.pastTroubles(), func(t model.Trouble) bool { return model.TrimCluster(t.Cluster, t.Operator) != workload })
 }
 
 // Fight reports whether another controller contends for one of the incident's children.
@@ -146,7 +152,7 @@ func find(all []*incident, search string) []*incident {
 
 // searchTexts returns what a filter can find an alert by.
 func searchTexts(a *model.Alert) []string {
-	texts := append(operatorsOf(a), a.ID, a.Controller, a.Object.String(), a.Rule, string(a.Severity), a.Summary, a.Evidence.Error, a.Evidence.Field)
+	texts := append(operatorsOf(a), a.ID, a.Incident, a.Controller, a.Object.String(), a.Rule, string(a.Severity), a.Summary, a.Evidence.Error, a.Evidence.Field)
 	for _, child := range a.Targets {
 		child.Namespace = cmp.Or(child.Namespace, a.Object.Namespace)
 		texts = append(texts, child.String())
@@ -156,6 +162,9 @@ func searchTexts(a *model.Alert) []string {
 	}
 	for _, fact := range model.WriteFacts(a) {
 		texts = append(texts, fact.Lines...)
+	}
+	for _, field := range a.Evidence.Fields {
+		texts = append(texts, field.String())
 	}
 	return texts
 }

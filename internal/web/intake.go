@@ -47,7 +47,7 @@ func stillSkipped(skipped []Skipped, operators []model.Operator) []skippedRow {
 			rows = append(rows, skippedRow{s, "The settings exclude it.", "operators.exclude", "Take the pattern that matches it out of `operators.exclude`."})
 		case !admitted[s.Name]:
 			rows = append(rows, skippedRow{s, "Neither its name nor its lines are an operator's.", "operators.include",
-				"Add `" + kubectl.Prose(workloadOf(clusterOf(s.Name), s.Name)) + "` to `operators.include`."})
+				"Add `" + kubectl.Prose(model.TrimCluster(clusterOf(s.Name), s.Name)) + "` to `operators.include`."})
 		}
 	}
 	return rows

@@ -92,7 +92,7 @@ func isStale(lastLine, now time.Time) bool {
 func newOperator(report *model.Operator, r *record, now time.Time) *operator {
 	// An alert states its cluster, which a name with no namespace does not show.
 	cluster := cmp.Or(r.cluster, clusterLabel(clusterOf(report.Name)))
-	o := &operator{Operator: report, record: r, Cluster: cluster, Workload: workloadOf(cluster, report.Name)}
+	o := &operator{Operator: report, record: r, Cluster: cluster, Workload: model.TrimCluster(cluster, report.Name)}
 	o.Rated = len(o.Fastest) > 0 && !o.Unseen && !isStale(o.LastLineAt, now)
 	for _, b := range blindnesses() {
 		if o.Why = b.explain(o, now); o.Why != "" {

@@ -173,6 +173,36 @@ func TestEvidenceFromTheAuditLog(t *testing.T) {
 	expect(t, getPage(t, source, "/?q=spec.replicas"), "alerts/fight")
 }
 
+func TestWhatAWatchFoundLeadsItsIncident(t *testing.T) {
+	alerts := failingAlike(3)
+	for i := range alerts {
+		alerts[i].Evidence.Error, alerts[i].NextStep = "", "See which field changes with `loopwatch why certificate/ingress-tls`."
+	}
+	alerts[2].AddWatch(&model.Watch{Findings: []model.WatchFinding{
+		{Object: alerts[2].Object, Summary: "a timestamp changes.", NextStep: "Drop the timestamp.", Fields: []model.FieldChange{{Path: "status.checked", Managers: []string{"certs"}}}},
+		{Object: model.Object{Kind: "Service", Name: "web"}, Summary: "a list is reordered.", NextStep: "Sort the list."},
+	}})
+	source := &fakeSource{alerts: alerts}
+	expect(t, getPage(t, source, "/"), "alerts/cert-0002", "status.checked (set by certs)")
+	expect(t, getPage(t, source, "/?q=status.checked"), "alerts/cert-0002")
+	for _, path := range []string{"/alerts/cert-0002", "/api/v1/alerts/cert-0002/markdown"} {
+		page := getPage(t, source, path)
+		expect(t, page, "What keeps changing", "a timestamp changes.", "Sort the list.", "!loopwatch why")
+		for _, once := range []string{"Drop the timestamp.", "status.checked"} {
+			if n := strings.Count(page, once); n != 1 {
+				t.Errorf("%s has %q %d times", path, once, n)
+			}
+		}
+	}
+}
+
+func TestAListShowsTheErrorThatASummaryLacks(t *testing.T) {
+	source := &fakeSource{alerts: failingAlike(1)}
+	expect(t, getPage(t, source, "/"), `!class="clue"`)
+	source.alerts[0].Summary = "It failed 8 times."
+	expect(t, getPage(t, source, "/"), `class="clue"`, "internal-ca")
+}
+
 func TestOverview(t *testing.T) {
 	page := getPage(t, troubled(), "/")
 	expect(t, page, "<h1>2 incidents firing</h1>", "on 120 Certificate objects", "Alerts are not reaching the sink tickets", "fell silent", ">fight<",

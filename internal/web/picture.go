@@ -111,6 +111,3 @@ func clusterOf(operator string) string {
 	}
 	return strings.Join(parts[:max(len(parts)-2, 0)], "/")
 }
-
-// workloadOf returns an operator's name without its cluster.
-func workloadOf(cluster, operator string) string { return strings.TrimPrefix(operator, cluster+"/") }

@@ -34,7 +34,7 @@ func newRecords(alerts []model.Alert, past []model.Trouble, now time.Time) map[s
 	records := map[string]*record{}
 	recordOf := func(cluster, operator string) *record {
 		if records[operator] == nil {
-			records[operator] = &record{cluster: clusterLabel(cluster), workload: workloadOf(cluster, operator)}
+			records[operator] = &record{cluster: clusterLabel(cluster), workload: model.TrimCluster(cluster, operator)}
 		}
 		return records[operator]
 	}

@@ -39,6 +39,8 @@ func wording(now func() time.Time) template.FuncMap {
 		"tag":          tagOf,
 		"paceShare":    paceShare,
 		"facts":        model.WriteFacts,
+		"findings":     model.FindingsOf,
+		"clue":         clue,
 		"logsStopped":  isLogsStopped,
 		"wholeCluster": correlator.ForWholeCluster,
 		"cluster":      clusterLabel,
@@ -126,6 +128,17 @@ func subject(a *model.Alert) string {
 		return a.Operator
 	}
 	return a.Object.String()
+}
+
+// clue is the one line of evidence that a list shows below an alert's summary: its error, or the field that keeps changing.
+func clue(a *model.Alert) string {
+	switch e := &a.Evidence; {
+	case e.Error != "" && !strings.Contains(a.Summary, e.Error):
+		return e.Error
+	case len(e.Fields) > 0 && !strings.Contains(a.Summary, e.Fields[0].Path):
+		return e.Fields[0].String()
+	}
+	return ""
 }
 
 // toneOf is the style sheet's class for a colour.

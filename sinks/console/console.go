@@ -52,9 +52,9 @@ func (s *sink) Send(ctx context.Context, n model.Notification) error {
 func render(n model.Notification, links sinks.Links, style terminal.Style) string {
 	p := &page{Style: style}
 	p.headline(n)
-	p.row("Operator", nameList(wording.Operators(n)))
+	p.row("Operator", wording.Operators(n, wording.Plain))
 	p.row("Since", n.Since.UTC().Format(time.DateTime+" UTC"))
-	p.row("Objects", nameList(wording.Objects(n)))
+	p.row("Objects", wording.Objects(n, wording.Plain))
 
 	subjects := wording.Subjects(n)
 	if n.Reason != model.ReasonResolved {
@@ -70,7 +70,7 @@ func render(n model.Notification, links sinks.Links, style terminal.Style) strin
 		for _, e := range wording.Exhibits(subjects) {
 			p.row(e.Caption, e.Lines...)
 		}
-		p.row("Possible fight", wording.Fights(n.Alerts, func(name string) string { return name })...)
+		p.row("Possible fight", wording.Fights(n.Alerts, wording.Plain)...)
 		step := subjects[0].NextStep
 		for i, finding := range wording.Findings(n) {
 			p.row("Keeps changing", append([]string{finding.Sentence()}, wording.FieldLines(finding)...)...)
@@ -85,13 +85,6 @@ func render(n model.Notification, links sinks.Links, style terminal.Style) strin
 	p.row("Page", links.Page(subjects[0].ID))
 	p.row("Logs", links.Logs(subjects[0]))
 	return p.String() + "\n"
-}
-
-func nameList(names []string, more string) string {
-	if more != "" {
-		names = append(names, "and "+more)
-	}
-	return strings.Join(names, ", ")
 }
 
 type page struct {

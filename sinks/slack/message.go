@@ -37,11 +37,7 @@ type message struct {
 
 // render lays a notification out for a narrow screen, with what matters most on top.
 func render(n model.Notification, links sinks.Links, mention string) message {
-	operator := n.Operator
-	if n.Operators > 1 {
-		operator += " and " + text.Number(int64(n.Operators-1)) + " more"
-	}
-	m := message{Text: preview(wording.Headline(n) + " (" + operator + ")")}
+	m := message{Text: preview(wording.Preview(n))}
 	headline := icon(n) + " " + bold(wording.Headline(n))
 	if mention != "" && callsForAttention(n) {
 		headline += " " + mention
@@ -52,7 +48,7 @@ func render(n model.Notification, links sinks.Links, mention string) message {
 		return m
 	}
 	m.context(whereAndWhen(n))
-	m.section(nameList(wording.Objects(n)))
+	m.section(wording.Objects(n, code))
 	subjects, upgrade := wording.Subjects(n), literal(unstyled(wording.VersionNote(n)), proseBytes)
 	switch {
 	case n.Reason == model.ReasonResolved:
@@ -141,21 +137,11 @@ func icon(n model.Notification) string {
 }
 
 func whereAndWhen(n model.Notification) string {
-	operators := nameList(wording.Operators(n))
+	operators := wording.Operators(n, code)
 	if n.Status() == model.Resolved {
 		return operators + " · began " + date(n.Since)
 	}
 	return string(model.WorstSeverity(n.Alerts)) + " · " + operators + " · since " + date(n.Since) + " (" + text.Duration(wording.Lasted(n)) + ")"
-}
-
-func nameList(names []string, more string) string {
-	for i, name := range names {
-		names[i] = code(name)
-	}
-	if more == "" {
-		return strings.Join(names, ", ")
-	}
-	return strings.Join(names, ", ") + " and " + more
 }
 
 func summaries(n model.Notification, subjects []model.Alert) string {
@@ -207,18 +193,22 @@ func silence(s *model.Silence) string {
 }
 
 func footer(n model.Notification, a model.Alert, links sinks.Links) string {
+	page, firing := links.Page(a.ID), n.Status() == model.Firing
 	var pieces []string
-	if page := links.Page(a.ID); page != "" {
+	if page != "" {
 		pieces = append(pieces, link(page, "Open in loopwatch"))
 	}
 	if logs := links.Logs(a); logs != "" {
 		pieces = append(pieces, link(logs, "Logs"))
 	}
-	if runbook := links.Runbook(a); runbook != "" && n.Status() == model.Firing {
+	if runbook := links.Runbook(a); runbook != "" && firing {
 		pieces = append(pieces, link(runbook, "Runbook"))
 	}
-	if page := links.Page(a.ID); page != "" && n.Status() == model.Firing {
+	if page != "" && firing {
 		pieces = append(pieces, link(page+"#silence", "Silence"))
+	} else if firing {
+		// With no link, the id is what finds the incident on the page, and what a silence takes.
+		pieces = append(pieces, "Incident "+code(n.Incident))
 	}
 	return join(pieces, " · ")
 }

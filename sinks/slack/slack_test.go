@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -90,6 +92,7 @@ func TestWording(t *testing.T) {
 		Target: model.Object{Kind: "Deployment", Namespace: "shop", Name: "a"},
 	}}
 	opened := sinktest.Opened(fighting)
+	opened.At = opened.Since.Add(5 * time.Minute)
 	crowd := sinktest.Opened(sinktest.Alert("a"), sinktest.Alert("b"))
 	crowd.Objects = 1500
 	silent := sinktest.Resolved(opened)
@@ -168,12 +171,19 @@ func TestAMessageOnSeveralClustersSaysWhichItsExampleIsFrom(t *testing.T) {
 	eu, us := sinktest.Alert("a"), sinktest.Alert("a")
 	eu.Cluster, eu.Operator, us.Cluster, us.Operator = "eu", "eu/ops/w", "us", "us/ops/w"
 	n, receiver := sinktest.Opened(eu, us), sinktest.NewReceiver(t)
-	n.Objects, n.Operators, n.Clusters = 12, 12, 12
+	n.Objects, n.Operators, n.Clusters = 40, 12, 12
 	sinktest.Send(t, open(t, Config{Endpoint: receiver.Endpoint("")}, nil), n)
-	for _, want := range []string{"(eu/ops/w and 11 more)", "`eu/ops/w`, `us/ops/w` and 10 more", "`shop/a in us` and 10 more", "For example, in `eu`: "} {
+	for _, want := range []string{"(ops/w)", "`ops/w` in `eu`, `us` and 10 more", "`shop/a` in `us` and 38 more", "For example, in `eu`: "} {
 		if body := string(receiver.Requests()[0].Body); !strings.Contains(body, want) {
 			t.Errorf("%q is not in %s", want, body)
 		}
+	}
+}
+
+func TestAMessageWithNoLinkGivesTheIncidentsID(t *testing.T) {
+	m := render(sinktest.Opened(sinktest.Alert("a")), sinks.Links{}, "")
+	if body, _ := json.Marshal(m); !strings.Contains(string(body), "Incident `incident1`") {
+		t.Errorf("got %s", body)
 	}
 }
 

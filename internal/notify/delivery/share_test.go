@@ -115,8 +115,8 @@ func TestASinkForSomeClustersHearsOnlyOfThose(t *testing.T) {
 	}
 	for _, c := range []struct{ clusters, firing, title string }{
 		{"prod-eu", "dev:a/1 prod-eu:a/1 prod-us:a/1", "a/1"},
-		{"prod-*", "dev:a/1 prod-eu:a/1 prod-us:a/1", "2 objects in 2 clusters"},
-		{"*", "dev:a/1 prod-eu:a/1 prod-us:a/1", "3 objects in 3 clusters"},
+		{"prod-*", "dev:a/1 prod-eu:a/1 prod-us:a/1", "a/1 in 2 clusters"},
+		{"*", "dev:a/1 prod-eu:a/1 prod-us:a/1", "a/1 in 3 clusters"},
 		{"!dev", strings.Join(many, " "), "1,000 objects in 2 clusters"},
 	} {
 		messages, _ := hear(t, Filter{Cluster: []string{c.clusters}}, c.firing, "")

@@ -35,7 +35,7 @@ func Annotations(a model.Alert, links sinks.Links) prom.LabelSet {
 	return Set(map[string]string{
 		"summary": a.Summary, "description": a.NextStep, "kind": a.Object.Kind, "controller": a.Controller,
 		"count": strconv.FormatInt(a.Count, 10), "error": a.Evidence.Error, "cycle": strings.Join(a.Evidence.Cycle, " → "),
-		"fight":    strings.Join(wording.Fights([]model.Alert{a}, func(name string) string { return name }), " "),
+		"fight":    strings.Join(wording.Fights([]model.Alert{a}, wording.Plain), " "),
 		"incident": a.Incident, "resolution": string(a.Resolution), "logs_url": links.Logs(a),
 		"silenced_by": strings.Join(a.SilencedBy, ","), "runbook_url": links.Runbook(a), "version_change": a.Version.Note(),
 		"fields": strings.Join(fields, "; "),

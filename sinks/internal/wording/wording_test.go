@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
@@ -45,21 +46,46 @@ func TestFightsSayEachThingOnce(t *testing.T) {
 }
 
 func TestAFleetIsCountedAndAFewAreNamed(t *testing.T) {
-	n := model.Notification{Operator: "c0/ops/a", Objects: 40, Operators: 12, Clusters: 12}
+	n := model.Notification{Title: "Loop", Operator: "c0/ops/a", Objects: 40, Operators: 12, Clusters: 12}
 	for _, cluster := range []string{"c0", "c1", "c2", "c3", "c4", "c5"} {
 		for _, operator := range []string{"/events/a", "/ops/a"} {
 			n.Alerts = append(n.Alerts, model.Alert{Status: model.Firing, Cluster: cluster, Operator: cluster + operator, Object: model.Object{Namespace: "shop", Name: "w"}})
 		}
 	}
-	if names, more := Objects(n); len(names) != 5 || names[1] != "shop/w in c1" || more != "35 more" {
-		t.Errorf("the objects are %q and %q", names, more)
+	expect := func(got, want string) {
+		t.Helper()
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
-	if names, more := Operators(n); len(names) != 5 || names[1] != "c1/ops/a" || more != "7 more" {
-		t.Errorf("the operators are %q and %q", names, more)
-	}
-	n.Operators = 1
-	if names, more := Operators(n); len(names) != 1 || names[0] != n.Operator || more != "" {
-		t.Errorf("the one operator is %q and %q", names, more)
+	expect(Objects(n, Plain), "shop/w in c0, shop/w in c1, shop/w in c2, shop/w in c3, shop/w in c4 and 35 more")
+	expect(Operators(n, Plain), "ops/a in c0, c1, c2, c3, c4 and 7 more")
+	expect(Preview(n), "Loop (ops/a)")
+
+	n.Objects, n.Title = 12, "Loop on shop/w in 12 clusters"
+	expect(Objects(n, Plain), "")
+
+	n.Operators, n.Title = 24, "Loop"
+	expect(Operators(n, Plain), "c0/ops/a, c1/ops/a, c2/ops/a, c3/ops/a, c4/ops/a and 19 more")
+	expect(Preview(n), "Loop (c0/ops/a and 23 more)")
+
+	n.Operators, n.Clusters, n.Title = 1, 1, "Restarts in c0/ops/a"
+	expect(Operators(n, Plain), "c0/ops/a")
+	expect(Preview(n), "Restarts in c0/ops/a")
+
+	n.Title, n.Operator = "Logs stopped in cluster c0", model.AllOperators("c0")
+	n.Alerts = []model.Alert{{Status: model.Firing, Detector: "logs-stopped", Cluster: "c0", Operator: n.Operator}}
+	expect(Operators(n, Plain), "every operator in c0")
+	expect(Preview(n), n.Title)
+}
+
+func TestAFiringIncidentLastsUntilItsMessageEvenBetweenRetries(t *testing.T) {
+	since := time.Date(2026, 1, 15, 10, 0, 0, 0, time.UTC)
+	n := model.Notification{Since: since, At: since.Add(20 * time.Minute), Alerts: []model.Alert{{LastSeenAt: since.Add(11 * time.Minute)}}}
+	for reason, want := range map[model.Reason]time.Duration{model.ReasonOpened: 20 * time.Minute, model.ReasonResolved: 11 * time.Minute} {
+		if n.Reason = reason; Lasted(n) != want {
+			t.Errorf("%s: it lasted %s, want %s", reason, Lasted(n), want)
+		}
 	}
 }
 
