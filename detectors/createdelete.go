@@ -16,7 +16,7 @@ import (
 
 // createDelete finds a child that is created and deleted again and again. A
 // counter is for one wording of one child, and has the action as its label.
-// freshnames.go adds the children that have a new name each time.
+// createdelete_generated.go adds the children that have a new name each time.
 type createDelete struct{}
 
 func (createDelete) Spec() detect.Spec {

@@ -1,5 +1,10 @@
-// Package detectors holds the built-in detectors, one in each file. They are
-// written against internal/detect; docs/architecture.md says how to add one.
+// Package detectors holds the built-in detectors. They are written against
+// internal/detect; docs/architecture.md says how to add one.
+//
+// Each has a file with its name, and a large one has further files whose names
+// start with that. The files that start with audit_ read the API server's audit
+// log, and the others read operators' logs and Events. Times and durations that
+// are plain integers are in milliseconds.
 package detectors
 
 import (
@@ -24,13 +29,14 @@ var builtin = sync.OnceValue(func() detect.Registry {
 		needlessWrites{},
 		custom{},
 
-		// Those of the audit log. A fight comes before a loop, which asks whether there is one.
+		// The detectors of the audit log. writeFight must come before writeLoop,
+		// which stays quiet about the writes that a known fight accounts for.
 		writeFight{},
 		writeLoop{},
-		writeStorm{},
-		writeChurn{},
-		writeConflicts{},
-		writeRefusals{},
-		writeNeedless{},
+		auditReconcileStorm{},
+		auditCreateDelete{},
+		auditConflictStorm{},
+		auditStuckError{},
+		auditNeedlessWrites{},
 	)
 })

@@ -18,7 +18,7 @@ import (
 
 // valueFlap finds a logged field that keeps cycling through the same values. A
 // counter is for one field, and counts its returns to a value that it recently had.
-// samechange.go adds the changes that are seen from one side only.
+// valueflap_samechange.go adds the changes that are seen from one side only.
 type valueFlap struct{}
 
 func (valueFlap) Spec() detect.Spec {

@@ -14,10 +14,10 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// writeConflicts finds a conflict storm in the audit log. A counter is for one user and one part of the object.
-type writeConflicts struct{}
+// auditConflictStorm finds a conflict storm in the audit log. A counter is for one user and one part of the object.
+type auditConflictStorm struct{}
 
-func (writeConflicts) Spec() detect.Spec {
+func (auditConflictStorm) Spec() detect.Spec {
 	return detect.Spec{Name: ruleset.ConflictStorm, Audit: true}
 }
 
@@ -26,7 +26,7 @@ func isConflict(r *detect.Request) bool {
 	return r.Code == http.StatusConflict && r.Reason == audit.ReasonConflict && !strings.HasPrefix(r.Message, "Apply failed with")
 }
 
-func (writeConflicts) Observe(in *detect.Input) {
+func (auditConflictStorm) Observe(in *detect.Input) {
 	r := in.Request
 	if !isConflict(r) || r.Verb == audit.Create || r.DryRun || r.BuiltIn || r.ByHand {
 		return
@@ -40,7 +40,7 @@ func (writeConflicts) Observe(in *detect.Input) {
 	}
 }
 
-func (writeConflicts) Find(c *detect.Case) []detect.Finding {
+func (auditConflictStorm) Find(c *detect.Case) []detect.Finding {
 	// In a fast storm many writes still get through. A slow one must hit most of them.
 	const fastPeriod, fastOneIn, slowOneIn = 2000, 10, 2
 	var parts []detect.Part
@@ -62,7 +62,7 @@ func (writeConflicts) Find(c *detect.Case) []detect.Finding {
 	return detect.Join(parts)
 }
 
-func (writeConflicts) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
+func (auditConflictStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0].Counter
 	loser := writerOf(main)
 	a.Actors = nil

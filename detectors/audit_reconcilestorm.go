@@ -12,13 +12,13 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// writeStorm finds a reconcile storm in the audit log: one user writes many
+// auditReconcileStorm finds a reconcile storm in the audit log: one user writes many
 // objects of a kind again and again, and never has a moment's rest. Its
 // counters are on the kind, and sort each write by the time since that user's
 // previous one to the same object.
-type writeStorm struct{}
+type auditReconcileStorm struct{}
 
-func (writeStorm) Spec() detect.Spec {
+func (auditReconcileStorm) Spec() detect.Spec {
 	return detect.Spec{Name: ruleset.ReconcileStorm, Audit: true}
 }
 
@@ -36,7 +36,7 @@ func kindOf(o model.Object) model.Object {
 	return model.Object{Group: o.Group, Kind: o.Kind, Resource: o.Resource}
 }
 
-func (writeStorm) Observe(in *detect.Input) {
+func (auditReconcileStorm) Observe(in *detect.Input) {
 	// A poll's period is a multiple of pollStep, plus the time that the reconcile takes.
 	const pollStep, pollSlack = 5000, 400
 	r := in.Request
@@ -66,7 +66,7 @@ func (writeStorm) Observe(in *detect.Input) {
 	})
 }
 
-func (writeStorm) Find(c *detect.Case) []detect.Finding {
+func (auditReconcileStorm) Find(c *detect.Case) []detect.Finding {
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		if counter.Label == rewrites {
@@ -142,7 +142,7 @@ func isInStorm(c *detect.Case, user string, w history.Stretch) bool {
 	return counter.Forgotten >= w.Start || 2*counter.Sum(w.Start, w.Last) >= minStormObjects*w.Count && isStorm(c.Cluster, kind, counter, w)
 }
 
-func (writeStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
+func (auditReconcileStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	const maxExamples = 3
 	main := f.Parts[0].Counter
 	a.Actors = nil

@@ -16,11 +16,11 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// writeChurn finds create-delete churn in the audit log: under one name, under
+// auditCreateDelete finds create-delete churn in the audit log: under one name, under
 // fresh names, or as a workload that is rolled for ever.
-type writeChurn struct{}
+type auditCreateDelete struct{}
 
-func (writeChurn) Spec() detect.Spec {
+func (auditCreateDelete) Spec() detect.Spec {
 	return detect.Spec{Name: ruleset.CreateDelete, Audit: true}
 }
 
@@ -34,7 +34,7 @@ const (
 // minChurn is how long churn must last. A script that sets something up can delete and create it many times.
 const minChurn = 2 * time.Minute
 
-func (writeChurn) Observe(in *detect.Input) {
+func (auditCreateDelete) Observe(in *detect.Input) {
 	r := in.Request
 	count := func(o *detect.Object, label string) *detect.Counter {
 		c := in.CountRequest(o, detect.Key{Label: label})
@@ -82,7 +82,7 @@ func workloadOf(r *detect.Request) (workload model.Object, ok bool) {
 	return workload, workload.Resource != ""
 }
 
-func (writeChurn) Find(c *detect.Case) []detect.Finding {
+func (auditCreateDelete) Find(c *detect.Case) []detect.Finding {
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		if counter.Label == removals || counter.Total < 2 {
@@ -155,7 +155,7 @@ func nothingLives(c *detect.Case, counter *detect.Counter, w history.Stretch) bo
 	return len(victims) >= minVictims && 4*young >= 3*len(victims)
 }
 
-func (writeChurn) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
+func (auditCreateDelete) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0].Counter
 	maker := writerOf(main)
 	pace := fmt.Sprintf("%s in %s, once every %s", text.Count(f.Count, "times"), detect.Duration(f.Span()), detect.Duration(f.Period()))

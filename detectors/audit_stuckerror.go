@@ -17,13 +17,13 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// writeRefusals finds a stuck error in the audit log: a write or a dry run that
+// auditStuckError finds a stuck error in the audit log: a write or a dry run that
 // is always refused. A counter is for one user, one kind of request and one
 // refusal. Creates that have no name, or a new one each time, are counted on
 // their resource in their namespace.
-type writeRefusals struct{}
+type auditStuckError struct{}
 
-func (writeRefusals) Spec() detect.Spec {
+func (auditStuckError) Spec() detect.Spec {
 	return detect.Spec{Name: ruleset.StuckError, Audit: true}
 }
 
@@ -54,7 +54,7 @@ func isRefusal(r *detect.Request) bool {
 	return true
 }
 
-func (writeRefusals) Observe(in *detect.Input) {
+func (auditStuckError) Observe(in *detect.Input) {
 	r := in.Request
 	nameless := kindOf(r.Object)
 	nameless.Namespace = r.Object.Namespace
@@ -109,7 +109,7 @@ func refusedStem(r *detect.Request) string {
 	return audit.Stem(named)
 }
 
-func (writeRefusals) Find(c *detect.Case) []detect.Finding {
+func (auditStuckError) Find(c *detect.Case) []detect.Finding {
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		if counter.Example == nil {
@@ -151,7 +151,7 @@ func neverAccepted(c *detect.Case, refused, accepted *detect.Counter, w history.
 	})
 }
 
-func (writeRefusals) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
+func (auditStuckError) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	shown := slices.MaxFunc(f.Parts, func(a, b detect.Part) int { return cmp.Compare(a.Last/60_000, b.Last/60_000) }).Counter
 	a.Actors = nil
 	for _, p := range f.Parts {
@@ -181,7 +181,7 @@ func (writeRefusals) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) 
 	a.NextStep = adviseOn(a.Evidence.Error, "Retrying has not helped, so something must change.", a.Object, kubectlRef(c))
 }
 
-func (writeRefusals) Suspect(c *detect.Case, log detect.Excerpt) string {
+func (auditStuckError) Suspect(c *detect.Case, log detect.Excerpt) string {
 	for counter := range c.Counters() {
 		if log.Ongoing(counter) && counter.Example != nil {
 			return fmt.Sprintf("was refused to %s %s: %s", writerOf(counter).Name(), text.Count(counter.Total, "times"), counter.Example.Text)

@@ -12,10 +12,10 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// writeNeedless finds requests in the audit log that do no harm, but that a user repeats for ever to no end.
-type writeNeedless struct{}
+// auditNeedlessWrites finds requests in the audit log that do no harm, but that a user repeats for ever to no end.
+type auditNeedlessWrites struct{}
 
-func (writeNeedless) Spec() detect.Spec {
+func (auditNeedlessWrites) Spec() detect.Spec {
 	return detect.Spec{Name: ruleset.NeedlessWrites, Advice: true, Audit: true}
 }
 
@@ -31,7 +31,7 @@ func isNeedless(r *detect.Request) bool {
 	return r.Reason == audit.ReasonAlreadyExists || r.Code == http.StatusNotFound && r.Verb != audit.Create
 }
 
-func (writeNeedless) Observe(in *detect.Input) {
+func (auditNeedlessWrites) Observe(in *detect.Input) {
 	switch r := in.Request; {
 	case r.BuiltIn || r.ByHand || r.DryRun:
 	case isNeedless(r) && r.Verb == audit.Create:
@@ -51,7 +51,7 @@ func (writeNeedless) Observe(in *detect.Input) {
 	}
 }
 
-func (writeNeedless) Find(c *detect.Case) []detect.Finding {
+func (auditNeedlessWrites) Find(c *detect.Case) []detect.Finding {
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
@@ -64,7 +64,7 @@ func (writeNeedless) Find(c *detect.Case) []detect.Finding {
 	return detect.Join(parts)
 }
 
-func (writeNeedless) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert) {
+func (auditNeedlessWrites) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0].Counter
 	a.Actors = nil
 	for _, p := range f.Parts {
