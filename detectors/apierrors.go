@@ -1,16 +1,18 @@
 package detectors
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// This file reads errors that are in the API server's or the network's own words.
-// An error is log text: only what passes as a name or a known kind is taken from it.
+// This file turns the well-known errors of the API server and the network into
+// advice. An error is untrusted log text, so only valid names and known kinds are taken from it.
 
 var (
 	quotedObject = regexp.MustCompile(`(?:([A-Za-z][A-Za-z0-9]*)(?:\.([a-z0-9.-]+))? )?"([^" ]+)"$`)
@@ -21,11 +23,16 @@ var (
 	webhookService = regexp.MustCompile(`https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc\b`)
 )
 
+// unescaped removes the backslashes that each layer of logging has put before an error's quotes.
 func unescaped(err string) string {
 	for strings.Contains(err, `\"`) {
 		err = strings.ReplaceAll(err, `\"`, `"`)
 	}
 	return err
+}
+
+func containsAny(s string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(s, phrase) })
 }
 
 // objectBefore reads the object that an error names just before a phrase, as in
@@ -52,19 +59,13 @@ func objectBefore(err, phrase string) model.Object {
 	return model.Object{Group: group, Kind: word, Name: name}
 }
 
-// adviseOn says what to look at for an error of an object, which ref refers to.
-// outlook is what to say first of an error that is in nobody's known words.
-func adviseOn(err, outlook string, object model.Object, ref kubectl.Ref) string {
+// adviseOnError returns the next step for an error of an object, which ref refers to.
+// If the error is not a well-known one, the advice is general and starts with outlook.
+func adviseOnError(err, outlook string, object model.Object, ref kubectl.Ref) string {
 	err = unescaped(err)
-	has := func(phrases ...string) bool {
-		for _, phrase := range phrases {
-			if strings.Contains(err, phrase) {
-				return true
-			}
-		}
-		return false
-	}
-	switch missing := objectBefore(err, " not found"); {
+	has := func(phrases ...string) bool { return containsAny(err, phrases...) }
+	missing := objectBefore(err, " not found")
+	switch {
 	case has(`" is invalid: `):
 		return adviseOnInvalid(err, object, ref)
 	case forbidden.MatchString(err):
@@ -118,16 +119,13 @@ func adviseOnInvalid(err string, object model.Object, ref kubectl.Ref) string {
 	if match := invalidField.FindStringSubmatch(err); match != nil {
 		field = match[1]
 	}
-	name := refused.String()
-	if name == "" {
-		name = "an object"
-	}
+	name := cmp.Or(refused.String(), "an object")
 	current := kubectl.Child(refused, object).Get().Offer("Compare %s with what the operator wants.")
 	switch {
 	case refused.Kind == "StatefulSet" && strings.Contains(err, "updates to statefulset spec"):
 		return kubectl.Sentences(fmt.Sprintf("The API server forbids this update to %s: only the fields that the error lists may change.", name), current,
 			"Undo the change that led to it, or delete the StatefulSet while orphaning its pods, so that the operator creates it anew.")
-	case strings.Contains(err, "immutable") || strings.Contains(err, "Forbidden"):
+	case containsAny(err, "immutable", "Forbidden"):
 		return kubectl.Sentences(fmt.Sprintf("The API server forbids changing %s of %s.", field, name), current, "Undo that change, or have the object created anew.")
 	}
 	return kubectl.Sentences(fmt.Sprintf("The API server refuses the value of %s in %s.", field, name), ref.Get().Offer("Find the setting that it comes from in %s."))

@@ -21,7 +21,8 @@ func (auditConflictStorm) Spec() detect.Spec {
 	return detect.Spec{Name: ruleset.ConflictStorm, Audit: true}
 }
 
-// isConflict reports whether a request lost a race. An apply that another manager's fields stop is answered alike, but no retry mends that.
+// isConflict reports whether a request failed on a stale resource version. A server-side apply that
+// touches another manager's fields is also answered 409 Conflict, but is left out, since no retry mends it.
 func isConflict(r *detect.Request) bool {
 	return r.Code == http.StatusConflict && r.Reason == audit.ReasonConflict && !strings.HasPrefix(r.Message, "Apply failed with")
 }
@@ -32,17 +33,18 @@ func (auditConflictStorm) Observe(in *detect.Input) {
 		return
 	}
 	if c := in.CountRequest(in.Subject, detect.Key{Label: partOf(r.Subresource == "status")}); c != nil {
-		const lately = 3 * 60_000
+		const traceWithin = 3 * minute
 		in.Subject.Conflicts++
-		if in.TraceIfRecurring(c, lately); in.Subject.Trace != nil {
+		in.TraceIfRecurring(c, traceWithin)
+		if in.Subject.Trace != nil {
 			in.KeepExample(c, r.Message)
 		}
 	}
 }
 
 func (auditConflictStorm) Find(c *detect.Case) []detect.Finding {
-	// In a fast storm many writes still get through. A slow one must hit most of them.
-	const fastPeriod, fastOneIn, slowOneIn = 2000, 10, 2
+	// In a fast storm, more than one write in ten must conflict. In a slow one, more than half of them must.
+	const fastPeriod, fastOneIn, slowOneIn = 2 * second, 10, 2
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
@@ -54,9 +56,14 @@ func (auditConflictStorm) Find(c *detect.Case) []detect.Finding {
 			if accepted == nil {
 				return true
 			}
+			if accepted.Forgotten >= w.Start {
+				return false // without the successes, the share of conflicts is unknown
+			}
 			// A conflict that one retry mends is the ordinary cost of sharing an object.
-			successes := accepted.Sum(w.Start, w.Last)
-			return accepted.Forgotten < w.Start && oneIn*w.Count > w.Count+successes+2 && !followsPods(c, counter.Label == statusPart, w.Stretch)
+			// The margin keeps it below a half where the window cuts off a success at each end.
+			const margin = 2
+			attempts := w.Count + accepted.Sum(w.Start, w.Last)
+			return oneIn*w.Count > attempts+margin && !followsPods(c, counter.Label == statusPart, w.Stretch)
 		}})...)
 	}
 	return detect.Join(parts)
@@ -70,12 +77,7 @@ func (auditConflictStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Al
 	a.Summary = fmt.Sprintf("%s hit %s on %s in %s, one every %s.",
 		loser.Name(), text.Count(f.Count, "update conflicts"), a.Object, detect.Duration(f.Span()), detect.Duration(f.Period()))
 
-	var winner *detect.Counter
-	for counter := range c.Object.CountersOf(ruleset.WriteLoop) {
-		if n := counter.Sum(f.Start, f.Last); writerOf(counter).User != loser.User && 4*n >= min(f.Count, 40) && (winner == nil || n > winner.Sum(f.Start, f.Last)) {
-			winner = counter
-		}
-	}
+	winner := busiestRival(c, f, loser.User)
 	if winner == nil {
 		explainContext(c, f, a)
 		a.NextStep = kubectl.Sentences("No other operator writes the object as often. So the writer races with Kubernetes' own controllers or with itself: "+
@@ -87,4 +89,19 @@ func (auditConflictStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Al
 			kubectl.Prose(writerOf(winner).Name()))
 	}
 	detect.ShowExample(main, a)
+}
+
+// busiestRival returns the counter of the other user who wrote the object most during a conflict storm.
+// It returns nil if nobody wrote often enough to cause it: once for every four conflicts, or ten times.
+func busiestRival(c *detect.Case, f *detect.Finding, loser string) (busiest *detect.Counter) {
+	const conflictsPerWrite, enoughWrites = 4, 10
+	var most int64
+	for counter := range c.Object.CountersOf(ruleset.WriteLoop) {
+		writes := counter.Sum(f.Start, f.Last)
+		enough := conflictsPerWrite*writes >= f.Count || writes >= enoughWrites
+		if enough && writerOf(counter).User != loser && (busiest == nil || writes > most) {
+			busiest, most = counter, writes
+		}
+	}
+	return busiest
 }

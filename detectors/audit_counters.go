@@ -3,12 +3,24 @@ package detectors
 import (
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
+	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// This file reads the counters of the audit log's detectors.
+// This file holds what the audit log's detectors share for counting, and for reading their counters.
+
+// ofSameKind returns the object with o's group, kind and resource that has that namespace and name.
+func ofSameKind(o model.Object, namespace, name string) model.Object {
+	return model.Object{Group: o.Group, Kind: o.Kind, Resource: o.Resource, Namespace: namespace, Name: name}
+}
+
+// kindOf returns the stand-in for all objects of o's kind.
+func kindOf(o model.Object) model.Object { return ofSameKind(o, "", "") }
+
+func isKubelet(user string) bool { return strings.HasPrefix(user, "system:node:") }
 
 // writerOf returns the user whose requests a counter counts, or the first of them.
 func writerOf(c *detect.Counter) detect.Writer {
@@ -40,7 +52,8 @@ func activeSeconds(c *detect.Counter, w history.Stretch) (seconds int64) {
 func gaps(c *detect.Counter, w history.Stretch, step int) (gaps []int64) {
 	var times []int64
 	for _, b := range c.Between(w.Start, w.Last) {
-		if times = append(times, b.First()); b.Count > 1 {
+		times = append(times, b.First())
+		if b.Count > 1 {
 			times = append(times, b.Last())
 		}
 	}
@@ -50,14 +63,14 @@ func gaps(c *detect.Counter, w history.Stretch, step int) (gaps []int64) {
 	return gaps
 }
 
-// isSteady reports whether gaps are a timer's: three in four are within a quarter of their median.
-func isSteady(gaps []int64) bool {
+// isPeriodic reports whether gaps are a timer's: three in four are within a quarter of their median.
+func isPeriodic(gaps []int64) bool {
 	if len(gaps) == 0 {
 		return false
 	}
 	median, near := slices.Sorted(slices.Values(gaps))[len(gaps)/2], 0
 	for _, gap := range gaps {
-		if 4*max(gap-median, median-gap) <= median {
+		if 4*distance(gap, median) <= median {
 			near++
 		}
 	}
@@ -69,13 +82,14 @@ func spreadWithin(gaps []int64, oneIn int64) bool {
 	return len(gaps) > 0 && oneIn*(slices.Max(gaps)-slices.Min(gaps)) <= slices.Max(gaps)
 }
 
-// countNoOps returns how many writes changed nothing, and of how many that could be told.
+// countNoOps returns how many writes changed nothing, and for how many it is known whether they did.
 func countNoOps(writes []detect.Write) (unchanged, compared int64) {
 	var previous *detect.Write
 	for i := range writes {
 		w := &writes[i]
 		if noOp, known := detect.NoOp(previous, w); known && w.Counts() {
-			if compared++; noOp {
+			compared++
+			if noOp {
 				unchanged++
 			}
 		}

@@ -2,7 +2,6 @@ package detectors
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,10 +9,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
-	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // auditCreateDelete finds create-delete churn in the audit log: under one name, under
@@ -26,13 +23,16 @@ func (auditCreateDelete) Spec() detect.Spec {
 
 // The labels of its counters, each of which is for one user.
 const (
+	// creations and removals count the creates and the deletes or evictions of one name.
 	creations, removals = "create", "remove"
-	// freshRemovals is on the stem of the names, and revisions on the workload.
-	freshRemovals, revisions = "fresh", "revision"
+	// freshRemovals counts the removals of objects with generated names, on a stand-in that is named after their stem.
+	freshRemovals = "fresh"
+	// revisions counts a workload's new ReplicaSets or ControllerRevisions.
+	revisions = "revision"
 )
 
-// minChurn is how long churn must last. A script that sets something up can delete and create it many times.
-const minChurn = 2 * time.Minute
+// minAuditChurn is how long churn must last. A script that sets something up can delete and create it many times.
+const minAuditChurn = 2 * time.Minute
 
 func (auditCreateDelete) Observe(in *detect.Input) {
 	r := in.Request
@@ -52,7 +52,7 @@ func (auditCreateDelete) Observe(in *detect.Input) {
 		}
 	case r.Removes():
 		count(in.Subject, removals)
-		if r.Stem != r.Object.Name && (!r.BuiltIn || !r.Routine()) {
+		if r.Stem != r.Object.Name && !isRoutine(r) {
 			stem := r.Object
 			stem.Name = r.Stem
 			if c := count(in.Lookup(stem), freshRemovals); c != nil {
@@ -72,7 +72,7 @@ func workloadOf(r *detect.Request) (workload model.Object, ok bool) {
 	switch creator := model.ShortUser(r.User); {
 	case r.Object.Resource == "replicasets" && r.BuiltIn:
 		workload.Resource = "deployments"
-	case r.Object.Resource == "replicasets" && r.Stem != r.Object.Name: // only their stem is known of another kind's
+	case r.Object.Resource == "replicasets" && r.Stem != r.Object.Name: // the owner's kind is unknown, as with an Argo Rollout
 		workload.Resource = "replicasets"
 	case r.Object.Resource == "controllerrevisions" && creator == "kube-system/statefulset-controller":
 		workload.Resource = "statefulsets"
@@ -88,11 +88,11 @@ func (auditCreateDelete) Find(c *detect.Case) []detect.Finding {
 		if counter.Label == removals || counter.Total < 2 {
 			continue
 		}
-		parts = append(parts, lastingAtLeast(c, minChurn, 0).Runs(counter, detect.Criteria{Quiet: tenPeriods, Accept: func(w history.Window) bool {
+		parts = append(parts, lastingAtLeast(c, minAuditChurn, 0).Runs(counter, detect.Criteria{Quiet: quietForTenPeriods, Accept: func(w history.Window) bool {
 			if counter.Label == freshRemovals {
-				return nothingLives(c, counter, w.Stretch)
+				return mostAreShortLived(c, counter, w.Stretch)
 			}
-			return drivesItself(c, counter, w.Stretch)
+			return isSelfSustaining(c, counter, w.Stretch)
 		}})...)
 	}
 	for i := range parts {
@@ -117,134 +117,57 @@ func dropFirstCreation(p *detect.Part) {
 	}
 }
 
-// drivesItself reports whether creations or rollouts are quick, or keep to a timer. Those of a busy day's deployments do neither.
-func drivesItself(c *detect.Case, counter *detect.Counter, w history.Stretch) bool {
-	const maxFreeGap = 100_000
+// isSelfSustaining reports whether creations or rollouts follow each other quickly or on
+// a timer, as a controller's do. The deployments of a busy day do neither.
+func isSelfSustaining(c *detect.Case, counter *detect.Counter, w history.Stretch) bool {
+	// maxQuickGap is the longest gap at which they need not be periodic.
+	const maxQuickGap = 100 * second
 	for removal := range c.Counters() {
-		if removal.Label == removals && writerOf(removal).Name() == "kube-system/namespace-controller" && 2*removal.Sum(w.Start, w.Last) >= w.Count {
-			return false // it goes with its namespace
+		withNamespace := removal.Label == removals && writerOf(removal).Name() == "kube-system/namespace-controller"
+		if withNamespace && 2*removal.Sum(w.Start, w.Last) >= w.Count {
+			return false // its whole namespace comes and goes, as in CI
 		}
 	}
 	if counter.Label == revisions && slices.ContainsFunc(specWriters(c, w), func(w writerCount) bool { return w.ByHand }) {
 		return false
 	}
 	pauses := gaps(counter, w, 1)
-	return len(pauses) > 0 && slices.Max(pauses) <= maxFreeGap || isSteady(pauses)
+	quick := len(pauses) > 0 && slices.Max(pauses) <= maxQuickGap
+	return quick || isPeriodic(pauses)
 }
 
-// nothingLives reports whether most of the latest objects that were removed had
-// only just been made. CI pods finish their work first, and a drain takes old pods.
-func nothingLives(c *detect.Case, counter *detect.Counter, w history.Stretch) bool {
+// mostAreShortLived reports whether three in four of the latest objects that were removed had only just
+// been created. CI pods finish their work first, and a drain removes old pods, so neither counts.
+func mostAreShortLived(c *detect.Case, counter *detect.Counter, w history.Stretch) bool {
 	const (
-		moment, maxPeriodOfMoments = 2000, 30_000
-		shortLife, minVictims      = 5 * 60_000, 4
+		// What an operator creates must be removed within maxOperatorsLife, in rounds of at most maxOperatorsPeriod.
+		maxOperatorsLife, maxOperatorsPeriod = 2 * second, 30 * second
+		// A pod that Kubernetes creates as a replacement may live for maxReplacementsLife, or for four rounds.
+		maxReplacementsLife = 5 * minute
+		minRemoved          = 4
 	)
 	family := c.Cluster.Family(c.Object.Namespace, c.Object.Name)
-	replaced := c.Object.Resource == "pods" && family.Replicated && family.Revisions.Sum(w.Start, w.Last) == 0
-	victims, young, began := mentionsSince(counter, w.Start), 0, counter.All().Start
-	for _, victim := range victims {
-		born, known := family.Member(model.Object{Resource: c.Object.Resource, Name: victim.Name})
-		switch life := victim.At - born.At; {
+	// Outside a rollout, a ReplicaSet's or a DaemonSet's new pod replaces one that was removed.
+	areReplacements := c.Object.Resource == "pods" && family.Replicated && family.Revisions.Sum(w.Start, w.Last) == 0
+	firstRemoval := counter.All().Start
+	removed := mentionsSince(counter, w.Start)
+	shortLived := 0
+	for _, removal := range removed {
+		created, known := family.Member(model.Object{Resource: c.Object.Resource, Name: removal.Name})
+		switch life := removal.At - created.At; {
 		case !known || life < 0:
-		case !born.ByBuiltIn && life <= moment && w.Period() <= maxPeriodOfMoments:
-			young++
-		case born.ByBuiltIn && replaced && born.At > began && life <= max(shortLife, 4*w.Period()):
-			young++
+		case !created.ByBuiltIn:
+			if life <= maxOperatorsLife && w.Period() <= maxOperatorsPeriod {
+				shortLived++
+			}
+		case areReplacements && created.At > firstRemoval && life <= max(maxReplacementsLife, 4*w.Period()):
+			shortLived++
 		}
 	}
-	return len(victims) >= minVictims && 4*young >= 3*len(victims)
+	return len(removed) >= minRemoved && 4*shortLived >= 3*len(removed)
 }
 
-func (auditCreateDelete) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
-	main := f.Parts[0].Counter
-	maker := writerOf(main)
-	pace := fmt.Sprintf("%s in %s, once every %s", text.Count(f.Count, "times"), detect.Duration(f.Span()), detect.Duration(f.Period()))
-	earlier := a.Actors
-	a.Actors = nil
-	addActor(a, maker, f.Count)
-	switch main.Label {
-	case creations:
-		explainRecreation(c, f, pace, a)
-	case freshRemovals:
-		for _, m := range mentionsSince(main, f.Start) {
-			a.Targets = []model.Object{{Group: a.Object.Group, Kind: a.Object.Kind, Resource: a.Object.Resource, Name: m.Name}}
-		}
-		a.Summary = fmt.Sprintf("%s removed one of the %s named %s-… %s, each soon after it was made.", maker.Name(), a.Object.Resource, a.Object.Path(), pace)
-		a.NextStep = "Each is made under a new name and removed at once. Look for a fight over the object that refers to them."
-		if a.Object.Resource == "pods" {
-			a.NextStep = "The replacement is removed too, so it is no better than the pod before. Compare what the remover asks of a pod, " +
-				"such as its resources, node or revision, with what the workload's template gives it."
-		}
-		a.NextStep = kubectl.Sentences(a.NextStep, kubectl.Child(kindOf(a.Object), a.Object).WatchLifetime().Offer("Watch them with %s."))
-		explainContext(c, f, a)
-	case revisions:
-		explainRollouts(c, f, pace, earlier, a)
-	}
-}
-
-func explainRecreation(c *detect.Case, f *detect.Finding, pace string, a *model.Alert) {
-	creator := writerOf(f.Parts[0].Counter)
-	var remover detect.Writer
-	var most int64
-	for counter := range c.Counters() {
-		// A kubelet only finishes the deletion of a pod that someone else began.
-		w, n := writerOf(counter), counter.Sum(f.Start, f.Expires)
-		if counter.Label != removals || n == 0 || strings.HasPrefix(w.User, "system:node:") {
-			continue
-		}
-		if addActor(a, w, n); n > most {
-			remover, most = w, n
-		}
-	}
-	explainContext(c, f, a)
-	a.Summary = fmt.Sprintf("%s created %s %s, and %s removed it each time.", creator.Name(), a.Object, pace, remover.Name())
-	switch remover.Name() {
-	case "":
-		a.Summary = fmt.Sprintf("%s created %s %s.", creator.Name(), a.Object, pace)
-		a.NextStep = "Something removes it in between, which the audit log does not show: a deletecollection, the kubelet, or a request that the policy drops."
-	case "kube-system/generic-garbage-collector":
-		a.NextStep = "The garbage collector deletes an object whose owner it cannot find. Check its owner references: " +
-			"an owner must exist under that uid, and be in the same namespace or have none."
-	case "kube-system/ttl-after-finished-controller":
-		a.NextStep = "The Job's ttlSecondsAfterFinished removes it, and the next sync brings it back and runs it again. Drop the TTL, or have the tool create the Job only once."
-	case creator.Name():
-		a.NextStep = "One of its steps wants this object and another does not. Look for the setting that turns it on or off, and for labels or owner references that make it look unwanted."
-	default:
-		a.NextStep = "One wants this object and the other does not. Look for the labels, annotations or owner references by which the remover takes it for its own or for unwanted."
-	}
-	a.NextStep = kubectl.Sentences(a.NextStep, kubectlRef(c).WatchLifetime().Offer("Watch it with %s."))
-}
-
-func explainRollouts(c *detect.Case, f *detect.Finding, pace string, earlier []model.Actor, a *model.Alert) {
-	writers := specWriters(c, f.Stretch)
-	if len(writers) > 0 {
-		a.Actors = nil
-	}
-	for _, w := range writers {
-		addActor(a, w.Writer, w.count)
-	}
-	a.Summary = fmt.Sprintf("%s was rolled out %s.", a.Object, pace)
-	if len(writers) == 0 {
-		if len(earlier) > 0 {
-			a.Actors = earlier
-		}
-		explainContext(c, f, a)
-		a.NextStep = "Its pod template keeps changing, but the audit log does not show who writes it."
-		return
-	}
-	workload := *c
-	workload.Object = writers[0].object
-	a.Summary = fmt.Sprintf("%s was rolled out %s, as %s keeps writing it.", workload.Object.Object, pace, writers[0].Name())
-	if workload.Object != c.Object {
-		a.Owners = []model.Object{workload.Object.Object}
-	}
-	if changing := explainWrites(&workload, f, false, a); changing != nil {
-		a.NextStep = changing.diagnosis(a)
-	} else {
-		a.NextStep = kubectl.Sentences("Something in its pod template differs each time, such as a checksum of what is not stable, or a timestamp.", howToSeeField(&workload))
-	}
-}
-
+// writerCount is how often a writer wrote an object.
 type writerCount struct {
 	detect.Writer
 	object *detect.Object
@@ -263,7 +186,9 @@ func specWriters(c *detect.Case, during history.Stretch) (writers []writerCount)
 			// The controller that makes the revisions may note each on their owner, which is no cause.
 			w := writerOf(counter)
 			isMaker := c.Object.CounterFor(ruleset.CreateDelete, detect.Key{Label: revisions}, w.User) != nil
-			if counter.Label == mainPart && !audit.IsBuiltIn(w.User) && !isMaker && 2*n >= min(during.Count, 8) {
+			const enoughRollouts = 8
+			writesOften := 2*n >= min(during.Count, enoughRollouts)
+			if counter.Label == mainPart && writesOften && !audit.IsBuiltIn(w.User) && !isMaker {
 				writers = append(writers, writerCount{w, o, n})
 			}
 		}

@@ -22,6 +22,14 @@ func actorOf(w detect.Writer, count int64) model.Actor {
 	return model.Actor{Name: w.User, Manager: w.Manager, Workload: w.Workload, Count: count}
 }
 
+// setActors makes the writers of a finding's parts the alert's actors.
+func setActors(a *model.Alert, f *detect.Finding) {
+	a.Actors = nil
+	for _, p := range f.Parts {
+		addActor(a, writerOf(p.Counter), p.Count)
+	}
+}
+
 // addActor adds to a user's count among an alert's actors, which stay in order of their counts.
 func addActor(a *model.Alert, w detect.Writer, count int64) {
 	if at := slices.IndexFunc(a.Actors, func(actor model.Actor) bool { return actor.Name == w.User }); at >= 0 {
@@ -49,7 +57,7 @@ func managersOf(a *model.Alert) (managers []string) {
 	return slices.Compact(managers)
 }
 
-// toolsOf returns the names by which the actors may be known to have a cure: their managers and their accounts.
+// toolsOf returns the actors' field managers and account names, by which a known tool, such as Argo CD, gets its own advice.
 func toolsOf(a *model.Alert) []string {
 	tools := managersOf(a)
 	for _, actor := range a.Actors {
@@ -67,7 +75,7 @@ func webhookNote(e *model.Evidence) string {
 	return fmt.Sprintf("The webhook %s alters these writes, so a value may be its choice and not the writer's.", listWebhooks(e))
 }
 
-// howToSeeField says what would show the field that the audit log does not.
+// howToSeeField says how to find the changing field, where the audit log has not shown it.
 func howToSeeField(c *detect.Case) string {
 	if slices.ContainsFunc(c.Object.Writes.Between(0, history.Forever), func(w detect.Write) bool { return w.HasBody() }) {
 		return watchWriters(kubectlRef(c))
@@ -75,14 +83,16 @@ func howToSeeField(c *detect.Case) string {
 	return kubectl.Sentences(fmt.Sprintf("The audit log would name the field if its policy had level RequestResponse for %s.", kubectl.Prose(c.Object.Resource)), watchWriters(kubectlRef(c)))
 }
 
-// explainWrites adds all that an object's latest writes show, and returns the field that changes most tellingly, or nil.
+// explainWrites adds all that an object's latest writes show, and returns the changing field that is the likeliest cause, or nil.
 func explainWrites(c *detect.Case, f *detect.Finding, onStatus bool, a *model.Alert) *changingField {
 	e, writes := &a.Evidence, c.Object.Writes
-	if e.Unchanged, e.Compared = countNoOps(writes.Between(f.Start, f.Last)); e.Compared == 0 {
+	e.Unchanged, e.Compared = countNoOps(writes.Between(f.Start, f.Last))
+	if e.Compared == 0 {
 		e.Unchanged, e.Compared = c.Earlier.Unchanged, c.Earlier.Compared
 	}
 	changing := explainFields(c, f, onStatus, a)
-	if e.Webhooks = c.Earlier.Webhooks; writes != nil && writes.MutatedAt >= f.Start {
+	e.Webhooks = c.Earlier.Webhooks
+	if writes != nil && writes.MutatedAt >= f.Start {
 		e.Webhooks = writes.Webhooks
 		if len(e.Fields) == 0 && 2*e.Unchanged > e.Compared {
 			for _, path := range writes.WebhookPaths {
@@ -104,8 +114,10 @@ func explainContext(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	for family := range c.Cluster.Descendants(c.Object.Object) {
 		further += family.Effects.Sum(f.Start, f.Last)
 	}
-	// A few are the ordinary life of what is named alike. Under fresh names, the episode's own requests are among them.
-	if further > f.Count/2 && f.Parts[0].Counter.Label != freshRemovals || c.Earlier.FurtherWrites > 0 {
+	// A few such writes are normal, and are not reported. Nor are those of churn
+	// under generated names, since the episode's own requests are among them.
+	significant := further > f.Count/2 && f.Parts[0].Counter.Label != freshRemovals
+	if significant || c.Earlier.FurtherWrites > 0 {
 		a.Evidence.FurtherWrites = max(further, c.Earlier.FurtherWrites)
 	}
 }
@@ -113,18 +125,20 @@ func explainContext(c *detect.Case, f *detect.Finding, a *model.Alert) {
 // precursor returns the last edit by someone else just before a finding: to its
 // object, to one that it is named after or owned by, or to a writer's own workload.
 func precursor(c *detect.Case, f *detect.Finding, a *model.Alert) *model.Precursor {
-	const justBefore, rollout = 30_000, 5 * 60_000
+	const justBefore, rollout = 30 * second, 5 * minute
 	var last detect.Edit
 	consider := func(namespace string, within int64, related func(model.Object) bool) {
 		for _, edit := range c.Cluster.Edits(namespace) {
 			byActor := slices.ContainsFunc(a.Actors, func(actor model.Actor) bool { return actor.Name == edit.User })
-			if edit.At <= f.Start && edit.At >= max(f.Start-within, last.At) && !byActor && related(edit.Object) {
+			inTime := edit.At >= f.Start-within && edit.At <= f.Start
+			if inTime && edit.At >= last.At && !byActor && related(edit.Object) {
 				last = edit
 			}
 		}
 	}
 	consider(c.Object.Namespace, justBefore, func(o model.Object) bool {
-		return strings.Contains("-"+c.Object.Name+"-", "-"+o.Name+"-") || slices.ContainsFunc(a.Owners, func(owner model.Object) bool { return owner.Name == o.Name })
+		namedAfter := strings.Contains("-"+c.Object.Name+"-", "-"+o.Name+"-")
+		return namedAfter || slices.ContainsFunc(a.Owners, func(owner model.Object) bool { return owner.Name == o.Name })
 	})
 	for _, actor := range a.Actors {
 		if namespace, name, ok := strings.Cut(actor.Workload, "/"); ok && last.At == 0 {

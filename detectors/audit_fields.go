@@ -26,7 +26,7 @@ func (f *changingField) diagnosis(a *model.Alert) string {
 }
 
 // explainFields adds the fields that the bodies show changing, with their values and
-// writers. It returns the most telling, or nil if the bodies that are kept show none.
+// writers. It returns the likeliest cause, or nil if the bodies that are kept show none.
 func explainFields(c *detect.Case, f *detect.Finding, onStatus bool, a *model.Alert) *changingField {
 	const maxFields = 5
 	e := &a.Evidence
@@ -56,7 +56,7 @@ func explainFields(c *detect.Case, f *detect.Finding, onStatus bool, a *model.Al
 	return &fields[0]
 }
 
-// changingFields returns the fields that changed again and again, the most telling first, and the manager of each user.
+// changingFields returns the fields that changed again and again, the likeliest cause first, and the manager of each user.
 func changingFields(c *detect.Case, f *detect.Finding, onStatus bool) (fields []changingField, managers map[string]string) {
 	const lookBack, minChanges = detect.KeptBodies, 3
 	var history objdiff.History
@@ -77,6 +77,7 @@ func changingFields(c *detect.Case, f *detect.Finding, onStatus bool) (fields []
 	})
 	repeating := history.Repeating(minChanges)
 	for _, series := range repeating {
+		// Where a list as a whole keeps changing, its items are not listed too.
 		inList := slices.ContainsFunc(repeating, func(list objdiff.Series) bool { return strings.HasPrefix(series.Path, list.Path+"[") })
 		if byActor[series.Path] && !inList {
 			fields = append(fields, changingField{series, series.Pattern()})
@@ -89,19 +90,24 @@ func changingFields(c *detect.Case, f *detect.Finding, onStatus bool) (fields []
 // rank is lower for a field that is likelier to be the cause. One that goes back
 // and forth comes before one that moves on, and among each, metadata and messages come last.
 func (f *changingField) rank() (rank int) {
-	if f.pattern != objdiff.Fight && f.pattern != objdiff.Flap && f.pattern != objdiff.Removed && f.pattern != objdiff.Reordered {
+	if !f.goesBackAndForth() {
 		rank += 2
 	}
-	if strings.HasPrefix(f.Path, "metadata.") || strings.HasSuffix(f.Path, "bservedGeneration") || strings.HasSuffix(f.Path, ".message") {
+	isGeneration := strings.HasSuffix(f.Path, "observedGeneration") || strings.HasSuffix(f.Path, "ObservedGeneration")
+	if isGeneration || strings.HasPrefix(f.Path, "metadata.") || strings.HasSuffix(f.Path, ".message") {
 		rank++
 	}
 	return rank
 }
 
+func (f *changingField) goesBackAndForth() bool {
+	return slices.Contains([]objdiff.Pattern{objdiff.Fight, objdiff.Flap, objdiff.Removed, objdiff.Reordered}, f.pattern)
+}
+
 // round words one round of a field that goes back and forth: who sets which value.
 func (f *changingField) round(resource string) (steps []string) {
 	const maxSteps = 4
-	if f.rank() >= 2 {
+	if !f.goesBackAndForth() {
 		return nil
 	}
 	redactor := audit.Redactor()
@@ -115,7 +121,9 @@ func (f *changingField) round(resource string) (steps []string) {
 		case value != "":
 			step = fmt.Sprintf("%s sets %s to %s", user, f.Path, value)
 		}
-		if slices.Contains(steps, step) || len(steps) == maxSteps || f.pattern == objdiff.Fight && len(users) > 1 && slices.Contains(users, user) {
+		// In a fight, the round is complete when a user's turn comes again.
+		secondTurn := f.pattern == objdiff.Fight && len(users) > 1 && slices.Contains(users, user)
+		if secondTurn || slices.Contains(steps, step) || len(steps) == maxSteps {
 			break
 		}
 		steps, users = append(steps, step), append(users, user)

@@ -12,7 +12,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// auditNeedlessWrites finds requests in the audit log that do no harm, but that a user repeats for ever to no end.
+// auditNeedlessWrites finds requests in the audit log that do no harm, but
+// that a user keeps repeating although they have no effect.
 type auditNeedlessWrites struct{}
 
 func (auditNeedlessWrites) Spec() detect.Spec {
@@ -21,6 +22,7 @@ func (auditNeedlessWrites) Spec() detect.Spec {
 
 // The labels of its counters, each of which is for one user.
 const (
+	// These count the creates answered 409, the other requests answered 404, and the writes that changed nothing.
 	alreadyThere, notThere, noOps = "exists", "missing", "no-op"
 	// polls counts the writes, other than to the status, of which it is not known whether they changed anything.
 	polls = "poll"
@@ -28,7 +30,7 @@ const (
 
 // isNeedless recognises the refusals that say there was nothing to do.
 func isNeedless(r *detect.Request) bool {
-	return r.Reason == audit.ReasonAlreadyExists || r.Code == http.StatusNotFound && r.Verb != audit.Create
+	return r.Reason == audit.ReasonAlreadyExists || (r.Code == http.StatusNotFound && r.Verb != audit.Create)
 }
 
 func (auditNeedlessWrites) Observe(in *detect.Input) {
@@ -58,7 +60,11 @@ func (auditNeedlessWrites) Find(c *detect.Case) []detect.Finding {
 			if counter.Label == alreadyThere || counter.Label == notThere {
 				return true
 			}
-			return w.Period() >= maxLoopPeriod && !isFighting(c.Object, writerOf(counter).User, w.Stretch) && (counter.Label == noOps || isSteady(gaps(counter, w.Stretch, 1)))
+			// A loop or a fight has an alert of its own.
+			if w.Period() < maxLoopPeriod || isFighting(c.Object, writerOf(counter).User, w.Stretch) {
+				return false
+			}
+			return counter.Label == noOps || isPeriodic(gaps(counter, w.Stretch, 1))
 		}})...)
 	}
 	return detect.Join(parts)
@@ -66,10 +72,7 @@ func (auditNeedlessWrites) Find(c *detect.Case) []detect.Finding {
 
 func (auditNeedlessWrites) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0].Counter
-	a.Actors = nil
-	for _, p := range f.Parts {
-		addActor(a, writerOf(p.Counter), p.Count)
-	}
+	setActors(a, f)
 	did := map[string]string{
 		alreadyThere: "tried to create %s, which exists,",
 		notThere:     "tried to delete or change %s, which does not exist,",

@@ -13,8 +13,8 @@ import (
 )
 
 // auditReconcileStorm finds a reconcile storm in the audit log: one user writes many
-// objects of a kind again and again, and never has a moment's rest. Its
-// counters are on the kind, and sort each write by the time since that user's
+// objects of a kind again and again, without a pause. Its counters belong to
+// a stand-in for the kind, and class each write by the time since that user's
 // previous one to the same object.
 type auditReconcileStorm struct{}
 
@@ -30,15 +30,16 @@ const (
 	rested, timed = "rested", "timed"
 )
 
-const maxRewriteGap, minRest = 5 * 60_000, 25_000
+const maxRewriteGap, minRest = 5 * minute, 25 * second
 
-func kindOf(o model.Object) model.Object {
-	return model.Object{Group: o.Group, Kind: o.Kind, Resource: o.Resource}
+// isPollPeriod reports whether a gap between two writes is a multiple of five seconds, as a poll's
+// period usually is. It may be up to 300 ms longer, for the time that the reconcile takes, or 100 ms shorter.
+func isPollPeriod(gap int64) bool {
+	const step, tolerance, early = 5 * second, 400, 100
+	return gap > step-tolerance && (gap+early)%step < tolerance
 }
 
 func (auditReconcileStorm) Observe(in *detect.Input) {
-	// A poll's period is a multiple of pollStep, plus the time that the reconcile takes.
-	const pollStep, pollSlack = 5000, 400
 	r := in.Request
 	if !isJudgedWrite(in) || r.Index < 0 || r.BuiltIn || r.ByHand {
 		return
@@ -53,14 +54,15 @@ func (auditReconcileStorm) Observe(in *detect.Input) {
 			return
 		}
 		if c := count(rewrites); c != nil && n > 0 {
-			if detect.AttributionOf(c).Mention(r.Object, w.At()); staysBusy(c, w.At()) {
+			detect.AttributionOf(c).Mention(r.Object, w.At())
+			if staysBusy(c, w.At()) {
 				kind.KeepTracing(in.At)
 			}
 		}
 		switch gap := w.At() - previous.At(); {
 		case gap > minRest:
 			count(rested)
-		case gap > pollStep-pollSlack && (gap+pollSlack/4)%pollStep < pollSlack:
+		case isPollPeriod(gap):
 			count(timed)
 		}
 	})
@@ -70,7 +72,7 @@ func (auditReconcileStorm) Find(c *detect.Case) []detect.Finding {
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		if counter.Label == rewrites {
-			parts = append(parts, c.Runs(counter, detect.Criteria{Floor: fasterThanAPoll(c.Rule), Accept: func(w history.Window) bool {
+			parts = append(parts, c.Runs(counter, detect.Criteria{Floor: loopRateFloor(c.Rule), Accept: func(w history.Window) bool {
 				return isStorm(c.Cluster, c.Object, counter, w.Stretch)
 			}})...)
 		}
@@ -84,21 +86,25 @@ func (auditReconcileStorm) Find(c *detect.Case) []detect.Finding {
 
 // isStorm reports whether nothing but a busy queue paces the rewrites in a stretch.
 func isStorm(cluster *detect.Cluster, kind *detect.Object, counter *detect.Counter, w history.Stretch) bool {
-	const few = 25 // one in so many
+	const few = 25 // up to one in 25 counts as an exception
 	sum := func(label string) int64 {
 		return kind.SumFor(ruleset.ReconcileStorm, detect.Key{Label: label}, writerOf(counter).User, w)
 	}
 	w.Count = sum(rewrites)
-	seconds := w.Span() / 1000
-	if few*sum(firstWrites) > w.Count || few*(seconds-activeSeconds(counter, w)) > seconds || !isSpreadEvenly(cluster, kind, counter, w) {
+	seconds := w.Span() / second
+	reachesNewObjects := few*sum(firstWrites) > w.Count // as a resync or a mass rollout does
+	idles := few*(seconds-activeSeconds(counter, w)) > seconds
+	if reachesNewObjects || idles || !isSpreadEvenly(cluster, kind, counter, w) {
 		return false
 	}
-	// Where each object has a long or a round wait, it may be polled. That is ruled out only by the pace of a rate limit.
-	return few*sum(rested) <= w.Count && 2*sum(timed) < w.Count || isRateLimited(counter, w)
+	// Objects that wait long, or for a round number of seconds, may be polled.
+	// They are then a storm only if the writes come at the pace of a client's rate limit.
+	mayBePolled := few*sum(rested) > w.Count || 2*sum(timed) >= w.Count
+	return !mayBePolled || isRateLimited(counter, w)
 }
 
 // isSpreadEvenly reports whether enough objects are written about equally often,
-// as a queue has it. A few that are in loops of their own make no storm.
+// as they are when a queue paces them. A few that are in loops of their own make no storm.
 func isSpreadEvenly(cluster *detect.Cluster, kind *detect.Object, counter *detect.Counter, w history.Stretch) bool {
 	var counts []int64
 	for _, m := range mentionsSince(counter, w.Start) {
@@ -113,15 +119,15 @@ func isSpreadEvenly(cluster *detect.Cluster, kind *detect.Object, counter *detec
 // isRateLimited reports whether writes come at one of the usual limits of a client, or as evenly spaced
 // as any limit makes them. The gaps between two buckets are a fair sample of all.
 func isRateLimited(counter *detect.Counter, w history.Stretch) bool {
-	const tolerance = 25 // one in so many
+	const tolerance = 25 // the count may be off by one in 25
 	for _, perSecond := range [...]int64{5, 20} {
-		if allowed := perSecond * w.Span() / 1000; tolerance*max(w.Count-allowed, allowed-w.Count) <= allowed {
+		if allowed := perSecond * w.Span() / second; tolerance*distance(w.Count, allowed) <= allowed {
 			return true
 		}
 	}
 	buckets, even := counter.Between(w.Start, w.Last), 0
 	for i := 1; i < len(buckets); i++ {
-		if gap := buckets[i].First() - buckets[i-1].Last(); 3*max(gap-w.Period(), w.Period()-gap) <= w.Period() {
+		if gap := buckets[i].First() - buckets[i-1].Last(); 3*distance(gap, w.Period()) <= w.Period() {
 			even++
 		}
 	}
@@ -138,23 +144,25 @@ func isInStorm(c *detect.Case, user string, w history.Stretch) bool {
 	if counter == nil {
 		return false
 	}
-	// The writes of a storm that is over have been forgotten.
-	return counter.Forgotten >= w.Start || 2*counter.Sum(w.Start, w.Last) >= minStormObjects*w.Count && isStorm(c.Cluster, kind, counter, w)
+	// The counts of a storm that has ended are dropped, but its writes must not then raise an alert for each object.
+	if counter.Forgotten >= w.Start {
+		return true
+	}
+	// An object that has more than a fifth of the kind's writes is in a loop of its own.
+	isOneOfMany := 2*counter.Sum(w.Start, w.Last) >= minStormObjects*w.Count
+	return isOneOfMany && isStorm(c.Cluster, kind, counter, w)
 }
 
 func (auditReconcileStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	const maxExamples = 3
 	main := f.Parts[0].Counter
-	a.Actors = nil
-	for _, p := range f.Parts {
-		addActor(a, writerOf(p.Counter), p.Count)
-	}
+	setActors(a, f)
 	objects := mentionsSince(main, f.Start)
 	a.Summary = fmt.Sprintf("%s rewrote at least %d %s %s in %s, without a pause.",
 		writerOf(main).Name(), max(len(objects), minStormObjects), a.Object.Resource, text.Count(f.Count, "times"), detect.Duration(f.Span()))
 	a.NextStep = "Each object is written on every reconcile, and each write queues it again, so real changes wait behind all the others."
 	for i, m := range objects[max(0, len(objects)-maxExamples):] {
-		example := model.Object{Group: a.Object.Group, Kind: a.Object.Kind, Resource: a.Object.Resource, Namespace: m.Namespace, Name: m.Name}
+		example := ofSameKind(a.Object, m.Namespace, m.Name)
 		detect.AddTarget(a, example)
 		if o := c.Cluster.Find(example); o != nil && i == 0 {
 			explainExample(c, o, f, a)

@@ -3,7 +3,6 @@ package detectors
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func (auditStuckError) Spec() detect.Spec {
 	return detect.Spec{Name: ruleset.StuckError, Audit: true}
 }
 
-// acceptedLabel starts the label of a counter of the requests that succeeded. The rest is that of the refusals' counter.
+// The label of a counter of refusals is the requestKind. That of the successes of the same kind has acceptedLabel before it.
 const acceptedLabel = "accepted "
 
 // requestKind tells apart the requests of which one can succeed while the other is refused.
@@ -42,22 +41,23 @@ func requestKind(r *detect.Request) string {
 	return kind
 }
 
-// isRefusal leaves out the answers that controllers expect, and those that only ask for patience.
+// isRefusal reports whether a request failed in a way that can be a stuck error. Conflicts,
+// throttling, and answers that there was nothing to do are routine, and so are a person's mistakes.
 func isRefusal(r *detect.Request) bool {
 	switch {
 	case r.Code < http.StatusBadRequest, r.Code == http.StatusTooManyRequests, isConflict(r), isNeedless(r), r.ByHand:
 		return false
 	case r.BuiltIn:
 		// Kubernetes' controllers pass on what a workload asks for, so a refused pod is a real fault.
-		return r.Verb == audit.Create && r.Subresource == "" && !strings.HasPrefix(r.User, "system:node:") && !strings.Contains(r.Message, "being terminated")
+		createsObject := r.Verb == audit.Create && r.Subresource == ""
+		return createsObject && !isKubelet(r.User) && !strings.Contains(r.Message, "being terminated")
 	}
 	return true
 }
 
 func (auditStuckError) Observe(in *detect.Input) {
 	r := in.Request
-	nameless := kindOf(r.Object)
-	nameless.Namespace = r.Object.Namespace
+	nameless := ofSameKind(r.Object, r.Object.Namespace, "")
 	if r.Succeeded() {
 		countAccepted(in, in.Subject)
 		if r.Verb == audit.Create || r.Verb == audit.DeleteCollection {
@@ -69,7 +69,9 @@ func (auditStuckError) Observe(in *detect.Input) {
 		return
 	}
 	first := in.Subject == nil || countRefusal(in, in.Subject, r.Object) == 1
-	if r.Object.Name == "" || first && r.Verb == audit.Create && r.Stem != r.Object.Name {
+	// Creates that each try a new name would never add up, so each name is also counted once on the resource.
+	triesNewName := first && r.Verb == audit.Create && r.Stem != r.Object.Name
+	if r.Object.Name == "" || triesNewName {
 		countRefusal(in, in.Lookup(nameless), nameless)
 	}
 }
@@ -81,7 +83,7 @@ func countAccepted(in *detect.Input, o *detect.Object) {
 	}
 }
 
-// countRefusal returns how often the same refusal has been counted.
+// countRefusal counts a refusal on an object, and returns how often the same one has now been counted.
 func countRefusal(in *detect.Input, o *detect.Object, named model.Object) int64 {
 	r := in.Request
 	message := cmp.Or(r.Message, strings.TrimSpace(fmt.Sprintf("The API server answered %d %s", r.Code, http.StatusText(r.Code))))
@@ -89,7 +91,8 @@ func countRefusal(in *detect.Input, o *detect.Object, named model.Object) int64 
 	if c == nil {
 		return 0
 	}
-	if o.Errors++; c.Total >= 2 {
+	o.Errors++
+	if c.Total >= 2 {
 		o.KeepTracing(in.At)
 	}
 	in.KeepExample(c, message)
@@ -115,70 +118,77 @@ func (auditStuckError) Find(c *detect.Case) []detect.Finding {
 		if counter.Example == nil {
 			continue
 		}
-		accepted := cmp.Or(c.Object.CounterFor(ruleset.StuckError, detect.Key{Label: acceptedLabel + counter.Label}, writerOf(counter).User), &detect.Counter{})
+		accepted := c.Object.CounterFor(ruleset.StuckError, detect.Key{Label: acceptedLabel + counter.Label}, writerOf(counter).User)
+		if accepted == nil {
+			accepted = &detect.Counter{}
+		}
 		parts = append(parts, c.Runs(counter, detect.Criteria{
 			After: accepted.Forgotten,
 			Accept: func(w history.Window) bool {
-				// Back-off doubles, so its last gap is half the time so far. A longer gap lies between two errors.
-				return 3*w.Gap.Span() <= 2*w.Span() && neverAccepted(c, counter, accepted, w.Stretch)
+				return fitsBackOff(w) && neverAccepted(c, counter, accepted, w.Stretch)
 			},
 			Quiet: func(run history.Stretch) int64 {
+				// The first success ends the episode, unless it may be of another object.
 				if later := accepted.Between(run.Last+1, history.Forever); len(later) > 0 && c.Object.Name != "" {
 					return later[0].Last() - run.Last
 				}
-				return math.MaxInt32
+				return never
 			},
 		})...)
 	}
 	return detect.Join(parts)
 }
 
-// neverAccepted reports whether the refusals in a stretch stand alone. Among
-// nameless creates, the successes may be of other objects. Refused pods are
-// then judged by whether their workload got any, as one that waits for quota does.
+// neverAccepted reports whether no request like the refused ones succeeded in a stretch. Among
+// creates without a name a few may, since they can be of other objects. For pods, some workload
+// must then also have got none lately: one that waits for quota gets a pod now and then.
 func neverAccepted(c *detect.Case, refused, accepted *detect.Counter, w history.Stretch) bool {
 	const refusalsPerOtherCreate = 3
 	successes := accepted.Sum(w.Start, w.Last)
 	if c.Object.Name != "" || successes == 0 {
 		return successes == 0
 	}
+	if refusalsPerOtherCreate*successes >= w.Count {
+		return false
+	}
 	stems := mentionsSince(refused, w.Start)
 	if c.Object.Resource != "pods" || len(stems) == 0 {
-		return refusalsPerOtherCreate*successes < w.Count
+		return true
 	}
-	return refusalsPerOtherCreate*successes < w.Count && slices.ContainsFunc(stems, func(m detect.Mention) bool {
+	return slices.ContainsFunc(stems, func(m detect.Mention) bool {
 		return c.Cluster.Family(c.Object.Namespace, m.Name).Pods.Sum(w.Start+w.Span()/2, w.Last) == 0
 	})
 }
 
 func (auditStuckError) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
-	shown := slices.MaxFunc(f.Parts, func(a, b detect.Part) int { return cmp.Compare(a.Last/60_000, b.Last/60_000) }).Counter
-	a.Actors = nil
-	for _, p := range f.Parts {
-		addActor(a, writerOf(p.Counter), p.Count)
-	}
+	shown := slices.MaxFunc(f.Parts, compareLastMinute).Counter
+	setActors(a, f)
 	explainContext(c, f, a)
-	detect.ShowExample(shown, a)
-	a.Evidence.ErrorKey = fmt.Sprintf("%016x", meaning.ErrorKey(a.Evidence.Error, a.Object))
+	showError(shown, a)
+	for _, m := range mentionsSince(shown, f.Start) {
+		detect.AddTarget(a, ofSameKind(a.Object, "", m.Name))
+	}
+	a.Summary = fmt.Sprintf("%s was refused %s in %s when it tried to %s.",
+		writerOf(shown).Name(), text.Count(f.Count, "times"), detect.Duration(f.Span()), describeAttempt(shown.Label, a.Object))
+	a.NextStep = adviseOnError(a.Evidence.Error, retryingFailed, a.Object, kubectlRef(c))
+}
 
-	what := "write"
-	if strings.HasSuffix(shown.Label, "delete") {
-		what = "delete"
-	} else if a.Object.Name == "" {
-		what = "create"
+// describeAttempt words a request of a requestKind, as in "create pods in shop".
+func describeAttempt(kind string, o model.Object) string {
+	verb := "write"
+	if strings.HasSuffix(kind, "delete") {
+		verb = "delete"
+	} else if o.Name == "" {
+		verb = "create"
 	}
-	what += " " + a.Object.String()
-	if a.Object.Name == "" && a.Object.Namespace != "" {
-		what = strings.TrimSuffix(what, a.Object.String()) + a.Object.Resource + " in " + a.Object.Namespace
+	what := o.String()
+	if o.Name == "" && o.Namespace != "" {
+		what = o.Resource + " in " + o.Namespace
 	}
-	if strings.HasPrefix(shown.Label, "dry-run") {
+	if strings.HasPrefix(kind, "dry-run") {
 		what += ", in a dry run"
 	}
-	for _, m := range mentionsSince(shown, f.Start) {
-		detect.AddTarget(a, model.Object{Group: a.Object.Group, Kind: a.Object.Kind, Resource: a.Object.Resource, Name: m.Name})
-	}
-	a.Summary = fmt.Sprintf("%s was refused %s in %s when it tried to %s.", writerOf(shown).Name(), text.Count(f.Count, "times"), detect.Duration(f.Span()), what)
-	a.NextStep = adviseOn(a.Evidence.Error, "Retrying has not helped, so something must change.", a.Object, kubectlRef(c))
+	return verb + " " + what
 }
 
 func (auditStuckError) Suspect(c *detect.Case, log detect.Excerpt) string {

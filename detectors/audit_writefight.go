@@ -3,7 +3,6 @@ package detectors
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/audit"
@@ -16,9 +15,9 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// writeFight finds two writers that undo each other. It counts their turns on
-// one part of an object, and then asks the bodies whether they undo anything.
-// Without bodies, it asks whether each writes only in answer to the other.
+// writeFight finds two writers that undo each other. It counts how often they take turns at
+// writing one part of an object, and then checks in the logged bodies whether the writes undo
+// anything. Without bodies, it checks whether each writes only after the other has.
 type writeFight struct{}
 
 func (writeFight) Spec() detect.Spec {
@@ -36,9 +35,9 @@ const (
 	// returns counts a user's writes that bring back a value which that same user had replaced.
 	returns = "return"
 
-	// The rest are for one user, and only bear on the turns.
+	// The other counters are each for one user. They raise no alert, but decide whether turns are a fight.
 
-	// unprovoked counts the writes that answer no one, or that changed nothing.
+	// unprovoked counts the writes that follow the user's own after a pause, and the turns that changed nothing.
 	unprovoked = "unprovoked"
 	// scaled counts the turns taken through the scale subresource.
 	scaled = "scaled"
@@ -54,8 +53,8 @@ func fightKey(label string, onStatus bool) detect.Key {
 }
 
 func (writeFight) Observe(in *detect.Input) {
-	// sameAnswer is how soon after a user's write another still belongs to the same answer.
-	const sameAnswer = 10_000
+	// A user's writes that are at most sameTurn apart are one reaction to the other user.
+	const sameTurn = 10 * second
 	r, o := in.Request, in.Subject
 	if !isJudgedWrite(in) || r.Index < 0 {
 		return
@@ -65,16 +64,19 @@ func (writeFight) Observe(in *detect.Input) {
 		if previous == nil {
 			return
 		}
-		noOp, _ := detect.NoOp(previous, w)
-		if previous.User() != w.User() {
-			if c := in.CountFor(o, fightKey(turns, onStatus), w.At(), n, previous.Writer, w.Writer); c != nil && c.Total >= 3 {
-				o.KeepTracing(in.At)
+		if previous.User() == w.User() {
+			if w.At()-previous.At() > sameTurn {
+				in.CountFor(o, fightKey(unprovoked, onStatus), w.At(), n, w.Writer)
 			}
-			if w.OnScale() {
-				in.CountFor(o, fightKey(scaled, onStatus), w.At(), n, w.Writer)
-			}
+			return
 		}
-		if previous.User() == w.User() && w.At()-previous.At() > sameAnswer || previous.User() != w.User() && noOp {
+		if c := in.CountFor(o, fightKey(turns, onStatus), w.At(), n, previous.Writer, w.Writer); c != nil && c.Total >= 3 {
+			o.KeepTracing(in.At)
+		}
+		if w.OnScale() {
+			in.CountFor(o, fightKey(scaled, onStatus), w.At(), n, w.Writer)
+		}
+		if noOp, _ := detect.NoOp(previous, w); noOp {
 			in.CountFor(o, fightKey(unprovoked, onStatus), w.At(), n, w.Writer)
 		}
 	})
@@ -93,9 +95,13 @@ func (writeFight) Observe(in *detect.Input) {
 func isFighting(o *detect.Object, user string, w history.Stretch) bool {
 	const writesPerTurn = 4
 	for c := range o.CountersOf(ruleset.WriteFight) {
-		involved := c.Label == turns && slices.ContainsFunc(detect.AttributionOf(c).Writers, func(w detect.Writer) bool { return w.User == user })
-		// The turns of a fight that is over have been forgotten.
-		if involved && (c.Forgotten >= w.Start || c.InEpisode && writesPerTurn*c.Sum(w.Start, w.Last) >= w.Count) {
+		isUser := func(w detect.Writer) bool { return w.User == user }
+		if c.Label != turns || !slices.ContainsFunc(detect.AttributionOf(c).Writers, isUser) {
+			continue
+		}
+		// The turns of a fight that has ended are dropped, but its writes must not then raise a second alert.
+		ended := c.Forgotten >= w.Start
+		if ended || (c.InEpisode && writesPerTurn*c.Sum(w.Start, w.Last) >= w.Count) {
 			return true
 		}
 	}
@@ -107,137 +113,37 @@ func (writeFight) Find(c *detect.Case) []detect.Finding {
 	for counter := range c.Counters() {
 		switch counter.Label {
 		case turns:
-			parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool { return newContest(c, counter, w.Stretch).isFight() }})...)
+			parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool { return newTurnTaking(c, counter, w.Stretch).isFight() }})...)
 		case returns:
-			parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool { return fightsItself(c, counter, w.Stretch) }})...)
+			parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool { return undoesOwnWrites(c, counter, w.Stretch) }})...)
 		}
 	}
 	return detect.Join(parts)
 }
 
-// fightsItself reports whether one account's writes are those of two controllers or two owners.
-func fightsItself(c *detect.Case, counter *detect.Counter, w history.Stretch) bool {
-	// Anything faster is a write loop, which is found without bodies too.
-	const maxPeriodOfLoop, maxFreeRound = 1700, 30_000
+// undoesOwnWrites reports whether one account keeps undoing its own writes, as when it runs two controllers that disagree.
+func undoesOwnWrites(c *detect.Case, counter *detect.Counter, w history.Stretch) bool {
+	const (
+		// Faster writes are left to write-loop, which finds them without bodies too.
+		maxPeriodOfLoop = 1700
+		// Slower rounds must be periodic.
+		maxQuickRound = 30 * second
+	)
 	writer := writerOf(counter)
 	// An autoscaler taints nodes and clears them again, and ReplicaSets follow their owner.
 	goesBackAndForth := c.Object.Resource == "nodes" || c.Object.Resource == "replicasets"
-	if writer.ByHand || audit.IsBuiltIn(writer.User) || goesBackAndForth || writesBy(c.Object, writer.User, w)*maxPeriodOfLoop >= w.Span() {
+	if writer.ByHand || audit.IsBuiltIn(writer.User) || goesBackAndForth {
 		return false
 	}
-	return 2*w.Period() <= maxFreeRound || isSteady(gaps(counter, w, 2))
-}
-
-// contest is two users' turns on one part of an object, within a stretch.
-type contest struct {
-	*detect.Case
-	history.Stretch
-	turns    *detect.Counter
-	sides    []detect.Writer
-	onStatus bool
-}
-
-func newContest(c *detect.Case, counter *detect.Counter, w history.Stretch) contest {
-	sides := detect.AttributionOf(counter).Writers
-	return contest{c, w, counter, sides, counter.Hash != detect.Hash(sides[0].User)+detect.Hash(sides[len(sides)-1].User)}
-}
-
-// sum adds up what both sides have under a label.
-func (k contest) sum(label string) (sum int64) {
-	for _, side := range k.sides {
-		sum += k.Object.SumFor(ruleset.WriteFight, fightKey(label, k.onStatus), side.User, k.Stretch)
-	}
-	return sum
-}
-
-func (k contest) any(is func(detect.Writer) bool) bool { return slices.ContainsFunc(k.sides, is) }
-
-func (k contest) isFight() bool {
-	// A fight drives itself, so it is quick, or keeps to a timer. What people and pipelines cause does neither.
-	const maxFreeRound, manyTurns = 60_000, 30
-	rounds := gaps(k.turns, k.Stretch, 2)
-	driven := isSteady(rounds) || 2*k.Period() <= maxFreeRound || k.turns.Sum(k.Last-time.Hour.Milliseconds(), k.Last) >= manyTurns
-	switch {
-	case !driven, k.any(func(w detect.Writer) bool { return w.ByHand }) && !isScripted(rounds):
-		return false
-	case !k.any(func(w detect.Writer) bool { return !audit.IsBuiltIn(w.User) }):
-		return false
-	case k.Object.Group == "argoproj.io" && k.any(func(w detect.Writer) bool { return w.Manager == "argocd-server" }):
-		return false // it asks for a refresh with an annotation, which the controller removes
-	}
-	// In a fight at least one side undoes the other in every round, which is two turns.
-	if compared := k.sum(harmless) + k.sum(undoes) + k.sum(overwrites); 3*compared >= k.Count {
-		return 3*k.sum(undoes) >= compared || 3*k.sum(overwrites) >= compared && k.answerEachOther()
-	}
-	if verdict, known := k.byReplicaSets(); known {
-		return verdict
-	}
-	return k.answerEachOther() && !k.mayBeTimers()
-}
-
-// isScripted reports whether rounds are too regular for a person.
-func isScripted(rounds []int64) bool {
-	const oneIn = 5
-	return spreadWithin(rounds, oneIn)
-}
-
-// byReplicaSets judges turns with an autoscaler by their effect: each change of
-// a Deployment's replicas has its ReplicaSet updated. If only the autoscaler
-// changes them, that is after half the turns at most.
-func (k contest) byReplicaSets() (isFight, known bool) {
-	family := k.Cluster.Family(k.Object.Namespace, k.Object.Name)
-	scalings := family.Scalings.Sum(k.Start, k.Last+1000)
-	if k.Object.Resource != "deployments" || k.sum(scaled) == 0 || 3*k.sum(scaled) > 2*k.Count || !family.Replicated || family.Revisions.Sum(k.Start, k.Last) > 0 {
-		return false, false
-	}
-	// An autoscaler that writes again and again between two turns is at its ordinary work.
-	for _, side := range k.sides {
-		sum := func(label string) int64 {
-			return k.Object.SumFor(ruleset.WriteFight, fightKey(label, false), side.User, k.Stretch)
-		}
-		if sum(scaled) > 0 && writesBy(k.Object, side.User, k.Stretch) > sum(scaled)+1 {
-			return false, false
-		}
-	}
-	// Kubernetes' autoscaler writes only to change the replicas. With too few updates
-	// even for that, its changes were undone before the ReplicaSet could follow.
-	if 3*scalings < k.Count && k.any(func(w detect.Writer) bool { return audit.IsBuiltIn(w.User) }) {
-		return false, false
-	}
-	return 4*scalings >= 3*k.Count, true
-}
-
-// answerEachOther reports whether next to every write answers the other side's, alone or with a few more.
-func (k contest) answerEachOther() bool {
-	const turnsPerUnprovoked, writesPerTurn = 5, 3
-	var writes int64
-	for _, side := range k.sides {
-		writes += k.Object.SumFor(ruleset.WriteLoop, detect.Key{Label: partOf(k.onStatus)}, side.User, k.Stretch)
-		if c := k.Object.CounterFor(ruleset.WriteFight, fightKey(unprovoked, k.onStatus), side.User); c != nil && c.Forgotten >= k.Start {
-			return false
-		}
-	}
-	return turnsPerUnprovoked*k.sum(unprovoked) <= k.Count && writes <= writesPerTurn*k.Count
-}
-
-// mayBeTimers reports whether the turns could be those of two timers with one
-// period, which take no notice of each other. A side that writes only to correct
-// something, or that follows the other at once, is no such timer.
-func (k contest) mayBeTimers() bool {
-	const atOnce, oneIn = 3000, 50
-	corrects := func(w detect.Writer) bool {
-		return audit.IsBuiltIn(w.User) || strings.HasPrefix(w.Manager, "argocd") || w.Manager == "kustomize-controller" || w.Manager == "helm-controller"
-	}
-	pauses, rounds := gaps(k.turns, k.Stretch, 1), gaps(k.turns, k.Stretch, 2)
-	if k.any(corrects) || k.sum(scaled) > 0 || len(rounds) == 0 || slices.Min(pauses) <= atOnce {
+	if writesBy(c.Object, writer.User, w)*maxPeriodOfLoop >= w.Span() {
 		return false
 	}
-	return spreadWithin(rounds, oneIn)
+	return 2*w.Period() <= maxQuickRound || isPeriodic(gaps(counter, w, 2))
 }
 
 func (writeFight) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0].Counter
-	k := newContest(c, main, f.Stretch)
+	t := newTurnTaking(c, main, f.Stretch)
 	a.Actors = nil
 	for _, p := range f.Parts {
 		sides := detect.AttributionOf(p.Counter).Writers
@@ -245,19 +151,20 @@ func (writeFight) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 			addActor(a, side, max(writesBy(c.Object, side.User, f.Stretch), p.Count/int64(len(sides))))
 		}
 	}
-	changing := explainWrites(c, f, main.Label == turns && k.onStatus, a)
+	changing := explainWrites(c, f, main.Label == turns && t.onStatus, a)
 	e := &a.Evidence
-	if len(e.Fields) == 0 && k.sum(scaled) > 0 {
+	if len(e.Fields) == 0 && t.sum(scaled) > 0 {
 		e.Fields = []model.FieldChange{{Path: "spec.replicas", Managers: managersOf(a)}}
 	}
 
-	over, pace := "", fmt.Sprintf("%s in %s, a round every %s", text.Count(f.Count, "turns"), detect.Duration(f.Span()), detect.Duration(2*f.Period()))
+	pace := fmt.Sprintf("%s in %s, a round every %s", text.Count(f.Count, "turns"), detect.Duration(f.Span()), detect.Duration(2*f.Period()))
+	var over string
 	if len(e.Fields) > 0 {
 		over = e.Fields[0].Path + " of "
 	}
 	switch {
 	case main.Label == returns:
-		a.Summary = fmt.Sprintf("%s keeps setting %s%s back and forth: %s.", k.sides[0].Name(), over, a.Object, pace)
+		a.Summary = fmt.Sprintf("%s keeps setting %s%s back and forth: %s.", t.sides[0].Name(), over, a.Object, pace)
 	case len(e.Fields) > 0:
 		a.Summary = fmt.Sprintf("%s fight over %s%s: %s.", listActors(a), over, a.Object, pace)
 	default:

@@ -3,7 +3,6 @@ package detectors
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/audit"
@@ -31,7 +30,7 @@ func (writeLoop) Spec() detect.Spec {
 	}
 }
 
-// The parts of an object. Its status is written apart from the rest, which the scale subresource belongs to.
+// The parts of an object that are counted apart: its status subresource, and all the rest, including its scale.
 const (
 	statusPart = "status"
 	mainPart   = "main"
@@ -47,8 +46,11 @@ func partOf(onStatus bool) string {
 // isJudgedWrite reports whether a request is an update or a patch that can be part of a loop or a fight.
 func isJudgedWrite(in *detect.Input) bool {
 	r := in.Request
-	return in.Subject != nil && r.Modifies() && (!r.BuiltIn || !r.Routine())
+	return in.Subject != nil && r.Modifies() && !isRoutine(r)
 }
+
+// isRoutine is r.Routine, but spares looking up the user again for the many requests that are not Kubernetes' own.
+func isRoutine(r *detect.Request) bool { return r.BuiltIn && r.Routine() }
 
 // writesBy returns how often a user wrote an object within a stretch.
 func writesBy(o *detect.Object, user string, during history.Stretch) int64 {
@@ -72,9 +74,12 @@ func (writeLoop) Find(c *detect.Case) []detect.Finding {
 		if audit.IsBuiltIn(user) {
 			continue
 		}
-		parts = append(parts, c.Runs(counter, detect.Criteria{Floor: fasterThanAPoll(c.Rule), Accept: func(w history.Window) bool {
-			return !comesInBursts(counter, w.Stretch) && !mayBeLock(c, w) && !followsPods(c, counter.Label == statusPart, w.Stretch) &&
-				!isFighting(c.Object, user, w.Stretch) && !isInStorm(c, user, w.Stretch)
+		parts = append(parts, c.Runs(counter, detect.Criteria{Floor: loopRateFloor(c.Rule), Accept: func(w history.Window) bool {
+			if comesInBursts(counter, w.Stretch) || mayBeLeaderLock(c, w) || followsPods(c, counter.Label == statusPart, w.Stretch) {
+				return false // these are healthy
+			}
+			// A fight or a storm has an alert of its own.
+			return !isFighting(c.Object, user, w.Stretch) && !isInStorm(c, user, w.Stretch)
 		}})...)
 	}
 	return detect.Join(parts)
@@ -86,20 +91,27 @@ func comesInBursts(counter *detect.Counter, w history.Stretch) bool {
 	return oneSecondIn*activeSeconds(counter, w) < w.Span()/1000
 }
 
-// mayBeLock recognises the older kind of leader election where only its pace and its name show it.
-func mayBeLock(c *detect.Case, w history.Window) bool {
+// mayBeLeaderLock reports whether the writes may renew a leader lock in a ConfigMap or an Endpoints
+// object, as older clients do. Without bodies, only their pace and the object's name show that.
+func mayBeLeaderLock(c *detect.Case, w history.Window) bool {
 	// client-go renews every 2 s unless it is told otherwise.
 	const usualPeriod, shortestPeriod = 1800, 900
 	o := c.Object
-	if o.Group != "" || o.Resource != "configmaps" && o.Resource != "endpoints" {
+	if o.Group != "" || (o.Resource != "configmaps" && o.Resource != "endpoints") {
 		return false
 	}
+	// A renewal is always an update, and always changes the object.
 	writes := o.Writes.Between(w.Start, history.Forever)
-	if unchanged, _ := countNoOps(writes); 2*unchanged > int64(len(writes)) || slices.ContainsFunc(writes, func(w detect.Write) bool { return !w.IsUpdate() }) {
+	if slices.ContainsFunc(writes, func(w detect.Write) bool { return !w.IsUpdate() }) {
 		return false
 	}
-	named := slices.ContainsFunc([]string{"leader", "lock", "elect"}, func(word string) bool { return strings.Contains(o.Name, word) })
-	return w.Period() >= usualPeriod || named && w.Period() >= shortestPeriod
+	if unchanged, _ := countNoOps(writes); 2*unchanged > int64(len(writes)) {
+		return false
+	}
+	if containsAny(o.Name, "leader", "lock", "elect") {
+		return w.Period() >= shortestPeriod
+	}
+	return w.Period() >= usualPeriod
 }
 
 // followsPods reports whether the writes keep step with the object's pods, as those of a long rollout or Job do.
@@ -120,10 +132,7 @@ func followsPods(c *detect.Case, onStatus bool, w history.Stretch) bool {
 
 func (writeLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0].Counter
-	a.Actors = nil
-	for _, p := range f.Parts {
-		addActor(a, writerOf(p.Counter), p.Count)
-	}
+	setActors(a, f)
 	changing := explainWrites(c, f, main.Label == statusPart, a)
 	a.Summary = fmt.Sprintf("%s was written %s in %s by %s, once every %s.",
 		a.Object, text.Count(f.Count, "times"), detect.Duration(f.Span()), writerOf(main).Name(), detect.Duration(f.Period()))
@@ -141,7 +150,7 @@ func (writeLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 			"It should compare before it writes, and wait for a change."
 	case changing != nil:
 		a.NextStep = kubectl.Sentences(changing.diagnosis(a), webhookNote(e))
-	case len(e.Fields) > 0 && a.NextStep != "": // the bodies that showed the field are gone
+	case len(e.Fields) > 0 && a.NextStep != "": // the bodies that showed the field are gone, so the earlier advice stays
 	default:
 		hint := "Each write can start the next reconcile."
 		if main.Label == statusPart {
@@ -154,7 +163,9 @@ func (writeLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 func (writeLoop) Suspect(c *detect.Case, log detect.Excerpt) string {
 	const minCount, maxPeriod = 10, 1500
 	for counter := range c.Counters() {
-		if all, w := counter.All(), writerOf(counter); log.Ongoing(counter) && all.Count >= minCount && all.Period() <= maxPeriod && !audit.IsBuiltIn(w.User) {
+		all, w := counter.All(), writerOf(counter)
+		fast := all.Count >= minCount && all.Period() <= maxPeriod
+		if fast && log.Ongoing(counter) && !audit.IsBuiltIn(w.User) {
 			return fmt.Sprintf("was written %s in %s by %s", text.Count(all.Count, "times"), detect.Duration(all.Span()), w.Name())
 		}
 	}

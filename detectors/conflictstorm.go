@@ -28,7 +28,7 @@ func (conflictStorm) Spec() detect.Spec {
 	}
 }
 
-// byPod labels the counters that show which pods meet the conflicts. Their example's text is the pod's name.
+// byPod labels the counters of each pod's conflicts. Such a counter keeps the pod's name as its example's text.
 const byPod = "pod"
 
 func (conflictStorm) Observe(in *detect.Input) {
@@ -46,8 +46,9 @@ func (conflictStorm) Observe(in *detect.Input) {
 	}
 	in.Subject.Conflicts += in.Count
 	// Healthy objects have a conflict now and then, which is not worth a trace or an example.
-	const lately = 3 * 60_000
-	if in.TraceIfRecurring(c, lately); in.Subject.Trace != nil {
+	const traceWithin = 3 * minute
+	in.TraceIfRecurring(c, traceWithin)
+	if in.Subject.Trace != nil {
 		in.KeepExample(c, in.Error)
 		countPod(in)
 	}
@@ -58,15 +59,17 @@ func countPod(in *detect.Input) {
 		return
 	}
 	if c := in.Counter(detect.Key{Label: byPod, Hash: detect.Hash(in.Source.Pod), Controller: in.Controller}); c != nil {
-		if c.Count(in.At, in.Count); c.Example == nil {
+		c.Count(in.At, in.Count)
+		if c.Example == nil {
 			c.Example = &detect.Example{Text: in.Clean(in.Source.Pod, detect.MaxName)}
 		}
 	}
 }
 
-// rivalPods returns two pods whose controllers of one name both meet conflicts throughout the same minute, or nil.
-func rivalPods(c *detect.Case, f *detect.Finding) []string {
-	const minOverlap = 60_000
+// competingReplicas returns two pods that run the same controller and hit conflicts at the
+// same time, as replicas without leader election do. It returns nil if there are none.
+func competingReplicas(c *detect.Case, f *detect.Finding) []string {
+	const minOverlap = minute
 	var pods []*detect.Counter
 	for pod := range c.Counters() {
 		if pod.Label != byPod || pod.Sum(f.Start, f.Last) == 0 {
@@ -74,7 +77,7 @@ func rivalPods(c *detect.Case, f *detect.Finding) []string {
 		}
 		for _, other := range pods {
 			a, b := other.All(), pod.All()
-			if other.Controller == pod.Controller && min(a.Last, b.Last)-max(a.Start, b.Start) >= min(minOverlap, f.Span()/2) {
+			if other.Controller == pod.Controller && overlap(a, b) >= min(minOverlap, f.Span()/2) {
 				return slices.Sorted(slices.Values([]string{other.Example.Text, pod.Example.Text}))
 			}
 		}
@@ -84,21 +87,22 @@ func rivalPods(c *detect.Case, f *detect.Finding) []string {
 }
 
 func (conflictStorm) Find(c *detect.Case) []detect.Finding {
-	// In a fast storm many reconciles still get through. A slow one must hit most of them.
-	const fastPeriod, fastOneIn, slowOneIn = 6000, 10, 2
+	// In a fast storm, one reconcile in ten must conflict. In a slow one, half of them must.
+	const fastPeriod, fastOneIn, slowOneIn = 6 * second, 10, 2
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		if counter.Label == byPod {
 			continue
 		}
 		parts = append(parts, c.Runs(counter, detect.Criteria{
-			After: reconcilesForgotten(c.Object, counter),
+			After: reconcilesDroppedUntil(c.Object, counter),
 			Accept: func(w history.Window) bool {
 				if w.Period() <= fastPeriod {
 					return failsOften(c.Object, counter, w, fastOneIn)
 				}
-				// Where only failures are logged, the share is unknown, and a cluster that is coming up has many.
-				shareKnown := reconcilesIn(c.Object, counter, w.Stretch) > w.Count || hasSureSign(c.Object)
+				// Where only failures are logged, their share is unknown. They are then
+				// excused while the operator starts up, when conflicts are common.
+				shareKnown := reconcilesIn(c.Object, counter, w.Stretch) > w.Count || logsEveryReconcile(c.Object)
 				return failsOften(c.Object, counter, w, slowOneIn) && (shareKnown || !duringStartUp(c, counter, w))
 			},
 		})...)
@@ -111,19 +115,9 @@ func (conflictStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) 
 	detect.ShowExample(f.Parts[0].Counter, a)
 	a.Summary = fmt.Sprintf("%s hit %s%s, one every %s.", detect.NameOf(a), text.Count(f.Count, "update conflicts"), detect.Over(f.Stretch), detect.Duration(f.Period()))
 
-	contested, ref := "The object", kubectlRef(c)
-	switch named := objectBefore(a.Evidence.Error, ": the object has been modified"); {
-	case named.Name == "":
-	case !named.MayBe(a.Object):
-		if at := slices.IndexFunc(a.Targets, named.MayBe); at >= 0 && a.Targets[at].Kind != "" {
-			named = a.Targets[at]
-		}
-		contested, ref = named.String(), kubectl.Child(detect.AddTarget(a, named), a.Object)
-	case a.Object.Kind == "":
-		ref = kubectl.Child(named, a.Object)
-	}
+	contested, ref := contestedObject(c, a)
 	cause := kubectl.Prose(contested) + " changes between the operator's read and its write."
-	pods := rivalPods(c, f)
+	pods := competingReplicas(c, f)
 	a.SideEffect = pods == nil && isSideEffect(c, f)
 	switch {
 	case pods != nil:
@@ -133,6 +127,23 @@ func (conflictStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) 
 		cause = "Most passes get through, so these conflicts are a side effect of how fast it is rewritten. Mend the object's other symptom first."
 	}
 	a.NextStep = kubectl.Sentences(cause, watchWriters(ref))
+}
+
+// contestedObject returns the name of the object that the alert's conflicts are on, and a
+// reference to it. If the error names a child of the reconciled object, that is added to the targets.
+func contestedObject(c *detect.Case, a *model.Alert) (name string, ref kubectl.Ref) {
+	inError := objectBefore(a.Evidence.Error, ": the object has been modified")
+	switch {
+	case inError.Name == "":
+	case !inError.MayBe(a.Object):
+		if at := slices.IndexFunc(a.Targets, inError.MayBe); at >= 0 && a.Targets[at].Kind != "" {
+			inError = a.Targets[at]
+		}
+		return inError.String(), kubectl.Child(detect.AddTarget(a, inError), a.Object)
+	case a.Object.Kind == "": // the error may give the kind that the log lacks
+		return "The object", kubectl.Child(inError, a.Object)
+	}
+	return "The object", kubectlRef(c)
 }
 
 func (conflictStorm) Suspect(c *detect.Case, log detect.Excerpt) string {

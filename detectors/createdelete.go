@@ -14,8 +14,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/snapshot"
 )
 
-// createDelete finds a child that is created and deleted again and again. A
-// counter is for one wording of one child, and has the action as its label.
+// createDelete finds a child that is created and deleted again and again. It keeps
+// a counter for each child and each message about it, with the action as its label.
 // createdelete_generated.go adds the children that have a new name each time.
 type createDelete struct{}
 
@@ -32,14 +32,15 @@ func (createDelete) Spec() detect.Spec {
 	}
 }
 
-// childState says which child a counter is of.
+// childState says which child a counter counts the writes of.
 type childState struct {
 	target model.Object
-	// done is set where the action is reported as carried out.
+	// done is set if the line reports a finished action ("Created"), and not an attempt ("Creating").
 	done bool
-	// signature is that of the first line. varies is set if the lines show that the child may be another each time.
+	// signature is that of the first line.
 	signature uint64
-	varies    bool
+	// varies is set if the lines differ, so that they may be about a different child each time.
+	varies bool
 }
 
 func (s *childState) Fields(f *snapshot.Fields) {
@@ -52,14 +53,14 @@ func (s *childState) Fields(f *snapshot.Fields) {
 func childOf(c *detect.Counter) *childState { return c.State.(*childState) }
 
 const (
-	// minOneSided is how long one side alone must go on, since a reconcile that
-	// waits for a child to go may report it deleted each time.
+	// minOneSided is how long creates without deletes, or deletes without creates, must go
+	// on. A reconcile that waits for a child to go may report it deleted each time.
 	minOneSided = 2 * time.Minute
 	// maxUnnamedPeriod is the longest period at which a child known only by its kind is
-	// taken to be the same one. At a slower pace, its lines must be alike in every word.
-	maxUnnamedPeriod = 15_000
+	// taken to be the same one. At a slower pace, its lines must be identical.
+	maxUnnamedPeriod = 15 * second
 	// minSchedule is a little less than the shortest period of a cron schedule.
-	minSchedule = 50_000
+	minSchedule = 50 * second
 )
 
 func (createDelete) Observe(in *detect.Input) {
@@ -67,7 +68,7 @@ func (createDelete) Observe(in *detect.Input) {
 	for write := range in.Writes() {
 		if write.Action == model.ActionCreate || write.Action == model.ActionDelete {
 			countChild(in, write)
-			countFreshName(in, write)
+			countGeneratedName(in, write)
 		}
 	}
 }
@@ -75,18 +76,24 @@ func (createDelete) Observe(in *detect.Input) {
 func countChild(in *detect.Input, write *model.Write) {
 	target := write.Target
 	if target.Name == "" && !in.Combined {
-		target.Name = handleIn(in.Template)
+		target.Name = externalIDIn(in.Template)
 	}
-	// As in "Created route for node a", the one name in a line with no object says whose child it is.
+	// If a line has no object and only one name, as in "Created route for node a", that name is the parent.
 	parent := in.Subject
 	if target.Name == "" && parent.Name == "" && len(in.Names) == 1 {
 		parent = in.Lookup(in.Names[0])
 	}
-	if parent == nil || target.Name == "" && (target.Kind == "" || parent.Name == "") {
+	if parent == nil {
 		return
 	}
-	// Nothing is rolled, evicted or deleted for a stated reason just in case, so saying that it is being done is as good as done.
-	done := write.Done || write.Effect != "" || write.Action == model.ActionDelete && (in.Distress || in.Reason != "")
+	// A child without a name can be followed only by its kind and its parent.
+	if target.Name == "" && (target.Kind == "" || parent.Name == "") {
+		return
+	}
+	// Operators log "Creating" or "Deleting" before they check whether there is anything to do. They do
+	// not log a roll, an eviction or a delete with a reason that way, so those count as done.
+	deletesForCause := write.Action == model.ActionDelete && (in.Distress || in.Reason != "")
+	done := write.Done || write.Effect != "" || deletesForCause
 	// One action is often logged twice, or also as an Event, so each wording is counted apart.
 	key := detect.Key{Label: string(write.Action), Hash: detect.Hash(in.Template, target.Kind, target.Namespace, target.Name), Controller: in.Controller}
 	if in.IsEvent {
@@ -106,8 +113,11 @@ func countChild(in *detect.Input, write *model.Write) {
 	if c.Total == 0 {
 		*s = childState{target: detect.CleanObject(in, target), done: done, signature: signature}
 	}
-	s.varies = s.varies || in.Combined || signature != s.signature || target.Name == "" && namesAFreshChild(in)
-	if in.Add(c); c.Example == nil && (c.Total > 1 || in.Subject.Trace.Recording()) {
+	if !s.varies {
+		s.varies = in.Combined || signature != s.signature || (target.Name == "" && holdsGeneratedName(in))
+	}
+	in.Add(c)
+	if c.Example == nil && (c.Total > 1 || in.Subject.Trace.Recording()) {
 		in.KeepExample(c, "")
 	}
 }
@@ -122,9 +132,9 @@ func hashWithoutDurations(message string) (sum uint64) {
 	return sum
 }
 
-// handleIn returns the last word of a message if it is a path or has an underscore, or else "". That
+// externalIDIn returns the last word of a message if it is a path or has an underscore, or else "". That
 // names something outside Kubernetes, such as a load balancer's pool, which can be churned as well.
-func handleIn(template string) string {
+func externalIDIn(template string) string {
 	word := strings.Trim(template[strings.LastIndexByte(template, ' ')+1:], `"'.`)
 	if word == template || !strings.ContainsAny(word, "/_") || strings.ContainsAny(word, "#=:") {
 		return ""
@@ -132,26 +142,30 @@ func handleIn(template string) string {
 	return word
 }
 
-// child is the two sides of one child, each by the wording that says most.
+// child holds the counters of one child's creates and deletes. Either may be nil.
 type child struct {
 	model.Object
 	creates, deletes *detect.Counter
 }
 
-// children pairs up the counters that have counted at least that many. A
-// counter that gives only a kind joins a named child of that kind.
+// children groups by child the counters whose total is at least minTotal. Those with
+// a name come first, so that a counter with only a kind can join a named child of that kind.
 func children(c *detect.Case, minTotal int64) (all []child) {
 	for _, hasName := range [...]bool{true, false} {
 		for counter := range c.Counters() {
 			target := childOf(counter).target
-			if !isAction(counter.Label) || counter.Total < minTotal || (target.Name != "") != hasName {
+			if !isCreateOrDelete(counter.Label) || counter.Total < minTotal || (target.Name != "") != hasName {
 				continue
 			}
 			at := slices.IndexFunc(all, func(known child) bool {
 				if !hasName && known.Kind != "" {
 					known.Name = ""
 				}
-				return known.MayBe(target) || hasName && known.Name == target.Name && !kubectl.IsName(target.Name)
+				if known.MayBe(target) {
+					return true
+				}
+				// Something outside Kubernetes is known by its id alone, whatever the lines call its kind.
+				return hasName && known.Name == target.Name && !kubectl.IsName(target.Name)
 			})
 			if at < 0 {
 				at, all = len(all), append(all, child{Object: target})
@@ -162,10 +176,12 @@ func children(c *detect.Case, minTotal int64) (all []child) {
 	return all
 }
 
-func isAction(label string) bool {
+// isCreateOrDelete reports whether a counter's label is the action create or delete.
+func isCreateOrDelete(label string) bool {
 	return label == string(model.ActionCreate) || label == string(model.ActionDelete)
 }
 
+// add makes a counter that of the child's creates or deletes, unless it has a better one.
 func (ch *child) add(counter *detect.Counter) {
 	target := childOf(counter).target
 	ch.Kind = cmp.Or(ch.Kind, target.Kind)
@@ -173,15 +189,15 @@ func (ch *child) add(counter *detect.Counter) {
 	if counter.Label == string(model.ActionDelete) {
 		side = &ch.deletes
 	}
-	if *side == nil || childOf(*side).target.Name == target.Name && saysMore(counter, *side) {
+	if *side == nil || (childOf(*side).target.Name == target.Name && isBetterEvidence(counter, *side)) {
 		*side = counter
 	}
 }
 
-// saysMore reports whether one wording of an action says more than another: it
-// reports the action as done and is about as frequent, or else it is more frequent.
-func saysMore(c, other *detect.Counter) bool {
-	if childOf(c).done != childOf(other).done && 2*min(c.Total, other.Total) >= max(c.Total, other.Total) {
+// isBetterEvidence compares the counters of two messages about one action. The message that
+// reports the action as done is better if their totals are close, and otherwise the more frequent is.
+func isBetterEvidence(c, other *detect.Counter) bool {
+	if childOf(c).done != childOf(other).done && withinFactorOfTwo(c.Total, other.Total) {
 		return childOf(c).done
 	}
 	return c.Total > other.Total
@@ -190,17 +206,17 @@ func saysMore(c, other *detect.Counter) bool {
 func (createDelete) Find(c *detect.Case) []detect.Finding {
 	var parts []detect.Part
 	for _, ch := range children(c, 2) {
-		found := pairs(c, ch)
+		found := pairedRuns(c, ch)
 		for _, side := range [...]*detect.Counter{ch.creates, ch.deletes} {
 			if len(found) == 0 && side != nil {
-				found = oneSided(c, ch, side)
+				found = oneSidedRuns(c, ch, side)
 			}
 		}
 		parts = append(parts, found...)
 	}
-	// Under a name that only looks generated, one child is counted both ways.
+	// A child whose fixed name only looks generated is found both ways, and must count once.
 	named := parts
-	parts = append(parts, slices.DeleteFunc(freshNames(c), func(fresh detect.Part) bool {
+	parts = append(parts, slices.DeleteFunc(generatedNameRuns(c), func(fresh detect.Part) bool {
 		return slices.ContainsFunc(named, func(p detect.Part) bool { return p.Overlaps(fresh.Stretch) })
 	})...)
 	findings := detect.Join(parts)
@@ -217,18 +233,15 @@ func (createDelete) Find(c *detect.Case) []detect.Finding {
 	return findings
 }
 
-// tenPeriods is a quiet time that ends a fast episode sooner than a slow one.
-func tenPeriods(run history.Stretch) int64 { return 10 * run.Period() }
-
-// isChurn reports whether a window's rounds are a fault. Work that is said to complete
-// is not, and rounds that are hours long must come steadily to be more than chance.
+// isChurn reports whether a window's rounds are a fault. They are not if the child is logged
+// as completing its work. Over several hours they must also come steadily, or they may be chance.
 func isChurn(c *detect.Case, child model.Object, w history.Window) bool {
-	const hours = 3 * 60 * 60_000
-	return !completes(c, child, w) && (w.Span() <= hours || history.Steady(w))
+	const maxUnsteadySpan = 3 * hour
+	return !completes(c, child, w) && (w.Span() <= maxUnsteadySpan || history.Steady(w))
 }
 
-// pairs finds the runs in which both sides keep step.
-func pairs(c *detect.Case, ch child) []detect.Part {
+// pairedRuns finds the runs in which a child has about as many deletes as creates.
+func pairedRuns(c *detect.Case, ch child) []detect.Part {
 	if ch.creates == nil || ch.deletes == nil {
 		return nil
 	}
@@ -236,39 +249,46 @@ func pairs(c *detect.Case, ch child) []detect.Part {
 	if more.Total < fewer.Total {
 		fewer, more = more, fewer
 	}
-	matching := func(s history.Stretch) int64 { return more.Sum(s.Start-s.Period()-1000, s.Last+s.Period()+1000) }
-	parts := c.Runs(fewer, detect.Criteria{Quiet: tenPeriods, Accept: func(w history.Window) bool {
+	// The other half of the first or the last pair may lie up to a round outside the stretch.
+	matching := func(s history.Stretch) int64 {
+		margin := s.Period() + second
+		return more.Sum(s.Start-margin, s.Last+margin)
+	}
+	parts := c.Runs(fewer, detect.Criteria{Quiet: quietForTenPeriods, Accept: func(w history.Window) bool {
 		sameChild := childOf(fewer).target.Name != "" || w.Period() <= maxUnnamedPeriod
 		return matching(w.Stretch) >= w.Count-1 && sameChild && isChurn(c, ch.Object, w)
 	}})
 	for i := range parts {
-		parts[i].Partner, parts[i].Count = more, max(1, min(parts[i].Count, matching(parts[i].Stretch)))
+		parts[i].Partner = more
+		parts[i].Count = max(1, min(parts[i].Count, matching(parts[i].Stretch)))
 	}
 	return parts
 }
 
-// oneSided finds the runs in which a child is reported created, or deleted, too
-// often for the other side not to have happened.
-func oneSided(c *detect.Case, ch child, side *detect.Counter) []detect.Part {
-	// "Secret created", of the very Secret that a handler watches, reports what it saw and not what it did.
+// oneSidedRuns finds the runs in which only a child's creates, or only its deletes, are
+// logged. The same child cannot be created that often unless it is deleted in between.
+func oneSidedRuns(c *detect.Case, ch child, side *detect.Counter) []detect.Part {
+	// A handler that logs "Secret created" about the Secret that it watches has only seen that happen.
 	itself := c.Object.Owner && ch.MayBe(c.Object.Object)
 	state := childOf(side)
-	sameChild := state.target.Name != "" || !state.varies && ch.Kind != "Job"
+	sameChild := state.target.Name != "" || (!state.varies && ch.Kind != "Job")
 	if !state.done || !sameChild || itself {
 		return nil
 	}
-	return lastingAtLeast(c, minOneSided, 0).Runs(side, detect.Criteria{Quiet: tenPeriods, Accept: func(w history.Window) bool {
-		// Where as many reconciles fail, these are attempts.
-		succeeds := 2*failuresIn(c.Object, w.Start, w.Last+history.SlotMillis) < w.Count
-		// With no name to go by, only a steady beat tells one child from a burst of several.
-		beats := w.Count >= minRounds && history.Steady(w)
-		sure := beats
+	return lastingAtLeast(c, minOneSided, 0).Runs(side, detect.Criteria{Quiet: quietForTenPeriods, Accept: func(w history.Window) bool {
+		// If half as many reconciles fail, the lines are retries of a write that never succeeds.
+		if 2*failuresIn(c.Object, w.Start, w.Last+history.SlotMillis) >= w.Count {
+			return false
+		}
+		// Unless the child is well identified, only a steady pace tells one child from a burst of several.
+		steady := w.Count >= minRounds && history.Steady(w)
+		isOneChild := steady
 		switch {
 		case state.target.Name == "":
-			sure = beats && (c.Object.Owner || w.Period() < minSchedule)
+			isOneChild = steady && (c.Object.Owner || w.Period() < minSchedule)
 		case ch.Kind != "" || ch.Namespace != "":
-			sure = true
+			isOneChild = true
 		}
-		return succeeds && sure && isChurn(c, ch.Object, w)
+		return isOneChild && isChurn(c, ch.Object, w)
 	}})
 }

@@ -12,35 +12,21 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// This file is the part of create-delete that says what comes and goes, and why it may.
+// This file words create-delete's alerts: which children come and go, and the likely cause.
 
 func (createDelete) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0]
-	a.Evidence.PeriodSeconds, a.Evidence.Lines = float64(main.Period())/1000, nil
-	a.Evidence.History = detect.History(f, func(detect.Part) bool { return true })
-	sides := slices.DeleteFunc([]*detect.Counter{main.Counter, main.Partner}, func(side *detect.Counter) bool {
-		return side == nil || side.Example == nil || side.Example.Line == ""
-	})
-	slices.SortStableFunc(sides, func(a, b *detect.Counter) int { return cmp.Compare(a.Example.At, b.Example.At) })
-	for _, side := range sides {
-		a.Evidence.Lines = append(a.Evidence.Lines, side.Example.Line)
-	}
-	for _, p := range f.Parts {
-		target := childOf(p.Counter).target
-		if p.Partner != nil {
-			other := childOf(p.Partner).target
-			target.Kind, target.Name = cmp.Or(target.Kind, other.Kind), cmp.Or(target.Name, other.Name)
-		}
-		detect.AddTarget(a, target)
-	}
-	slices.SortFunc(a.Targets, func(a, b model.Object) int { return cmp.Compare(a.String(), b.String()) })
+	a.Evidence.PeriodSeconds = float64(main.Period()) / 1000
+	a.Evidence.History = detect.History(f, allParts)
+	a.Evidence.Lines = exampleLines(main.Counter, main.Partner)
+	addChurnedChildren(f, a)
 
 	doing := map[string]string{"creates": "creating", "deletes": "deleting", "pairs": "creating and deleting"}[a.Evidence.Unit]
 	children, first := listTargets(a.Targets), a.Targets[0]
 	watch := kubectl.Child(first, a.Object).WatchLifetime().Offer("Watch it come and go with %s.")
 	var cause string
 	switch {
-	case !isAction(main.Counter.Label):
+	case !isCreateOrDelete(main.Counter.Label):
 		children += " under a new name each time"
 		cause = "Each one is unwell, or is removed, soon after it is made, so its replacement fares no better. Find what they all have in common."
 		first.Name = ""
@@ -62,8 +48,37 @@ func (createDelete) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	a.Summary = fmt.Sprintf("%s keeps %s %s: %s.", detect.NameOf(a), doing, children, pace)
 }
 
+// exampleLines returns the counters' example lines in order of time. A counter may be nil.
+func exampleLines(counters ...*detect.Counter) (lines []string) {
+	counters = slices.DeleteFunc(counters, func(c *detect.Counter) bool {
+		return c == nil || c.Example == nil || c.Example.Line == ""
+	})
+	slices.SortStableFunc(counters, func(a, b *detect.Counter) int { return cmp.Compare(a.Example.At, b.Example.At) })
+	for _, c := range counters {
+		lines = append(lines, c.Example.Line)
+	}
+	return lines
+}
+
+// addChurnedChildren makes a finding's children the alert's targets. The create
+// line may give a child's kind and the delete line its name, so both are used.
+func addChurnedChildren(f *detect.Finding, a *model.Alert) {
+	for _, p := range f.Parts {
+		target := childOf(p.Counter).target
+		if p.Partner != nil {
+			other := childOf(p.Partner).target
+			target.Kind = cmp.Or(target.Kind, other.Kind)
+			target.Name = cmp.Or(target.Name, other.Name)
+		}
+		detect.AddTarget(a, target)
+	}
+	slices.SortFunc(a.Targets, func(a, b model.Object) int { return cmp.Compare(a.String(), b.String()) })
+}
+
 func (createDelete) Suspect(c *detect.Case, _ detect.Excerpt) string {
-	both, again := model.Alert{Object: c.Object.Object}, ""
+	// both collects, as its targets, the children that were created and deleted.
+	both := model.Alert{Object: c.Object.Object}
+	var again string
 	for _, ch := range children(c, 1) {
 		switch side := cmp.Or(ch.creates, ch.deletes); {
 		case ch.creates != nil && ch.deletes != nil:

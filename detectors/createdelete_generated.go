@@ -11,25 +11,29 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// This file is the part of create-delete that follows children under fresh or numbered
-// names. By their turnover alone they cannot be told from a pool of CI runners or a
-// schedule, so nearly every round must also show distress, and none completion.
+// This file is the part of create-delete that follows children with generated or numbered
+// names, which it counts by their stem: the name without that suffix. CI runners and
+// scheduled Jobs come and go in the same way. So nearly every round must also come with
+// a sign of distress, such as a crash or an eviction, and few may report completed work.
 
-// The labels of its counters. That of a stem is freshPrefix and the action, and counts each name once.
+// The labels of its counters.
 const (
+	// freshPrefix and an action label the counter of a stem, which counts each name once.
 	freshPrefix = "fresh-"
-	distress    = "distress"
-	completion  = "completion"
+	// distress and completion count the lines that say a child is unwell, or has finished its work.
+	distress   = "distress"
+	completion = "completion"
 )
 
+// Churn of children that have no fixed name must go on for minRounds and for minGeneratedChurn.
 const (
-	// A churn that is known by no one name must go on for minRounds and minLasting.
-	minRounds  = 8
-	minLasting = 10 * time.Minute
+	minRounds         = 8
+	minGeneratedChurn = 10 * time.Minute
 )
 
-// stemOf returns a name less its generated or numbered end, or "" if it has none.
-// A long number is no such end: it is a schedule's time, as in a CronJob's Jobs.
+// stemOf returns a name without its generated or numbered suffix, or "" if it has none.
+// A long number does not count as one: it is a schedule's time, as in a CronJob's Jobs.
+// Unlike audit.Stem it takes an ordinal for a suffix, and removes only one.
 func stemOf(name string) string {
 	const minHash, maxNumber = 5, 6
 	if workload := model.WorkloadOf(name); workload != name {
@@ -39,21 +43,23 @@ func stemOf(name string) string {
 	if at <= 0 {
 		return ""
 	}
-	end := name[at+1:]
-	isNumber := end != "" && strings.Trim(end, "0123456789") == ""
-	if isNumber && len(end) <= maxNumber || !isNumber && len(end) >= minHash && strings.ContainsAny(end, "0123456789") {
+	suffix := name[at+1:]
+	isNumber := suffix != "" && strings.Trim(suffix, "0123456789") == ""
+	isOrdinal := isNumber && len(suffix) <= maxNumber
+	isHash := !isNumber && len(suffix) >= minHash && strings.ContainsAny(suffix, "0123456789")
+	if isOrdinal || isHash {
 		return name[:at]
 	}
 	return ""
 }
 
-// namesAFreshChild reports whether a line holds a generated name besides its object's.
-func namesAFreshChild(in *detect.Input) bool {
+// holdsGeneratedName reports whether a line holds a generated name besides its object's.
+func holdsGeneratedName(in *detect.Input) bool {
 	return slices.ContainsFunc(in.Names, func(o model.Object) bool { return o.Name != in.Object.Name && stemOf(o.Name) != "" })
 }
 
-// familyOf returns the object under which a child's stem is followed. That is the
-// line's object, unless the line is tied only to the child itself: then it is the stem.
+// familyOf returns the object that holds the counters of a child's stem. That is the line's
+// object, unless that is the child itself: then it is a stand-in that is named "stem-*".
 func familyOf(in *detect.Input, child model.Object, stem string) *detect.Object {
 	if in.Subject.Name != child.Name {
 		return in.Subject
@@ -61,7 +67,7 @@ func familyOf(in *detect.Input, child model.Object, stem string) *detect.Object 
 	return in.Lookup(model.Object{Kind: child.Kind, Namespace: cmp.Or(child.Namespace, in.Subject.Namespace), Name: stem + "-*"})
 }
 
-func countFreshName(in *detect.Input, write *model.Write) {
+func countGeneratedName(in *detect.Input, write *model.Write) {
 	child := write.Target
 	stem := stemOf(child.Name)
 	if stem == "" {
@@ -75,7 +81,7 @@ func countFreshName(in *detect.Input, write *model.Write) {
 	if c == nil || !in.AddOnce(c, uint32(detect.Hash(child.Name))|1) {
 		return
 	}
-	if s := childOf(c); s.target.Name == "" || s.target.Kind == "" && child.Kind != "" {
+	if s := childOf(c); s.target.Name == "" || (s.target.Kind == "" && child.Kind != "") {
 		child.Name = stem + "-*"
 		s.target = detect.CleanObject(in, child)
 	}
@@ -88,16 +94,13 @@ func countFreshName(in *detect.Input, write *model.Write) {
 	}
 }
 
-// neverInherited is for a key that does not depend on the reader.
-func neverInherited(*detect.Counter) bool { return false }
-
 // countSigns counts a line that tells of distress or completion, for each child that it names or else for its object.
 func countSigns(in *detect.Input) {
 	label := completion
 	switch {
 	case in.Action == model.ActionCreate || in.Action == model.ActionDelete:
 		if !in.Completion {
-			return // countFreshName counts its distress
+			return // countGeneratedName counts its distress
 		}
 	case in.Distress && in.Failure != model.FailureConflict:
 		label = distress
@@ -131,7 +134,7 @@ func countSign(in *detect.Input, o *detect.Object, label, about string) {
 	}
 }
 
-// signsIn counts the signs with a label between two times that are about a child, or about its owner.
+// signsIn counts the signs of distress or completion, between two times, that are about a child or its owner.
 func signsIn(c *detect.Case, label string, child model.Object, from, to int64) (count int64) {
 	name := strings.TrimSuffix(child.Name, "-*")
 	for counter := range c.Counters() {
@@ -148,18 +151,19 @@ func completes(c *detect.Case, child model.Object, w history.Window) bool {
 	return 2*signsIn(c, completion, child, w.Start-w.Period(), w.Last+w.Period()) >= w.Count
 }
 
-// freshNames finds the runs in which a stem gets name after name, each in distress.
-func freshNames(c *detect.Case) (parts []detect.Part) {
+// generatedNameRuns finds the runs in which one stem keeps getting new names, and each such child is in distress.
+func generatedNameRuns(c *detect.Case) (parts []detect.Part) {
 	for stem := range c.Counters() {
 		if !strings.HasPrefix(stem.Label, freshPrefix) || stem.Total < minRounds {
 			continue
 		}
-		// Where both sides are logged, the deletes are followed: they are what shows that a child did not last.
+		// Where both sides are logged, only the deletes are judged, since they show that a child did not last.
 		other := otherSide(c, stem)
-		if other != nil && stem.Label == freshPrefix+string(model.ActionCreate) || other != nil && !deletesItsOwn(c, stem) {
+		countsCreates := stem.Label == freshPrefix+string(model.ActionCreate)
+		if other != nil && (countsCreates || !deletesWhatItCreated(c, stem)) {
 			continue
 		}
-		found := lastingAtLeast(c, minLasting, minRounds).Runs(stem, detect.Criteria{Quiet: tenPeriods, Accept: func(w history.Window) bool {
+		found := lastingAtLeast(c, minGeneratedChurn, minRounds).Runs(stem, detect.Criteria{Quiet: quietForTenPeriods, Accept: func(w history.Window) bool {
 			return history.Steady(w) && !completes(c, childOf(stem).target, w) && distressed(c, stem, w)
 		}})
 		for _, p := range found {
@@ -173,20 +177,22 @@ func freshNames(c *detect.Case) (parts []detect.Part) {
 // otherSide returns the counter of a stem's opposite action, if that is about as frequent.
 func otherSide(c *detect.Case, stem *detect.Counter) *detect.Counter {
 	for other := range c.Counters() {
-		if other != stem && other.Hash == stem.Hash && strings.HasPrefix(other.Label, freshPrefix) && 2*min(other.Total, stem.Total) >= max(other.Total, stem.Total) {
+		sameStem := other.Hash == stem.Hash && strings.HasPrefix(other.Label, freshPrefix)
+		if other != stem && sameStem && withinFactorOfTwo(other.Total, stem.Total) {
 			return other
 		}
 	}
 	return nil
 }
 
-// deletesItsOwn reports whether most of the names that were lately deleted under a
-// stem had been created in the same run. A rollout deletes those of the release before.
-func deletesItsOwn(c *detect.Case, stem *detect.Counter) bool {
+// deletesWhatItCreated reports whether most of a stem's recently deleted children were also seen
+// being created. A rollout is different: it deletes the children of the previous release.
+func deletesWhatItCreated(c *detect.Case, stem *detect.Counter) bool {
 	var deleted, own int
 	for _, ch := range children(c, 1) {
 		if ch.deletes != nil && detect.Hash(stemOf(ch.Name)) == stem.Hash {
-			if deleted++; ch.creates != nil {
+			deleted++
+			if ch.creates != nil {
 				own++
 			}
 		}
@@ -198,19 +204,8 @@ func deletesItsOwn(c *detect.Case, stem *detect.Counter) bool {
 func distressed(c *detect.Case, stem *detect.Counter, w history.Window) bool {
 	var rounds int64
 	for _, b := range stem.Between(w.Start, w.Last) {
-		rounds += min(int64(b.Count), signsIn(c, distress, childOf(stem).target, b.First()-w.Period()/2, b.Last()+w.Period()/2))
+		signs := signsIn(c, distress, childOf(stem).target, b.First()-w.Period()/2, b.Last()+w.Period()/2)
+		rounds += min(int64(b.Count), signs)
 	}
 	return 7*rounds >= 6*w.Count
-}
-
-// lastingAtLeast returns a case whose rule asks for at least that duration and count.
-func lastingAtLeast(c *detect.Case, duration time.Duration, count int64) *detect.Case {
-	stricter, rule := *c, *c.Rule
-	rule.When = slices.Clone(rule.When)
-	for i := range rule.When {
-		condition := &rule.When[i]
-		condition.For, condition.Count = min(max(condition.For, duration), condition.Within), max(condition.Count, count)
-	}
-	stricter.Rule = &rule
-	return &stricter
 }

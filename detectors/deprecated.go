@@ -125,13 +125,17 @@ type adapter struct {
 }
 
 func (d adapter) Observe(o *v1.Object, s *Sighting) {
-	if s.Claim == v1.ClaimNone && !s.Anonymous && !s.Background && d.first <= v1.Errors {
+	// The first release counted reconciles and failures that name no object only in a log that names none.
+	unattributed := s.Claim == v1.ClaimNone && !s.Anonymous && !s.Background
+	if unattributed && d.first <= v1.Errors {
 		return
 	}
 	in := s.input(o)
 	in.Spec = new(d.current.Spec())
 	d.current.Observe(in)
-	o.Passes, o.Conflicts, o.Errors = in.Subject.Reconciles, in.Subject.Conflicts, in.Subject.Errors
+	o.Passes = in.Subject.Reconciles
+	o.Conflicts = in.Subject.Conflicts
+	o.Errors = in.Subject.Errors
 	o.Tracks = slices.DeleteFunc(o.Tracks, func(t *v1.Track) bool { return t.Kind >= d.first && t.Kind <= d.last })
 	for c := range in.Subject.CountersOf(in.Spec.Name) {
 		o.Tracks = append(o.Tracks, d.track(c))
@@ -184,7 +188,9 @@ func (d adapter) track(c *detect.Counter) *v1.Track {
 		t.Kind, t.Key = v1.Matches, detect.Hash(c.Label)
 	}
 	if c.Example != nil {
-		t.Note.Text, t.Note.Line, t.Note.At = c.Example.Text, c.Example.Line, c.Example.At
+		t.Note.Text = c.Example.Text
+		t.Note.Line = c.Example.Line
+		t.Note.At = c.Example.At
 	}
 	if child, ok := c.State.(*childState); ok {
 		t.Note.Target, t.Note.Done = child.target, child.done

@@ -11,12 +11,14 @@ import (
 
 // This file weighs an object's failures against its reconciles, for the detectors that need both.
 
-// reconcilesOf yields the counters that surely count the reconciles of a failure's controller.
+// reconcilesOf yields the counters of the reconciles of the controller that had the failures.
+// It leaves out those that only estimate reconciles from repeated messages or Events.
 func reconcilesOf(o *detect.Object, failures *detect.Counter) iter.Seq[*detect.Counter] {
 	return func(yield func(*detect.Counter) bool) {
 		for c := range o.CountersOf(ruleset.ReconcileLoop) {
-			sure := c.Label == byID || c.Label == byStart || c.Label == byEnd
-			if sure && (c.Controller == failures.Controller || failures.Controller == "") && !yield(c) {
+			exact := c.Label == byID || c.Label == byStart || c.Label == byEnd
+			sameController := c.Controller == failures.Controller || failures.Controller == ""
+			if exact && sameController && !yield(c) {
 				return
 			}
 		}
@@ -28,23 +30,32 @@ func failsOften(o *detect.Object, failures *detect.Counter, w history.Window, on
 	return reconcilesIn(o, failures, w.Stretch) <= w.Count*oneIn
 }
 
-// reconcilesForgotten is the time up to which failures cannot be weighed. Without
-// the reconciles around them, they would look as if every reconcile had failed.
-func reconcilesForgotten(o *detect.Object, failures *detect.Counter) (until int64) {
+// reconcilesDroppedUntil returns the time up to which the counts of reconciles have been dropped.
+// Failures before it must not be judged, or it would look as if every reconcile had failed.
+func reconcilesDroppedUntil(o *detect.Object, failures *detect.Counter) (until int64) {
 	for c := range reconcilesOf(o, failures) {
 		until = max(until, c.Forgotten)
 	}
 	return until
 }
 
-// startUp is how long after an operator's start its failures may only be waits for a cluster that is still coming up.
-const startUp = 30 * 60_000
+// fitsBackOff reports whether a window's failures can be the retries of one error. Back-off
+// doubles, so its last gap is half the time so far. A much longer gap lies between two errors.
+func fitsBackOff(w history.Window) bool { return 3*w.Gap.Span() <= 2*w.Span() }
 
-// duringStartUp reports whether a counter's failures began soon after a start of the operator, and have not yet lasted as long as a start-up may.
+// startUp is how long after an operator's start its failures may only be waits for a cluster that is still coming up.
+const startUp = 30 * minute
+
+// duringStartUp reports whether a counter's failures began within startUp of the
+// operator's last start, and have lasted less than startUp.
 func duringStartUp(c *detect.Case, failures *detect.Counter, w history.Window) bool {
 	started := lastStart(c.Process, w.Start)
 	since := failures.Between(started, w.Last)
-	return started != 0 && len(since) > 0 && since[0].First()-started <= startUp && w.Last-since[0].First() < startUp
+	if started == 0 || len(since) == 0 {
+		return false
+	}
+	began := since[0].First()
+	return began-started <= startUp && w.Last-began < startUp
 }
 
 // reconcilesIn counts the reconciles of a failure's controller during a stretch. It is 0 where the log does not show them.
@@ -55,7 +66,8 @@ func reconcilesIn(o *detect.Object, failures *detect.Counter, during history.Str
 	return count
 }
 
-// isSideEffect reports whether failures come with another symptom of the object, most of whose reconciles succeed.
+// isSideEffect reports whether failures probably follow from a loop, churn or flap
+// of the same object: it has one, and fewer than two thirds of its reconciles fail.
 func isSideEffect(c *detect.Case, f *detect.Finding) bool {
 	hasCause := slices.ContainsFunc(c.Object.Counters, func(other *detect.Counter) bool {
 		causes := []string{ruleset.ReconcileLoop, ruleset.CreateDelete, ruleset.ValueFlap}
@@ -68,7 +80,8 @@ func isSideEffect(c *detect.Case, f *detect.Finding) bool {
 func busiestFailure(o *detect.Object, during history.Stretch) (busiest *detect.Counter) {
 	var most int64
 	for _, c := range o.Counters {
-		if c.Detector != ruleset.StuckError && (c.Detector != ruleset.ConflictStorm || c.Label == byPod) {
+		countsConflicts := c.Detector == ruleset.ConflictStorm && c.Label != byPod
+		if c.Detector != ruleset.StuckError && !countsConflicts {
 			continue
 		}
 		if count := c.Sum(during.Start, during.Last); count > most {

@@ -7,15 +7,14 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
-	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/snapshot"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// needlessWrites finds a write that an object logs for ever, with no sign that
-// anything had changed. Many such lines are only calls that may write, so it is advice.
+// needlessWrites finds a write that is logged on every poll of an object, with no sign that anything
+// had changed. Many operators log such a line before they check whether to write, so it is only advice.
 type needlessWrites struct{}
 
 func (needlessWrites) Spec() detect.Spec {
@@ -31,13 +30,16 @@ func (needlessWrites) Spec() detect.Spec {
 }
 
 func (needlessWrites) Observe(in *detect.Input) {
-	if in.Combined || in.Differs || len(in.Values) > 0 && in.Values[0].From != "" {
+	reportsChange := len(in.Values) > 0 && in.Values[0].From != ""
+	if in.Combined || in.Differs || reportsChange {
 		return
 	}
 	for write := range in.Writes() {
-		// What is known to have changed or been done is for the other detectors.
-		mayBeNeedless := write.Action == model.ActionUpdate || isAction(string(write.Action)) && !write.Done && write.Target.Name != ""
-		if !mayBeNeedless || write.Effect != "" || in.Subject.Name == "" && write.Target.Name == "" {
+		// Writes that are known to have had an effect are left to create-delete and value-flap.
+		isAttempt := isCreateOrDelete(string(write.Action)) && !write.Done && write.Target.Name != ""
+		mayBeNeedless := (write.Action == model.ActionUpdate || isAttempt) && write.Effect == ""
+		namesObject := in.Subject.Name != "" || write.Target.Name != ""
+		if !mayBeNeedless || !namesObject {
 			continue
 		}
 		c := in.Counter(detect.Key{Hash: in.Signature + detect.Hash(write.Target.Name), Controller: in.Controller})
@@ -45,7 +47,8 @@ func (needlessWrites) Observe(in *detect.Input) {
 			continue
 		}
 		// Most objects are updated now and then, so the text is kept only once the write has recurred.
-		if c.Count(in.At, in.Count); c.Total >= minRounds && c.Example == nil {
+		c.Count(in.At, in.Count)
+		if c.Total >= minRounds && c.Example == nil {
 			childOf(c).target = detect.CleanObject(in, write.Target)
 			in.KeepExample(c, in.Template)
 		}
@@ -56,7 +59,7 @@ func (needlessWrites) Find(c *detect.Case) []detect.Finding {
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		if counter.Example != nil {
-			// At the pace of a loop, the write is that loop's cause, and its alert says so.
+			// A write that is as fast as a loop is left to reconcile-loop, whose alert names it as the cause.
 			parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
 				return history.Steady(w) && w.Period() > maxLoopPeriod && !isChurning(c.Object)
 			}})...)
@@ -65,7 +68,7 @@ func (needlessWrites) Find(c *detect.Case) []detect.Finding {
 	return detect.Join(parts)
 }
 
-// isChurning reports whether an object has a flap or a churn, which says more of its writes.
+// isChurning reports whether an object has a flap or a churn, whose alert already explains its writes.
 func isChurning(o *detect.Object) bool {
 	return slices.ContainsFunc(o.Counters, func(c *detect.Counter) bool {
 		return c.InEpisode && (c.Detector == ruleset.CreateDelete || c.Detector == ruleset.ValueFlap)
@@ -82,9 +85,10 @@ func (needlessWrites) Explain(_ *detect.Case, f *detect.Finding, a *model.Alert)
 			what = "writes " + listTargets(a.Targets)
 		}
 	}
-	if a.Evidence.Cycle = nil; main.Example.Line != "" {
+	a.Evidence.Cycle = nil
+	if main.Example.Line != "" {
 		a.Evidence.Lines = []string{main.Example.Line}
 	}
 	a.Summary = fmt.Sprintf("%s %s every %s, with no sign of a change: %s%s.", detect.NameOf(a), what, detect.Duration(f.Period()), text.Count(f.Count, "times"), detect.Over(f.Stretch))
-	a.NextStep = kubectl.Sentences("If that is a real request each time, the operator could compare first and skip it. The audit log shows whether it is.")
+	a.NextStep = "If that is a real request each time, the operator could compare first and skip it. The audit log shows whether it is."
 }

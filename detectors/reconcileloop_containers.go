@@ -9,9 +9,9 @@ import (
 	"github.com/loopwatch/loopwatch/internal/snapshot"
 )
 
-// byContainer says which containers have added to a counter. Pods of one name may each poll
-// an object of one name, as on every node or in clusters that have no name, and that is not one loop.
-type byContainer struct {
+// containerCounts splits a counter's total by container. A DaemonSet's pods, or operators in
+// clusters that have no name, may each poll an object of the same name, and their sum is no loop.
+type containerCounts struct {
 	shares []containerShare
 }
 
@@ -21,9 +21,9 @@ type containerShare struct {
 	history.Stretch
 }
 
-func containersOf(c *detect.Counter) *byContainer { return c.State.(*byContainer) }
+func containerCountsOf(c *detect.Counter) *containerCounts { return c.State.(*containerCounts) }
 
-func (b *byContainer) Fields(f *snapshot.Fields) {
+func (b *containerCounts) Fields(f *snapshot.Fields) {
 	snapshot.Table(f, "containers", &b.shares, 4,
 		func(s containerShare) snapshot.Row { return snapshot.Row{int64(s.id), s.Start, s.Last, s.Count} },
 		func(r snapshot.Row) containerShare {
@@ -32,39 +32,46 @@ func (b *byContainer) Fields(f *snapshot.Fields) {
 }
 
 // add counts an observation for its container.
-func (b *byContainer) add(in *detect.Input) {
-	const maxContainers, longGone = 64, 60 * 60_000
+func (b *containerCounts) add(in *detect.Input) {
+	const maxContainers, maxIdle = 64, hour
 	id := in.Container
 	i := b.index(id)
 	if i < 0 {
-		b.shares = slices.DeleteFunc(b.shares, func(s containerShare) bool { return in.At-s.Last > longGone })
+		b.shares = slices.DeleteFunc(b.shares, func(s containerShare) bool { return in.At-s.Last > maxIdle })
 		if len(b.shares) >= maxContainers {
 			id, i = 0, b.index(0)
 		}
 	}
 	if i < 0 {
-		i, b.shares = len(b.shares), append(b.shares, containerShare{id, history.Stretch{Start: in.At}})
+		i = len(b.shares)
+		b.shares = append(b.shares, containerShare{id, history.Stretch{Start: in.At}})
 	}
 	s := &b.shares[i]
-	s.Start, s.Last, s.Count = min(s.Start, in.At), max(s.Last, in.At), s.Count+in.Count
+	s.Start = min(s.Start, in.At)
+	s.Last = max(s.Last, in.At)
+	s.Count = s.Count + in.Count
 }
 
-func (b *byContainer) index(id uint32) int {
+func (b *containerCounts) index(id uint32) int {
 	return slices.IndexFunc(b.shares, func(s containerShare) bool { return s.id == id })
 }
 
-// countOfBusiest estimates how much of a window's count is the busiest container's, and its
-// successors'. It takes away what the others that ran beside it would add at their usual pace.
-func (b *byContainer) countOfBusiest(window history.Stretch) int64 {
+// countOfBusiest estimates how much of a window's count comes from the busiest container. It
+// subtracts what the other containers add, at their average rates, while the busiest runs. Those that
+// ran only before or after it are not subtracted, since a loop goes on in a restarted container.
+func (b *containerCounts) countOfBusiest(window history.Stretch) int64 {
 	if len(b.shares) < 2 {
 		return window.Count
 	}
 	expected := func(s containerShare, during history.Stretch) float64 {
-		overlap := min(s.Last, during.Last) - max(s.Start, during.Start)
-		return float64(s.Count) * float64(max(overlap, 0)) / float64(max(s.Span(), 1))
+		return float64(s.Count) * float64(max(overlap(s.Stretch, during), 0)) / float64(max(s.Span(), 1))
 	}
 	busiest := slices.MaxFunc(b.shares, func(x, y containerShare) int {
-		return cmp.Or(cmp.Compare(min(x.id, 1), min(y.id, 1)), cmp.Compare(expected(x, window), expected(y, window)), cmp.Compare(x.id, y.id))
+		return cmp.Or(
+			cmp.Compare(min(x.id, 1), min(y.id, 1)), // id 0 sums many containers, so it is never the busiest
+			cmp.Compare(expected(x, window), expected(y, window)),
+			cmp.Compare(x.id, y.id),
+		)
 	})
 	together := history.Stretch{Start: max(window.Start, busiest.Start), Last: min(window.Last, busiest.Last)}
 	var others float64
@@ -77,10 +84,10 @@ func (b *byContainer) countOfBusiest(window history.Stretch) int64 {
 }
 
 // shared reports whether two containers have been counted side by side for longer than a rollout takes.
-func (b *byContainer) shared() bool {
-	const rollout = 5 * 60_000
+func (b *containerCounts) shared() bool {
+	const rollout = 5 * minute
 	for i, s := range b.shares {
-		if slices.ContainsFunc(b.shares[:i], func(t containerShare) bool { return min(s.Last, t.Last)-max(s.Start, t.Start) > rollout }) {
+		if slices.ContainsFunc(b.shares[:i], func(t containerShare) bool { return overlap(s.Stretch, t.Stretch) > rollout }) {
 			return true
 		}
 	}

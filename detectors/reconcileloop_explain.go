@@ -10,7 +10,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// This file is the part of reconcile-loop that says what its cycle shows.
+// This file words reconcile-loop's alerts, and looks for the loop's cause in the lines that repeat.
 
 func (reconcileLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	cycle := c.Cycle(f)
@@ -30,12 +30,14 @@ func (reconcileLoop) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) 
 // adviseOnLoop says what the cycle shows of a loop's cause: a failure, a difference, a write or a stated reason.
 func adviseOnLoop(c *detect.Case, f *detect.Finding, a *model.Alert, cycle []history.Step) string {
 	object := kubectl.Object(a.Object, c.Object.ClusterScoped)
-	if failures := busiestFailure(c.Object, f.Stretch); failures != nil && failures.Example != nil && 2*failures.Sum(f.Start, f.Last) >= f.Count {
+	failures := busiestFailure(c.Object, f.Stretch)
+	mostFail := failures != nil && 2*failures.Sum(f.Start, f.Last) >= f.Count
+	if mostFail && failures.Example != nil {
 		detect.ShowExample(failures, a)
 		return kubectl.Sentences("Most of these passes fail and are tried again at once, so start with the error.",
 			"Back-off would slow them down, so something also changes the object or requeues it each time.", watchWriters(object))
 	}
-	step, found := tellingStep(cycle)
+	step, found := likeliestCause(cycle)
 	if !found && a.Object.Name == "" {
 		return kubectl.Sentences("If this operator serves hundreds of objects, these may be their polls. If it serves a few, one of them is in a loop.",
 			object.Why().Offer("See which keeps changing with %s."))
@@ -45,14 +47,16 @@ func adviseOnLoop(c *detect.Case, f *detect.Finding, a *model.Alert, cycle []his
 			"such as a timestamp in its status or in an object that it owns.", watchWriters(object))
 	}
 	var write string
-	switch itself := step.Target.Name == "" && step.Target.Kind == "" || step.Target.Name == a.Object.Name && step.Target.MayShareKind(a.Object); {
-	case step.Action == "" || step.Action == model.ActionEnsure:
+	noTarget := step.Target.Name == "" && step.Target.Kind == ""
+	targetsItself := step.Target.Name == a.Object.Name && step.Target.MayShareKind(a.Object)
+	switch {
+	case !isWrite(step):
 	case step.Action == model.ActionStatus:
 		write = "Each pass writes its status, and that write can start the next pass."
-	case itself:
+	case noTarget, targetsItself:
 		write = fmt.Sprintf(`Each pass logs "%s", and that write can start the next pass.`, kubectl.Prose(step.Text))
 	default:
-		write = fmt.Sprintf("The log shows %s being %sd again and again, and each write can start the next pass.", named(step.Target), step.Action)
+		write = fmt.Sprintf("The log shows %s being %sd again and again, and each write can start the next pass.", proseName(step.Target), step.Action)
 		if step.Target.Name != "" && step.Target.Kind != "" {
 			object = kubectl.Child(detect.AddTarget(a, step.Target), a.Object)
 		}
@@ -60,19 +64,23 @@ func adviseOnLoop(c *detect.Case, f *detect.Finding, a *model.Alert, cycle []his
 	return kubectl.Sentences(write, statedCause(cycle), watchWriters(object))
 }
 
-// tellingStep returns the step that says most about why a cycle repeats.
-func tellingStep(cycle []history.Step) (telling history.Step, found bool) {
+// isWrite reports whether a step surely writes. One that ensures something may find nothing to do.
+func isWrite(s history.Step) bool { return s.Action != "" && s.Action != model.ActionEnsure }
+
+// likeliestCause returns the step that most likely causes a cycle to repeat. A write to a named child
+// ranks above any other write, and that above a status write. A logged diff or reason doubles the rank.
+func likeliestCause(cycle []history.Step) (telling history.Step, found bool) {
 	weight := func(s history.Step) (weight int) {
 		switch {
 		case s.Action == model.ActionStatus:
 			weight = 2
-		case s.Action != "" && s.Action != model.ActionEnsure && s.Target.Name != "":
+		case isWrite(s) && s.Target.Name != "":
 			weight = 4
-		case s.Action != "" && s.Action != model.ActionEnsure:
+		case isWrite(s):
 			weight = 3
 		}
 		if s.Diff != "" || s.Reason != "" {
-			weight += 1 + weight
+			weight = 2*weight + 1
 		}
 		return weight
 	}
@@ -85,23 +93,24 @@ func tellingStep(cycle []history.Step) (telling history.Step, found bool) {
 }
 
 func (reconcileLoop) Suspect(c *detect.Case, log detect.Excerpt) string {
-	const glimpse, manyLines = 2000, 10
+	const maxGlimpse, manyLines = 2 * second, 10
 	for counter := range c.Counters() {
 		all := counter.All()
-		if log.Ongoing(counter) && countsReconciles(c, counter) && (all.Count >= 3 || all.Count == 2 && log.Pasted()) && all.Period() <= maxLoopPeriod {
+		repeats := all.Count >= 3 || (all.Count == 2 && log.Pasted())
+		if repeats && all.Period() <= maxLoopPeriod && log.Ongoing(counter) && countsReconciles(c, counter) {
 			return "was reconciled " + text.Count(all.Count, "times") + detect.Over(all)
 		}
 	}
-	// Whatever the pace, a cycle that writes and then comes round again is worth seeing.
+	// A write that repeats is worth a mention at any pace.
 	cycle := c.Object.Trace.Cycle(0)
-	switch step, found := tellingStep(cycle); {
+	switch step, found := likeliestCause(cycle); {
 	case !found:
 	case step.Count > 1 && step.Action != model.ActionCreate && step.Action != model.ActionDelete:
 		return kubectl.Sentences(fmt.Sprintf(`logged "%s" %s.`, step.Text, text.Count(int64(step.Count), "times")), statedCause(cycle))
 	case step.Count == 1 && log.Pasted():
 		return kubectl.Sentences(fmt.Sprintf(`logged "%s". If it does that on every pass, the write can start the next.`, step.Text), statedCause(cycle))
 	}
-	if log.End-log.Start <= glimpse && c.Object.Lines >= manyLines && c.Object.Reconciles > 0 {
+	if log.End-log.Start <= maxGlimpse && c.Object.Lines >= manyLines && c.Object.Reconciles > 0 {
 		return fmt.Sprintf("logged %s in %s; if that repeats without a pause, it is a loop",
 			text.Count(c.Object.Lines, "lines"), detect.Duration(max(log.End-log.Start, 1)))
 	}

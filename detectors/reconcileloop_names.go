@@ -7,7 +7,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// This file finds the subject of lines that are tied to no object: the name that most of them hold.
+// This file is the part of reconcile-loop that guesses the object of a loop whose lines
+// are tied to none. It takes the name that occurs in more of the messages than any other.
 
 // keepNames keeps the names in a line, as its counter's example. Lines with other names have counters of their own.
 func keepNames(in *detect.Input, c *detect.Counter) {
@@ -31,7 +32,7 @@ func namesIn(c *detect.Counter) []string {
 // recurringName returns the name that more of a finding's lines hold than any other, or nothing.
 func recurringName(f *detect.Finding) (subject model.Object) {
 	lines := map[string]int{}
-	var best, second int
+	var best, runnerUp int
 	for _, p := range f.Parts {
 		for _, path := range namesIn(p.Counter) {
 			lines[path]++
@@ -39,15 +40,16 @@ func recurringName(f *detect.Finding) (subject model.Object) {
 	}
 	for path, count := range lines {
 		if count > best {
-			best, second = count, best
-			if subject.Namespace, subject.Name, _ = strings.Cut(path, "/"); subject.Name == "" {
-				subject = model.Object{Name: path}
+			best, runnerUp = count, best
+			subject = model.Object{Name: path}
+			if namespace, name, _ := strings.Cut(path, "/"); name != "" {
+				subject = model.Object{Namespace: namespace, Name: name}
 			}
 		} else {
-			second = max(second, count)
+			runnerUp = max(runnerUp, count)
 		}
 	}
-	if best == second {
+	if best == runnerUp {
 		return model.Object{}
 	}
 	return subject

@@ -14,9 +14,9 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// reconcileStorm finds many objects of one controller that are each written on
-// every reconcile, faster than a poll. The busy queue holds each of them below the
-// pace of a loop, so they are counted together, under an object that has only their kind.
+// reconcileStorm finds many objects of one controller that are each written on every
+// reconcile, faster than a poll. They share one work queue, which keeps each of them slower
+// than a loop. So they are counted together, on a stand-in object that has only their kind.
 type reconcileStorm struct{}
 
 func (reconcileStorm) Spec() detect.Spec {
@@ -31,14 +31,14 @@ func (reconcileStorm) Spec() detect.Spec {
 
 // The labels of its counters.
 const (
-	// ownWrites counts an object's lines that write. The others are on its kind.
+	// ownWrites counts an object's lines that write. The other counters belong to the stand-in for its kind.
 	ownWrites = "own"
 	// stormWrites counts the reconciles that write, of all objects while they come at a
 	// storm's pace, and stormObjects counts each such object once in each slot.
 	stormWrites, stormObjects = "writes", "objects"
 )
 
-// minStormObjects is the fewest objects that make a storm. Fewer each have a loop.
+// minStormObjects is the fewest objects that make a storm. Fewer are reported as a loop each.
 const minStormObjects = 10
 
 func (reconcileStorm) Observe(in *detect.Input) {
@@ -108,8 +108,8 @@ func stormShares(own *detect.Counter, slot int64) (shares [3]int64) {
 	return shares
 }
 
-// isAnnounced reports whether a third of a window's reconciles announce their next, as a poll's do.
-func isAnnounced(c *detect.Case, w history.Window) bool {
+// announcesRequeues reports whether a third of a window's reconciles announce a RequeueAfter, as those of a poll do.
+func announcesRequeues(c *detect.Case, w history.Window) bool {
 	var announced int64
 	for counter := range c.Counters() {
 		if counter.Label == requeues {
@@ -138,10 +138,11 @@ func (reconcileStorm) Find(c *detect.Case) []detect.Finding {
 			continue
 		}
 		parts = append(parts, c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
-			// A poll of ten seconds has one write in a slot, and now and then two.
 			objects := objectsIn(c, counter, w.Stretch)
 			slots := w.Span()/history.SlotMillis + 1
-			return objects >= minStormObjects && 10*w.Count >= 14*objects*slots && !isAnnounced(c, w)
+			// An object that is polled every ten seconds has about one write in a slot. A storm needs 1.4.
+			fasterThanPolls := 10*w.Count >= 14*objects*slots
+			return objects >= minStormObjects && fasterThanPolls && !announcesRequeues(c, w)
 		}})...)
 	}
 	return detect.Join(parts)
@@ -150,7 +151,9 @@ func (reconcileStorm) Find(c *detect.Case) []detect.Finding {
 func (reconcileStorm) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	writes := f.Parts[0].Counter
 	objects := max(objectsIn(c, writes, f.Stretch), 1)
-	if detect.ShowExample(writes, a); a.Evidence.Error != "" {
+	// The example is the message of a write, so it is shown as the cycle and not as an error.
+	detect.ShowExample(writes, a)
+	if a.Evidence.Error != "" {
 		a.Evidence.Cycle, a.Evidence.Error = []string{a.Evidence.Error}, ""
 	}
 	a.Summary = fmt.Sprintf("About %s are each rewritten every %s: %s%s.", text.Count(objects, a.Object.Kind+" objects"),

@@ -2,19 +2,15 @@ package detectors
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sort"
-	"strings"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/history"
-	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/snapshot"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // operatorRestarts finds an operator that keeps starting anew. Each container of
@@ -35,14 +31,17 @@ func (operatorRestarts) Spec() detect.Spec {
 }
 
 const (
+	// maxProcessEvents is how many of a container's events are kept. Older ones are reduced to a count of restarts.
 	maxProcessEvents = 256
-	// minLifetime tells two starts from one that is announced twice.
-	minLifetime = 5000
-	maxShutdown = 2 * 60_000
+	// minLifetime is the shortest run. A start-up line that is repeated sooner belongs to the same start.
+	minLifetime = 5 * second
+	// maxShutdown is how long a process may take to exit once it is asked to.
+	maxShutdown = 2 * minute
 	// The kubelet's back-off doubles from the first to the last.
-	firstBackOff, lastBackOff = 10_000, 300_000
+	firstBackOff, lastBackOff = 10 * second, 5 * minute
 )
 
+// containerState names a container, and holds its latest events in order of time.
 type containerState struct {
 	namespace, pod, container string
 	events                    []processEvent
@@ -51,12 +50,13 @@ type containerState struct {
 type processEvent struct {
 	at   int64
 	what model.ProcessEvent
-	// banner is equal for the same start-up line. It is inherited if another reader has worked it out.
-	banner    uint64
+	// banner is the hash of a start-up line.
+	banner uint64
+	// inherited is set if banner was hashed by an older release or under other rules.
 	inherited bool
 	// containerID is a hash, for a start that is known only by a new container.
 	containerID uint64
-	// container is the detect.Input's, for a start.
+	// container is, for a start, the detect.Input.Container that logged it.
 	container uint32
 	// cause is what a crash or a warning said, and object what it named.
 	cause, object string
@@ -82,7 +82,7 @@ func (e *processEvent) Fields(f *snapshot.Fields) {
 	snapshot.Text(f, "object", &e.object)
 }
 
-func containerOf(c *detect.Counter) *containerState { return c.State.(*containerState) }
+func containerStateOf(c *detect.Counter) *containerState { return c.State.(*containerState) }
 
 func (operatorRestarts) Observe(in *detect.Input) {
 	if in.Count > 0 && in.Process == "" && in.Failure == model.FailureError && in.Witness == model.WitnessLog {
@@ -95,14 +95,18 @@ func (operatorRestarts) Observe(in *detect.Input) {
 	if c == nil {
 		return
 	}
-	source, s := in.Source, containerOf(c)
+	source, s := in.Source, containerStateOf(c)
 	if s.container == "" {
-		s.namespace, s.pod, s.container = in.Clean(source.Namespace, detect.MaxName), in.Clean(source.Pod, detect.MaxName), in.Clean(source.Container, detect.MaxName)
+		s.namespace = in.Clean(source.Namespace, detect.MaxName)
+		s.pod = in.Clean(source.Pod, detect.MaxName)
+		s.container = in.Clean(source.Container, detect.MaxName)
 	}
 	event := processEvent{at: in.At, what: in.Process}
 	switch in.Process {
 	case model.ContainerSeen:
-		event.what, event.containerID, event.container = model.ProcessStarted, detect.Hash(source.ContainerID), in.Container
+		event.what = model.ProcessStarted
+		event.containerID = detect.Hash(source.ContainerID)
+		event.container = in.Container
 	case model.ProcessStarted:
 		event.banner, event.container = in.Signature, in.Container
 	case model.ProcessStopping:
@@ -116,7 +120,9 @@ func (operatorRestarts) Observe(in *detect.Input) {
 		return
 	}
 	c.Touch(in.At)
-	if ended := in.Process == model.ProcessCrashed || in.Process == model.LeaderLost; ended || c.Example == nil && in.Process == model.ProcessStarted {
+	// The example is the line of the latest death, or else of the first start.
+	died := in.Process == model.ProcessCrashed || in.Process == model.LeaderLost
+	if died || (c.Example == nil && in.Process == model.ProcessStarted) {
 		c.Example = &detect.Example{Line: in.RawLine(in.Raw), At: in.At}
 	}
 	if len(s.events) > maxProcessEvents {
@@ -138,12 +144,13 @@ func noteError(in *detect.Input) {
 	if c == nil {
 		return
 	}
-	s := containerOf(c)
+	s := containerStateOf(c)
 	if last := len(s.events) - 1; last >= 0 {
-		if in.At < s.events[last].at || s.events[last].what == loggedError && in.At-s.events[last].at < 1000 {
+		age, followsError := in.At-s.events[last].at, s.events[last].what == loggedError
+		if age < 0 || (followsError && age < second) {
 			return
 		}
-		if s.events[last].what == loggedError {
+		if followsError {
 			s.events = s.events[:last]
 		}
 	}
@@ -157,7 +164,7 @@ func lastStart(process *detect.Object, until int64) (latest int64) {
 		return 0
 	}
 	for c := range process.CountersOf(ruleset.OperatorRestarts) {
-		for _, event := range containerOf(c).events {
+		for _, event := range containerStateOf(c).events {
 			// A container that is merely new to loopwatch may have run for weeks.
 			if event.what == model.ProcessStarted && event.containerID == 0 && event.at <= until+minLifetime {
 				latest = max(latest, event.at)
@@ -181,8 +188,9 @@ func (s *containerState) insert(event processEvent) bool {
 	}
 	at := sort.Search(len(s.events), func(i int) bool { return s.events[i].at > event.at })
 	// A shutdown or a run of warnings takes many lines, which say no more than one.
-	const sameRun = 60_000
-	if repetitive := event.what == model.ProcessStopping || event.what == model.ProcessWarning; repetitive && at > 0 {
+	const sameRun = minute
+	repetitive := event.what == model.ProcessStopping || event.what == model.ProcessWarning
+	if repetitive && at > 0 {
 		if before := s.events[at-1]; before.what == event.what && event.at-before.at < sameRun {
 			return false
 		}
@@ -203,9 +211,10 @@ func (s *containerState) foldOldest(c *detect.Counter) {
 	s.events = slices.Delete(s.events, 0, cut)
 }
 
-// restartsOf returns the restarts among a counter's events, less the starts of namesakes in other clusters.
+// restartsOf returns the restarts among a counter's events. It leaves out the starts of
+// containers that only have the same pod name, as in another cluster that has no name.
 func restartsOf(c *detect.Case, counter *detect.Counter) []processEvent {
-	events := containerOf(counter).events
+	events := containerStateOf(counter).events
 	if len(c.Namesakes) > 0 {
 		events = slices.DeleteFunc(slices.Clone(events), func(e processEvent) bool { return slices.Contains(c.Namesakes, e.container) })
 	}
@@ -222,7 +231,8 @@ func withRestarts(c *detect.Case, counter *detect.Counter) *detect.Counter {
 	return &all
 }
 
-// restartedIn reports whether the operator restarted during a stretch. Only the object with no name knows.
+// restartedIn reports whether the operator restarted during a stretch. It is false for
+// a named object, since restarts are counted on the operator's object with no name.
 func restartedIn(c *detect.Case, s history.Stretch) bool {
 	for counter := range c.Object.CountersOf(ruleset.OperatorRestarts) {
 		if withRestarts(c, counter).Sum(s.Start, s.Last) > 0 {
@@ -233,8 +243,8 @@ func restartedIn(c *detect.Case, s history.Stretch) bool {
 }
 
 func (operatorRestarts) Find(c *detect.Case) []detect.Finding {
-	const minQuiet = 60 * 60_000
-	criteria := detect.Criteria{Quiet: func(run history.Stretch) int64 { return max(minQuiet, tenPeriods(run)) }}
+	const minQuiet = hour
+	criteria := detect.Criteria{Quiet: func(run history.Stretch) int64 { return max(minQuiet, quietForTenPeriods(run)) }}
 	var parts []detect.Part
 	for counter := range c.Counters() {
 		for _, p := range c.Runs(withRestarts(c, counter), criteria) {
@@ -243,70 +253,4 @@ func (operatorRestarts) Find(c *detect.Case) []detect.Finding {
 		}
 	}
 	return detect.Join(parts)
-}
-
-func (operatorRestarts) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
-	counter := f.Parts[0].Counter
-	s := containerOf(counter)
-	counted := detect.Finding{Run: f.Run, Parts: []detect.Part{{Run: f.Run, Counter: withRestarts(c, counter)}}}
-	a.Evidence.History = detect.History(&counted, func(detect.Part) bool { return true })
-	a.Evidence.Cycle, a.Evidence.Lines = nil, nil
-	detect.ShowExample(counter, a)
-
-	// The kubelet's back-off says less than any cause that the process logged.
-	var latest processEvent
-	for _, restart := range restartsOf(c, counter) {
-		if restart.at <= f.Last && (latest.cause == "" || restart.cause != "" && restart.what != model.CrashLoopBackOff) {
-			latest = restart
-		}
-	}
-	a.Evidence.Error = cmp.Or(latest.cause, latest.lastError)
-	a.Summary = fmt.Sprintf("%s restarted %s%s, about every %s.", c.Operator, text.Count(f.Count, "times"), detect.Over(f.Stretch), detect.Duration(f.Period()))
-	a.NextStep = adviseOnRestart(latest, s)
-}
-
-func adviseOnRestart(restart processEvent, s *containerState) string {
-	var lastState string
-	if s.namespace != "" {
-		lastState = kubectl.Object(model.Object{Kind: "Pod", Namespace: s.namespace, Name: s.pod}, false).Describe().Offer("See Last State in %s.")
-	}
-	previousLog := kubectl.PreviousLog(s.namespace, s.pod, s.container).Offer("Read it with %s.")
-	switch cause := strings.ToLower(restart.cause); {
-	case cause == "" && restart.lastError != "":
-		return kubectl.Sentences("The log does not say why it ends. The error shown is the last that it logged before the latest restart, and may be the reason; "+
-			"if it is not, look for OOMKilled or a failed probe in the pod's status.", previousLog, lastState)
-	case cause == "":
-		return kubectl.Sentences("The log shows no cause, as when a process is killed from outside. Look for OOMKilled or a failed probe in the pod's status.", lastState)
-	case strings.HasPrefix(cause, "panic") || strings.HasPrefix(cause, "fatal error"):
-		if restart.object != "" {
-			previousLog = kubectl.Sentences(previousLog, "It was reconciling "+kubectl.Prose(restart.object)+" at the time.")
-		}
-		return kubectl.Sentences("It panics, and the stack is at the end of the previous container's log.", previousLog)
-	case strings.Contains(cause, "leader") || strings.Contains(cause, "lease"):
-		return kubectl.Sentences("It loses its leader lease and exits. Check how fast the API server answers, and whether the pod's CPU limit throttles it; "+
-			"the previous container's log shows the failed renewals.", previousLog)
-	case strings.Contains(cause, "cache") && strings.Contains(cause, "sync"):
-		return kubectl.Sentences("It gives up waiting for its caches. Look for a missing CRD or permission in the previous container's log.", previousLog)
-	case strings.Contains(cause, "probe"):
-		return kubectl.Sentences("The kubelet restarts it for failing its probe. Compare its memory and CPU with its limits.", lastState)
-	}
-	return kubectl.Sentences("Start from the end of the previous container's log, and from its exit code.", previousLog, lastState)
-}
-
-func (operatorRestarts) Suspect(c *detect.Case, _ detect.Excerpt) string {
-	for counter := range c.Counters() {
-		if restarts := restartsOf(c, counter); len(restarts) > 0 {
-			last := restarts[len(restarts)-1]
-			if cause := cmp.Or(last.cause, last.lastError); cause != "" {
-				return "ended " + text.Count(int64(len(restarts)), "times") + ", after: " + cause
-			}
-			return "restarted " + text.Count(int64(len(restarts)), "times")
-		}
-		for _, event := range containerOf(counter).events {
-			if event.what == model.ProcessWarning && strings.Contains(event.cause, "panic") {
-				return "logged a panic: " + event.cause
-			}
-		}
-	}
-	return ""
 }

@@ -3,7 +3,6 @@ package detectors
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -39,22 +38,21 @@ type errorState struct {
 
 func (s *errorState) Fields(f *snapshot.Fields) { snapshot.Bool(f, "waits", &s.waits) }
 
-// unattributed labels the errors of reconciles that name no object. They are
-// judged only in a log that never names any: elsewhere their object has them too.
+// unattributed labels the errors of reconciles that name no object. They are judged only in
+// a log that never names any. In other logs, a second line reports the same error with its object.
 const unattributed = "unattributed"
 
 func (stuckError) Observe(in *detect.Input) {
 	if in.Failure != model.FailureError || in.Process != "" {
 		return
 	}
-	// Libraries log errors all day that harm no object. One that is tied to none
-	// counts only if it is about reconciling, is retried, or is about a watch that cannot work.
+	// Libraries log many errors that harm no object. So an error without an object counts
+	// only if it is about reconciling, is retried, or is about a watch that cannot work.
 	if (in.ObjectFrom == model.NoObject || in.Background) && !in.AboutReconcile {
 		return
 	}
 	// An error is often logged twice, in other words each time, so each wording is counted apart.
-	errorKey := meaning.ErrorKey(in.Error, in.Object)
-	key := detect.Key{Hash: errorKey, Controller: in.Controller}
+	key := detect.Key{Hash: meaning.ErrorKey(in.Error, in.Object), Controller: in.Controller}
 	if in.Error != in.Message {
 		key.Hash += meaning.ErrorKey(in.Message, in.Object)
 	}
@@ -62,13 +60,18 @@ func (stuckError) Observe(in *detect.Input) {
 		key.Label = unattributed
 	}
 	c := in.CounterOf(in.Subject, key, func(inherited *detect.Counter) bool {
-		return inherited.Example != nil && meaning.ErrorKey(inherited.Example.Text, in.Object) == meaning.ErrorKey(in.Clean(in.Error, detect.MaxText), in.Object)
+		if inherited.Example == nil {
+			return false
+		}
+		// The example was masked and cut, so the new error must be too before they are compared.
+		cleaned := in.Clean(in.Error, detect.MaxText)
+		return meaning.ErrorKey(inherited.Example.Text, in.Object) == meaning.ErrorKey(cleaned, in.Object)
 	})
 	if c == nil || !in.AddOncePerReconcile(c) {
 		return
 	}
-	const lately = 3 * 60 * 60_000
-	in.TraceIfRecurring(c, lately)
+	const traceWithin = 3 * hour
+	in.TraceIfRecurring(c, traceWithin)
 	in.KeepExample(c, withCause(in.Error, in.Cause))
 	c.State.(*errorState).waits = in.ErrorClass == model.ErrorWait
 	in.Subject.Errors = max(in.Subject.Errors, c.Total)
@@ -83,37 +86,41 @@ func withCause(err, cause string) string {
 	return text.Cut(err, half) + ": " + cause
 }
 
-func isJudged(c *detect.Case, errors *detect.Counter) bool {
+// canAlert reports whether a counter's errors can raise an alert.
+func canAlert(c *detect.Case, errors *detect.Counter) bool {
 	return errors.Example != nil && (errors.Label != unattributed || c.NamesNoObjects || errors.InEpisode)
 }
 
 func (stuckError) Find(c *detect.Case) []detect.Finding {
 	var parts []detect.Part
 	for counter := range c.Counters() {
-		if isJudged(c, counter) {
+		if canAlert(c, counter) {
 			parts = append(parts, c.Runs(counter, detect.Criteria{
-				After: reconcilesForgotten(c.Object, counter),
+				After: reconcilesDroppedUntil(c.Object, counter),
 				Accept: func(w history.Window) bool {
-					return neverCleared(c, counter, w) && (!counter.State.(*errorState).waits || !duringStartUp(c, counter, w))
+					return isPersistent(c, counter, w) && (!counter.State.(*errorState).waits || !duringStartUp(c, counter, w))
 				},
-				Quiet: func(run history.Stretch) int64 { return untilSettled(c.Object, counter, run) },
+				Quiet: func(run history.Stretch) int64 { return quietUntilSuccess(c.Object, counter, run) },
 			})...)
 		}
 	}
 	return joinAcrossPauses(c, detect.Join(parts))
 }
 
-// joinAcrossPauses makes one finding of those between which the whole log paused, for
-// up to a day. An error stands until it is seen to clear, and a pause shows nothing.
+// joinAcrossPauses joins the findings of one error between which the operator logged nothing
+// at all, for up to a day. A gap in the log is no evidence that the error had cleared.
 func joinAcrossPauses(c *detect.Case, findings []detect.Finding) (joined []detect.Finding) {
-	const maxPause = 24 * 60 * 60_000
+	const maxPause = 24 * hour
 	for _, f := range findings {
 		if len(joined) > 0 {
 			before := &joined[len(joined)-1]
 			between := history.Stretch{Start: before.Last, Last: f.Start}
 			paused := between.Span() <= maxPause && c.Activity.LongestGap(between.Start, between.Last) > c.Rule.Quiet.Milliseconds()
 			if counter := f.Parts[0].Counter; paused && counter == before.Parts[0].Counter && !succeededIn(c.Object, counter, between) {
-				before.Last, before.Expires, before.Count, before.Parts = f.Last, f.Expires, before.Count+f.Count, append(before.Parts, f.Parts...)
+				before.Last = f.Last
+				before.Expires = f.Expires
+				before.Count = before.Count + f.Count
+				before.Parts = append(before.Parts, f.Parts...)
 				continue
 			}
 		}
@@ -122,12 +129,11 @@ func joinAcrossPauses(c *detect.Case, findings []detect.Finding) (joined []detec
 	return joined
 }
 
-// neverCleared reports whether a window's failures are one error that stands, and not several that each cleared.
-func neverCleared(c *detect.Case, errors *detect.Counter, w history.Window) bool {
+// isPersistent reports whether a window's failures are one lasting error, and not several that each cleared.
+func isPersistent(c *detect.Case, errors *detect.Counter, w history.Window) bool {
 	const oneIn = 3
-	// Back-off doubles, so its last gap is half the time so far. A longer gap lies between two errors.
-	retried := 3*w.Gap.Span() <= 2*w.Span()
-	return retried && failsOften(c.Object, errors, w, oneIn) && !succeededIn(c.Object, errors, w.Gap) && !restartedIn(c, w.Stretch)
+	return fitsBackOff(w) && failsOften(c.Object, errors, w, oneIn) &&
+		!succeededIn(c.Object, errors, w.Gap) && !restartedIn(c, w.Stretch)
 }
 
 // sameReconcile is how far from a failure the other lines of its reconcile may be.
@@ -153,12 +159,13 @@ func succeededIn(o *detect.Object, errors *detect.Counter, gap history.Stretch) 
 	return false
 }
 
-// untilSettled is how long after its last failure a run is seen to be over: once
-// the same controller has begun a reconcile that had time to fail, and did not.
-func untilSettled(o *detect.Object, errors *detect.Counter, run history.Stretch) int64 {
-	quiet, timeToFail := int64(math.MaxInt32), max(history.MinQuiet, 3*run.Period())
+// quietUntilSuccess returns how long after its last failure a run is known to be over, or never. That is
+// when the same controller has begun another reconcile, which had time to fail and did not.
+func quietUntilSuccess(o *detect.Object, errors *detect.Counter, run history.Stretch) int64 {
+	quiet := never
+	timeToFail := max(history.MinQuiet, 3*run.Period())
 	for reconciles := range reconcilesOf(o, errors) {
-		later := reconciles.Between(run.Last+sameReconcile, math.MaxInt64)
+		later := reconciles.Between(run.Last+sameReconcile, history.Forever)
 		if reconciles.Controller != errors.Controller || len(later) == 0 {
 			continue
 		}
@@ -172,25 +179,37 @@ func untilSettled(o *detect.Object, errors *detect.Counter, run history.Stretch)
 func (stuckError) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	// Of an episode's errors, the one to show is still going on, and the most complete.
 	shown := slices.MaxFunc(f.Parts, func(a, b detect.Part) int {
-		return cmp.Or(cmp.Compare(a.Last/60_000, b.Last/60_000), cmp.Compare(len(a.Counter.Example.Text), len(b.Counter.Example.Text)))
+		return cmp.Or(compareLastMinute(a, b), cmp.Compare(len(a.Counter.Example.Text), len(b.Counter.Example.Text)))
 	})
-	detect.ShowExample(shown.Counter, a)
-	a.Evidence.ErrorKey = fmt.Sprintf("%016x", meaning.ErrorKey(a.Evidence.Error, a.Object))
+	showError(shown.Counter, a)
 	a.Summary = fmt.Sprintf("%s failed %s%s with the same error.", detect.NameOf(a), text.Count(f.Count, "times"), detect.Over(f.Stretch))
-	outlook := "Retrying has not helped, so something must change."
+	outlook := retryingFailed
 	if reconciles := reconcilesIn(c.Object, shown.Counter, f.Stretch); 3*f.Count < 2*reconciles {
 		outlook = fmt.Sprintf("It comes back though other passes succeed: %s of %s had it.", text.Number(f.Count), text.Number(reconciles))
 	}
-	if a.SideEffect = isSideEffect(c, f); a.SideEffect {
+	a.SideEffect = isSideEffect(c, f)
+	if a.SideEffect {
 		outlook += " Mend the object's other symptom first, which probably brings it about."
 	}
-	a.NextStep = adviseOn(a.Evidence.Error, outlook, a.Object, kubectlRef(c))
+	a.NextStep = adviseOnError(a.Evidence.Error, outlook, a.Object, kubectlRef(c))
+}
+
+const retryingFailed = "Retrying has not helped, so something must change."
+
+// compareLastMinute orders parts by the minute of their last occurrence, so that errors which are logged together tie.
+func compareLastMinute(a, b detect.Part) int { return cmp.Compare(a.Last/minute, b.Last/minute) }
+
+// showError makes a counter's example the alert's error, with the key by which the correlator groups equal errors.
+func showError(c *detect.Counter, a *model.Alert) {
+	detect.ShowExample(c, a)
+	a.Evidence.ErrorKey = fmt.Sprintf("%016x", meaning.ErrorKey(a.Evidence.Error, a.Object))
 }
 
 func (stuckError) Suspect(c *detect.Case, log detect.Excerpt) string {
 	var shown *detect.Counter
 	for counter := range c.Counters() {
-		if counter.Example != nil && (log.Ongoing(counter) || counter.Total > 1) && (shown == nil || counter.Total > shown.Total) {
+		notable := counter.Example != nil && (log.Ongoing(counter) || counter.Total > 1)
+		if notable && (shown == nil || counter.Total > shown.Total) {
 			shown = counter
 		}
 	}

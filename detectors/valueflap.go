@@ -34,8 +34,11 @@ func (valueFlap) Spec() detect.Spec {
 	}
 }
 
-// slowFlap is the condition that only the same change, made again and again, can meet.
-// Values that merely return this slowly are most often a list that each poll walks.
+// fieldValues labels the counter of a field's returns to an earlier value.
+const fieldValues = ""
+
+// slowFlap is a condition that only the counters of valueflap_samechange.go may meet. A
+// value that merely returns this slowly is most often an item of a list that each poll logs.
 func slowFlap() ruleset.Condition {
 	return ruleset.Condition{Count: 6, Within: 150 * time.Minute, For: 10 * time.Minute, Pause: 25 * time.Minute}
 }
@@ -68,12 +71,13 @@ func (s *fieldState) Fields(f *snapshot.Fields) {
 func fieldOf(c *detect.Counter) *fieldState { return c.State.(*fieldState) }
 
 func (valueFlap) Observe(in *detect.Input) {
-	if countSameChanges(in); in.ObjectFrom < model.FromMention {
+	countSameChanges(in)
+	if in.ObjectFrom < model.FromMention {
 		return
 	}
 	for _, value := range in.Values {
 		// Two controllers that fight set the same field, so they are not counted apart.
-		c := in.CounterOf(in.Subject, detect.Key{Hash: value.Key}, func(inherited *detect.Counter) bool {
+		c := in.CounterOf(in.Subject, detect.Key{Label: fieldValues, Hash: value.Key}, func(inherited *detect.Counter) bool {
 			return fieldOf(inherited).name == value.Field && fieldOf(inherited).target.MayBe(in.Target)
 		})
 		if c == nil {
@@ -81,8 +85,10 @@ func (valueFlap) Observe(in *detect.Input) {
 		}
 		s := fieldOf(c)
 		if s.name == "" {
-			s.name, s.controller = in.Clean(value.Field, detect.MaxName), in.Clean(in.Controller, detect.MaxName)
-			s.target, s.reportsChanges = detect.CleanObject(in, in.Target), value.From != ""
+			s.name = in.Clean(value.Field, detect.MaxName)
+			s.controller = in.Clean(in.Controller, detect.MaxName)
+			s.target = detect.CleanObject(in, in.Target)
+			s.reportsChanges = value.From != ""
 		}
 		c.Touch(in.At)
 		sample := history.Sample{At: in.Time, Envelope: in.Envelope, Reconcile: in.Reconcile, Value: value.Text, From: value.From}
@@ -93,13 +99,13 @@ func (valueFlap) Observe(in *detect.Input) {
 		before := c.Total
 		s.values.Add(sample, func(text string) string { return in.CleanValue(value.Field, text) }, c.Count)
 		if c.Total > before {
-			const lately = 40 * 60_000
-			in.TraceIfRecurring(c, lately)
+			const traceWithin = 40 * minute
+			in.TraceIfRecurring(c, traceWithin)
 		}
 	}
 }
 
-// fewChanges is the share of changes, one in so many, that may fall within one reconcile in a real flap.
+// In a real flap, at most one change in fewChanges happens within a single reconcile.
 const fewChanges = 4
 
 // cycles reports whether a field goes round a few values, and is not a list that each reconcile walks.
@@ -110,10 +116,10 @@ func cycles(c *detect.Counter) bool {
 
 func (valueFlap) Find(c *detect.Case) []detect.Finding {
 	// Changes faster than this are a flap even if they could be the phases that every reconcile goes through.
-	const maxPhasePeriod = 3000
+	const maxPhasePeriod = 3 * second
 	var parts []detect.Part
 	for counter := range c.Counters() {
-		if counter.Label != "" {
+		if counter.Label != fieldValues {
 			parts = append(parts, sameChanges(c, counter)...)
 			continue
 		}
@@ -132,27 +138,30 @@ func (valueFlap) Find(c *detect.Case) []detect.Finding {
 
 func (valueFlap) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	// A cycle of values says more than one of its changes.
-	shown := f.Parts[max(slices.IndexFunc(f.Parts, func(p detect.Part) bool { return p.Counter.Label == "" }), 0)].Counter
-	if shown.Label != "" {
+	at := slices.IndexFunc(f.Parts, func(p detect.Part) bool { return p.Counter.Label == fieldValues })
+	if at < 0 {
 		explainSameChange(c, f, a)
 		return
 	}
-	s := fieldOf(shown)
+	s := fieldOf(f.Parts[at].Counter)
 	values := s.values.Round()
 	detect.AddChildren(a, c.Cycle(f))
-	a.Controller, a.Evidence.Field, a.Evidence.Values = s.controller, s.name, values
+	a.Controller = s.controller
+	a.Evidence.Field = s.name
+	a.Evidence.Values = values
 	holder := kubectlRef(c)
 	if s.target.Name != "" {
 		holder = kubectl.Child(detect.AddTarget(a, s.target), a.Object)
 	}
+	backToFirst := slices.Concat(values, values[:min(len(values), 1)])
 	a.Summary = fmt.Sprintf("%s keeps flipping %s (%s): %s%s.", detect.NameOf(a), cmp.Or(s.name, "a value"),
-		strings.Join(slices.Concat(values, values[:min(len(values), 1)]), " → "), text.Count(f.Count, "changes"), detect.Over(f.Stretch))
+		strings.Join(backToFirst, " → "), text.Count(f.Count, "changes"), detect.Over(f.Stretch))
 	a.NextStep = kubectl.Sentences("Either two writers disagree about this value, or one keeps changing its mind.", watchWriters(holder))
 }
 
 func (valueFlap) Suspect(c *detect.Case, _ detect.Excerpt) string {
 	for counter := range c.Counters() {
-		if s := fieldOf(counter); counter.Label == "" && cycles(counter) {
+		if s := fieldOf(counter); counter.Label == fieldValues && cycles(counter) {
 			return fmt.Sprintf("keeps changing %s (%s)", s.name, strings.Join(s.values.Round(), " → "))
 		}
 	}

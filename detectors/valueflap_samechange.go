@@ -19,13 +19,15 @@ import (
 const (
 	// sameChange counts one change of one field, from A to B, and anyChange all changes of that field.
 	sameChange, anyChange = "same-change", "any-change"
-	// changedChild counts the writes that really changed one child while the line's values, such as a revision, stood still.
+	// changedChild counts the writes that changed one child although the line's values, such as a revision, stayed the same.
 	changedChild = "changed-child"
-	// sameDifference counts the lines that find or show one difference, in the very same words.
+	// sameDifference counts the identical lines that report a difference between what is wanted and what is there.
 	sameDifference = "same-difference"
 )
 
 func countSameChanges(in *detect.Input) {
+	// standing hashes the values that the line states without a change. It is part of
+	// the keys below, so that writes for a new revision are not counted as repeats.
 	var standing uint64
 	reportsChange := false
 	for _, value := range in.Values {
@@ -33,7 +35,8 @@ func countSameChanges(in *detect.Input) {
 			standing += detect.Hash(value.Field, value.Text)
 			continue
 		}
-		if reportsChange = true; value.Transient {
+		reportsChange = true
+		if value.Transient {
 			continue
 		}
 		if c := in.CounterOf(in.Subject, detect.Key{Label: anyChange, Hash: value.Key}, neverInherited); c != nil {
@@ -42,7 +45,8 @@ func countSameChanges(in *detect.Input) {
 		c := in.CounterOf(in.Subject, detect.Key{Label: sameChange, Hash: value.Key + detect.Hash(value.From, value.Text)}, neverInherited)
 		if s := countChange(in, c, in.Target); s != nil {
 			s.name, s.field = in.Clean(value.Field, detect.MaxName), value.Key
-			s.from, s.to = in.CleanValue(value.Field, value.From), in.CleanValue(value.Field, value.Text)
+			s.from = in.CleanValue(value.Field, value.From)
+			s.to = in.CleanValue(value.Field, value.Text)
 		}
 	}
 	if reportsChange || in.Combined {
@@ -57,13 +61,13 @@ func countSameChanges(in *detect.Input) {
 			count(changedChild, in.Statement, write.Target)
 		}
 	}
-	if in.Differs && in.Effect == "" && !isAction(string(in.Action)) && in.Action != model.ActionStatus {
+	if in.Differs && in.Effect == "" && !isCreateOrDelete(string(in.Action)) && in.Action != model.ActionStatus {
 		count(sameDifference, hashWithoutDurations(in.Message)+detect.Hash(in.Diff)+in.Signature, in.Target)
 	}
 }
 
-// countChange counts a line in a counter, which may be nil. It returns the counter's
-// state to be filled in when the change first recurs, since most never do, and otherwise nil.
+// countChange counts a line in a counter, which may be nil. Most changes never recur, so
+// the counter's state is filled in only at the first repeat: it is returned then, and nil otherwise.
 func countChange(in *detect.Input, c *detect.Counter, target model.Object) *fieldState {
 	if c == nil {
 		return nil
@@ -74,7 +78,8 @@ func countChange(in *detect.Input, c *detect.Counter, target model.Object) *fiel
 	}
 	in.KeepExample(c, cmp.Or(in.Diff, in.Reason, in.Message))
 	s := fieldOf(c)
-	s.target, s.controller = detect.CleanObject(in, target), in.Clean(in.Controller, detect.MaxName)
+	s.target = detect.CleanObject(in, target)
+	s.controller = in.Clean(in.Controller, detect.MaxName)
 	return s
 }
 
@@ -84,7 +89,7 @@ func sameChanges(c *detect.Case, counter *detect.Counter) []detect.Part {
 		return nil
 	}
 	if counter.Label == changedChild || counter.Label == sameDifference {
-		// At the pace of a loop, the write is that loop's cause, and its alert says so.
+		// A write that is as fast as a loop is left to reconcile-loop, whose alert names it as the cause.
 		return c.Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
 			return history.Steady(w) && w.Condition == slowFlap() && w.Period() > maxLoopPeriod
 		}})
@@ -94,31 +99,34 @@ func sameChanges(c *detect.Case, counter *detect.Counter) []detect.Part {
 	case changes == nil || mayBePhase:
 		return nil
 	case 4*changes.Total <= 5*counter.Total:
-		// The way back is never logged, so somebody else goes it.
+		// Four in five of the field's changes are this one, so another writer, who is not in this log, changes it back.
 		return c.Runs(counter, detect.Criteria{Accept: history.Steady})
 	}
-	// An autoscaler that follows a load makes the same change often too, but not in a short cycle with an even beat.
+	// Both directions are logged. An autoscaler that follows a load also repeats
+	// a change, so this must come at an even pace and in a short cycle.
 	const rounds, maxCycle = 10, 3
 	return lastingAtLeast(c, 0, rounds).Runs(counter, detect.Criteria{Accept: func(w history.Window) bool {
-		return 4*w.Gap.Span() <= 5*max(w.Period(), history.SlotMillis) && changes.Sum(w.Start, w.Last) <= maxCycle*w.Count
+		even := 4*w.Gap.Span() <= 5*max(w.Period(), history.SlotMillis) // no gap is over 125% of the mean
+		return even && changes.Sum(w.Start, w.Last) <= maxCycle*w.Count
 	}})
 }
 
-// fieldChanges returns the counter of all changes of the field that one change is of.
-// It also reports whether its values may be phases that every reconcile goes through.
+// fieldChanges takes a sameChange counter, and returns the anyChange counter of the same field.
+// It also reports whether the field's values may be phases that every reconcile goes through.
 func fieldChanges(c *detect.Case, change *detect.Counter) (all *detect.Counter, mayBePhase bool) {
 	for other := range c.Counters() {
 		switch {
 		case other.Hash != fieldOf(change).field:
 		case other.Label == anyChange:
 			all = other
-		case other.Label == "":
+		case other.Label == fieldValues:
 			mayBePhase = fewChanges*fieldOf(other).values.Brief > change.Total
 		}
 	}
 	return all, mayBePhase
 }
 
+// explainSameChange is Explain for a finding that only this file's counters make up.
 func explainSameChange(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	main := f.Parts[0]
 	s := fieldOf(main.Counter)
@@ -131,7 +139,8 @@ func explainSameChange(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	if s.target.Name != "" && s.target.Kind != "" {
 		holder = kubectl.Child(s.target, a.Object)
 	}
-	if a.Controller = s.controller; main.Counter.Example.Line != "" {
+	a.Controller = s.controller
+	if main.Counter.Example.Line != "" {
 		a.Evidence.Lines = []string{main.Counter.Example.Line}
 	}
 	stated := history.Step{Reason: main.Counter.Example.Text}

@@ -17,13 +17,15 @@ func kubectlRef(c *detect.Case) kubectl.Ref {
 	return kubectl.Object(c.Object.Object, c.Object.ClusterScoped)
 }
 
-// named names an object in a next step, where backticks would mark a command.
-func named(o model.Object) string { return kubectl.Prose(o.String()) }
+// proseName returns an object's name for a next step, without the backticks that mark a command there.
+func proseName(o model.Object) string { return kubectl.Prose(o.String()) }
 
+// watchWriters offers the loopwatch why command for an object.
 func watchWriters(object kubectl.Ref) string {
 	return object.Why().Offer("See which field changes, and who writes it, with %s.")
 }
 
+// listTargets words one or more targets, as in "3 Secrets (a, b, c)".
 func listTargets(targets []model.Object) string {
 	const maxNamed = 4
 	if len(targets) == 1 {
