@@ -21,6 +21,10 @@ import (
 // maxCount bounds a condition's count, and the times that a test repeats its log.
 const maxCount = 1_000_000
 
+// maxRuleName is the longest name of a user's alert, in bytes.
+const maxRuleName = 63
+
+// compiler builds a set from rule files, and collects every mistake in them.
 type compiler struct {
 	set  *ruleset.Set
 	errs []error
@@ -62,9 +66,11 @@ func scoped(scope *ruleset.Scope, known fields) fields {
 	return all
 }
 
+// selector reads a pattern of a scope, and reports one that cannot match what was meant.
 func selector(target *string) func(node) {
 	return func(n node) {
-		switch *target = n.text(); {
+		*target = n.text()
+		switch {
 		case *target == "" && n.Kind == yaml.ScalarNode:
 			n.fail(`%s is empty, which would select everything; fill it in, or write "*"`, n.key)
 		case strings.Contains(*target, "/") && !strings.EqualFold(n.key, "operator") && !strings.EqualFold(n.key, "user"):
@@ -151,13 +157,13 @@ func (c *compiler) ignore(n node) {
 	c.set.Ignores = append(c.set.Ignores, i)
 }
 
-// claimName makes room for a user's alert. A file may be older than the built-in
-// rule whose name it uses, and must go on loading, so then the user's alert wins.
+// claimName checks that a user's alert may have a name. The first release refused the names
+// of its own rules. A later built-in's name may be in use already, so there the user's alert wins.
 func (c *compiler) claimName(n node, name string) {
-	original := []string{ruleset.ReconcileLoop, ruleset.ConflictStorm, ruleset.CreateDelete, ruleset.StuckError, ruleset.OperatorRestarts, ruleset.ValueFlap}
+	inFirstRelease := []string{ruleset.ReconcileLoop, ruleset.ConflictStorm, ruleset.CreateDelete, ruleset.StuckError, ruleset.OperatorRestarts, ruleset.ValueFlap}
 	switch i := slices.IndexFunc(c.set.Rules, func(r *ruleset.Rule) bool { return r.Name == name }); {
 	case i < 0:
-	case c.set.Rules[i].Detector == ruleset.Custom || slices.Contains(original, name):
+	case c.set.Rules[i].Detector == ruleset.Custom || slices.Contains(inFirstRelease, name):
 		n.fail("there is a rule %q already; choose another name, or change it under overrides", name)
 	default:
 		n.warn("this alert replaces the built-in rule %q; give it another name to have both", name)
@@ -177,8 +183,8 @@ func (c *compiler) alert(n node) {
 			if rule.Name == ruleset.LogsStopped {
 				n.warn("this alert replaces the built-in rule %q; give it another name to have both", rule.Name)
 			}
-			if len(rule.Name) > 63 || strings.Trim(rule.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
-				n.fail("the name %q must be at most 63 letters, digits, dashes and underscores", n.Value)
+			if len(rule.Name) > maxRuleName || strings.Trim(rule.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+				n.fail("the name %q must be at most %d letters, digits, dashes and underscores", n.Value, maxRuleName)
 			}
 			c.claimName(n, rule.Name)
 		},
@@ -198,7 +204,8 @@ func match(n node) *ruleset.Match {
 	m := &ruleset.Match{Fields: map[string]*regexp.Regexp{}}
 	n.read(fields{
 		"contains": func(n node) {
-			if m.Contains = strings.ToLower(n.text()); m.Contains == "" {
+			m.Contains = strings.ToLower(n.text())
+			if m.Contains == "" {
 				n.warn("contains is empty, so every line has it; put a value that starts with # in quotes")
 			}
 		},
@@ -220,7 +227,8 @@ func (c *compiler) test(n node) {
 	n.read(fields{
 		"name": into(&t.Name), "operator": into(&t.Operator), "log": into(&t.Log),
 		"file": func(n node) {
-			if t.File = n.text(); !filepath.IsAbs(t.File) {
+			t.File = n.text()
+			if !filepath.IsAbs(t.File) {
 				t.File = filepath.Join(filepath.Dir(n.file), t.File)
 			}
 		},

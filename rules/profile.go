@@ -56,11 +56,16 @@ func lineRule(n node) (rule ruleset.LineRule) {
 			}
 		},
 		"match": func(n node) {
-			if rule.Match = n.pattern(); rule.Match == nil {
+			rule.Match = n.pattern()
+			if rule.Match == nil {
 				return
 			}
 			for _, group := range rule.Match.SubexpNames() {
-				if captures = captures || group != ""; group != "" && !slices.Contains(groups, group) {
+				if group == "" {
+					continue
+				}
+				captures = true
+				if !slices.Contains(groups, group) {
 					n.fail("unknown group %q in match; %s", group, text.Suggest(group, groups))
 				}
 			}

@@ -39,7 +39,7 @@ type bodyReader struct {
 	overflow uint64
 }
 
-// read fills in what the bodies of r show. The reply is the object as stored, and so the better witness.
+// read fills in what the bodies of r show. It prefers the reply, which is the object as it was stored.
 func (b *bodyReader) read(e *Event, r *request) {
 	object := r.reply
 	kind := stringOf(member(object, "kind"))
@@ -50,7 +50,9 @@ func (b *bodyReader) read(e *Event, r *request) {
 		return
 	}
 	stored := object == r.reply
-	if isObject := e.Subresource == "" || e.Subresource == "status"; isObject && e.Verb != DeleteCollection && (stored || e.Verb != Delete) {
+	// Other bodies are of other kinds, such as a Scale, a list or DeleteOptions.
+	isDeleteOptions := e.Verb == Delete && !stored
+	if (e.Subresource == "" || e.Subresource == "status") && e.Verb != DeleteCollection && !isDeleteOptions {
 		e.Object.Kind = clean(kind)
 	}
 	metadata := member(object, "metadata")
@@ -73,7 +75,7 @@ func (b *bodyReader) read(e *Event, r *request) {
 		b.section("spec", "replicas", cmp.Or(member(object, "spec", "replicas"), "0"))
 		e.Body = b.end(true)
 	case e.Subresource == "" || e.Subresource == "status" || e.Subresource == "scale":
-		// An apply names its kind, and all its fields whether they change or not.
+		// A patch that has a kind is an apply. That lists all its fields, changed or not, so its paths say nothing.
 		if stored && e.Verb == Patch && e.Subresource == "" && member(r.body, "kind") == "" {
 			e.PatchPaths = b.paths(r.body)
 		}
@@ -145,8 +147,8 @@ func (b *bodyReader) flatten(e *Event, object string, partial bool) Body {
 	for top, value := range members(object) {
 		switch {
 		case top == "kind" || top == "apiVersion" || top == "@type":
-		case e.Subresource == "status" && top != "status":
-		case e.Subresource != "status" && top == "status" && !custom:
+		case e.Subresource == "status" && top != "status": // a write to the status changes nothing else
+		case e.Subresource != "status" && top == "status" && !custom: // and no other write changes it
 		case !strings.HasPrefix(value, "{") || isSecret(value):
 			b.section(top, "", value)
 		default:
@@ -172,7 +174,7 @@ func (b *bodyReader) jsonPatch(patch string) {
 		if stringOf(member(operation.Raw, "op")) != "test" && path != "" && path != "metadata.resourceVersion" {
 			field := objdiff.Field{Path: path}
 			switch value := gjson.Parse(member(operation.Raw, "value")); {
-			case value.Type == gjson.JSON || value.Exists() && strings.Contains(path, "["):
+			case value.Type == gjson.JSON, value.Exists() && strings.Contains(path, "["):
 				field.Hash = xxhash.Sum64String(value.Raw)
 			case value.Exists():
 				field.Value = objdiff.Scalar(value.Value())
@@ -199,7 +201,8 @@ func (b *bodyReader) section(top, key, value string) {
 	if value == "" || strings.HasPrefix(key, "$") { // a directive of a strategic merge patch
 		return
 	}
-	sum := xxhash.Sum64String(value) ^ (xxhash.Sum64String(b.resource)*31+xxhash.Sum64String(top))*31 + xxhash.Sum64String(key)
+	place := (xxhash.Sum64String(b.resource)*31 + xxhash.Sum64String(top)) * 31
+	sum := (xxhash.Sum64String(value) ^ place) + xxhash.Sum64String(key)
 	if b.overflow != 0 {
 		b.overflow += sum
 		return

@@ -16,9 +16,11 @@ func (c *cache) get(hash uint64, compute func() string) string {
 	}
 	const entryBytes = 48
 	result = compute()
-	if c.bytes += len(result) + entryBytes; c.bytes > maxCacheBytes || c.results == nil {
-		c.results, c.bytes = map[uint64]string{}, len(result)+entryBytes
+	size := len(result) + entryBytes
+	if c.results == nil || c.bytes+size > maxCacheBytes {
+		c.results, c.bytes = map[uint64]string{}, 0
 	}
+	c.bytes += size
 	c.results[hash] = result
 	return result
 }

@@ -21,7 +21,7 @@ const (
 	maxWrappings = 4
 )
 
-// Stats counts what a Decoder has met.
+// Stats counts the events that a Decoder has found.
 type Stats struct {
 	// Events counts all that were read, also those that were then dropped.
 	Events int
@@ -48,9 +48,10 @@ type Decoder struct {
 	messages cache
 	// cluster is the latest that an envelope has named.
 	cluster string
-	// line is the number of the line at index counted of the outermost text.
+	// Line breaks have been counted up to index counted of the outermost text, which is on line number line.
 	line, counted int
-	wrappings     int
+	// wrappings is how many strings or archives enclose the text that is being searched.
+	wrappings int
 }
 
 // NewDecoder returns a decoder that passes each event to emit, for which it is valid during the call.
@@ -98,8 +99,8 @@ func (d *Decoder) Decode(record string, line int) bool {
 	return d.Stats != before
 }
 
-// search decodes the events in s. Unless s is final, it stops before a value
-// that s ends in, and returns where.
+// search decodes the events in s, and returns how much of s it has consumed. Unless
+// final says that no more text follows, it stops before a value that is incomplete.
 func (d *Decoder) search(s string, final bool) (consumed int) {
 	for at := 0; ; {
 		found := strings.IndexByte(s[at:], '{')
@@ -126,8 +127,8 @@ func (d *Decoder) countLines(s string, at int) {
 	}
 }
 
-// value decodes what follows the brace that s starts with, and returns how much
-// to pass over. It reports short if more text is needed, which final rules out.
+// value decodes the object, plain or escaped, that s starts with, and returns how many bytes
+// to skip. It reports short if it needs more text, which it never does if final is set.
 func (d *Decoder) value(s string, final bool) (size int, short bool) {
 	switch first := s[skipSpace(s, 1):]; {
 	case len(first) < len(`"":`):
@@ -152,7 +153,8 @@ func (d *Decoder) object(s string, final bool) (size int, short bool) {
 			return 1, false
 		}
 		value := w.value()
-		if raw.set(key, value); key == "data" {
+		raw.set(key, value)
+		if key == "data" {
 			archive = value
 		}
 	}
@@ -162,8 +164,9 @@ func (d *Decoder) object(s string, final bool) (size int, short bool) {
 	case w.err == nil && raw.isEvent():
 		d.noteCluster(&raw)
 		broken := d.Broken
-		// An event that was cut can seem whole by taking in its neighbours.
-		if d.decodeEvent(&raw); d.Broken == broken {
+		// A truncated event can look whole by swallowing the events after it. If it proves broken, they are searched for inside it.
+		d.decodeEvent(&raw)
+		if d.Broken == broken {
 			return w.at, false
 		}
 	case w.err != nil && raw.resemblesEvent():
@@ -193,7 +196,7 @@ func (d *Decoder) noteCluster(raw *rawEvent) {
 	}
 }
 
-// escaped decodes the rest of a JSON string.
+// escaped decodes an object that is inside a JSON string, up to the end of that string.
 func (d *Decoder) escaped(s string, final bool) (size int, short bool) {
 	end := closingQuote(s, 0)
 	content := s
@@ -210,7 +213,7 @@ func (d *Decoder) escaped(s string, final bool) (size int, short bool) {
 	return len(content), false
 }
 
-// doubled decodes the rest of a CSV field, in which each quote is written twice.
+// doubled decodes an object that is inside a CSV field, where each quote is written twice, up to the end of that field.
 func (d *Decoder) doubled(s string, final bool) (size int, short bool) {
 	end := 0
 	for end < len(s) && (s[end] != '"' || strings.HasPrefix(s[end:], `""`)) {
@@ -244,6 +247,7 @@ func (d *Decoder) archive(encoded string) {
 	d.unwrap(text.Borrow(content))
 }
 
+// unwrap searches the decoded content of a string or an archive.
 func (d *Decoder) unwrap(content string) {
 	if d.wrappings < maxWrappings {
 		d.wrappings++

@@ -88,7 +88,7 @@ type Event struct {
 // Succeeded reports whether the server accepted the request.
 func (e *Event) Succeeded() bool { return e.Code >= 200 && e.Code < 300 }
 
-// Signs are things that a whole audit log shows now and then. If one is never
+// Signs are kinds of event that a complete audit log has now and then. If one is never
 // seen, a policy or a forwarder is dropping events.
 type Signs uint8
 

@@ -3,6 +3,7 @@ package audit
 import (
 	"strings"
 
+	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/objdiff"
 )
 
@@ -25,7 +26,8 @@ func (b Body) Fields() (fields []objdiff.Field) {
 	c := codec{in: b.Encoded, reading: true}
 	for previous := ""; c.in != ""; {
 		var f objdiff.Field
-		if c.field(&f, previous); c.short {
+		c.field(&f, previous)
+		if c.short {
 			break
 		}
 		fields, previous = append(fields, f), f.Path
@@ -36,7 +38,7 @@ func (b Body) Fields() (fields []objdiff.Field) {
 // Redactor shortens the values of Fields for an alert.
 func Redactor() objdiff.Redactor { return objdiff.Redactor{Masker: masker()} }
 
-// field moves a field, whose path is written as its difference from the one before.
+// field reads or writes a field. Its path is stored as the length of the prefix that it shares with the previous one, and the rest.
 func (c *codec) field(f *objdiff.Field, previous string) {
 	shared := 0
 	for shared < min(len(previous), len(f.Path)) && previous[shared] == f.Path[shared] {
@@ -48,7 +50,10 @@ func (c *codec) field(f *objdiff.Field, previous string) {
 	number(c, &f.Hash)
 	number(c, &f.Unordered)
 	number(c, &f.Len)
-	if c.short = c.short || shared < 0 || shared > len(previous); c.reading && !c.short {
+	if shared < 0 || shared > len(previous) {
+		c.short = true
+	}
+	if c.reading && !c.short {
 		f.Path = previous[:shared] + rest
 	}
 }
@@ -62,13 +67,14 @@ func appendFields(dst []byte, resource string, fields []objdiff.Field) []byte {
 			f.Value = objdiff.Value{} // null removes a field in a patch, and stands for none in an object
 		}
 		shown := redactor.Value(resource, f.Path, f.Value)
-		// A hash of a password can be searched for. One of 14 bits still shows
+		// A password can be found from its hash by guessing. A hash of 14 bits still shows
 		// a change, but fits too many passwords to give one away.
 		bits := 28
-		if shown == "" || strings.Contains(shown, "[masked]") {
+		if shown == "" || strings.Contains(shown, mask.Hidden) {
 			bits = 14
 		}
-		if f.Path, f.Text = redactor.Path(f.Path), shown; f.Absent() {
+		f.Path, f.Text = redactor.Path(f.Path), shown
+		if f.Absent() {
 			f.Text = ""
 		}
 		f.Hash, f.Unordered = shorten(f.Hash, bits), shorten(f.Unordered, bits)

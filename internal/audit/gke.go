@@ -10,7 +10,9 @@ import (
 // fromLogEntry reads the Cloud Logging entry that GKE writes in place of an
 // event. It has no query, no resource version and no pod.
 func (r *request) fromLogEntry(raw *rawEvent) {
-	r.id, r.finished, r.done = stringOf(raw.insertID), timeOf(raw.timestamp), true
+	r.id = stringOf(raw.insertID)
+	r.finished = timeOf(raw.timestamp)
+	r.done = true
 	r.annotations = raw.labels
 	r.dryRun = member(raw.labels, "command.gke.io/dryRun") != ""
 	grpcCode := 0

@@ -46,6 +46,7 @@ func closingQuote(s string, at int) int {
 	}
 }
 
+// inLiteral reports whether c can be part of a number, true, false or null.
 func inLiteral(c byte) bool {
 	return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '+' || c == '.' || c == 'E'
 }
@@ -67,21 +68,23 @@ func valueEnd(s string, at int) (int, error) {
 			at++
 			continue
 		case c == '}' || c == ']':
-			if depth--; depth < 0 || closers[depth] != c {
+			depth--
+			if depth < 0 || closers[depth] != c {
 				return at, errBroken
 			}
 			at++
 		case afterValue:
 			return at, errBroken
 		case c == '"':
-			if at = closingQuote(s, at+1) + 1; at == 0 {
+			at = closingQuote(s, at+1) + 1
+			if at == 0 {
 				return len(s), errShort
 			}
 		case c == '{' || c == '[':
 			if depth == maxDepth {
 				return at, errTooDeep
 			}
-			closers[depth] = c + '}' - '{' // the square brackets are as far apart
+			closers[depth] = c + '}' - '{' // in ASCII, ']' is as far from '[' as '}' is from '{'
 			depth, at = depth+1, at+1
 			continue
 		case inLiteral(c):
@@ -91,7 +94,8 @@ func valueEnd(s string, at int) (int, error) {
 		default:
 			return at, errBroken
 		}
-		if afterValue = true; depth == 0 {
+		afterValue = true
+		if depth == 0 {
 			return at, nil
 		}
 	}

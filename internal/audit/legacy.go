@@ -38,8 +38,12 @@ func (d *Decoder) legacyLine(line string) {
 		d.Broken++
 		return
 	}
-	r.id, r.verb, r.done = values["id"], Verb(values["method"]), isLastStage(values["stage"])
-	r.user, r.agent, r.uri = values["user"], values["user-agent"], values["uri"]
+	r.id = values["id"]
+	r.verb = Verb(values["method"])
+	r.done = isLastStage(values["stage"])
+	r.user = values["user"]
+	r.agent = values["user-agent"]
+	r.uri = values["uri"]
 	r.code, _ = strconv.Atoi(response) // it is "<deferred>" before the last stage
 	r.readURI()
 	d.reduce(&r)

@@ -16,11 +16,15 @@ func Stem(o model.Object) string {
 		if at <= 0 {
 			return name
 		}
-		// A word without vowels is likelier than a generated part without digits, except at the very end.
 		part := name[at+1:]
 		hasDigit := strings.ContainsAny(part, "0123456789")
-		isRandom := len(part) >= 5 && strings.Trim(part, "bcdfghjklmnpqrstvwxz0123456789") == "" && (hasDigit || parts == 0 || len(part) >= 8)
-		isHex := hasDigit && strings.Trim(part, "0123456789abcdef") == "" && (len(part) >= 6 || len(part) == 4 && parts > 0)
+		// Kubernetes' random suffixes have no vowels. Neither have some words, so
+		// a short part without digits is taken for a suffix only at the very end.
+		noVowels := len(part) >= 5 && strings.Trim(part, "bcdfghjklmnpqrstvwxz0123456789") == ""
+		isRandom := noVowels && (hasDigit || parts == 0 || len(part) >= 8)
+		// The inner groups of a UUID have four characters.
+		hashLength := len(part) >= 6 || (len(part) == 4 && parts > 0)
+		isHex := hasDigit && hashLength && strings.Trim(part, "0123456789abcdef") == ""
 		if !isRandom && !isHex {
 			return name
 		}

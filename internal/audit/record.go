@@ -14,13 +14,15 @@ const recordVersion = 1
 // ErrNotEncoded is returned for a record that Append did not write.
 var ErrNotEncoded = errors.New("not an encoded audit event")
 
-// codec moves an event's fields to or from a record, so that the layout is written down once.
+// codec writes an event's fields to a record, or reads them from one. The same
+// calls do both, so that the layout is written down once.
 type codec struct {
 	// out is what has been written, and in what is left to read.
 	out     []byte
 	in      string
 	reading bool
-	short   bool
+	// short is set once the record has ended too early, or has a length that cannot be right.
+	short bool
 }
 
 func (c *codec) event(e *Event) {
@@ -57,7 +59,7 @@ func (e *Event) Append(dst []byte) []byte {
 
 // Parse sets the event to the one that Append wrote. It shares line's memory.
 func (e *Event) Parse(line string) error {
-	const maxVersion = '\t' - 1 // a line of text starts with none of these
+	const maxVersion = '\t' - 1 // versions are control characters that no line of text starts with
 	switch {
 	case line == "" || line[0] == 0 || line[0] > maxVersion:
 		return ErrNotEncoded
@@ -66,7 +68,8 @@ func (e *Event) Parse(line string) error {
 	}
 	*e = Event{}
 	c := codec{in: line[1:], reading: true}
-	if c.event(e); c.short {
+	c.event(e)
+	if c.short {
 		return ErrNotEncoded
 	}
 	return nil
@@ -85,9 +88,10 @@ func number[N ~int | ~int64 | ~uint8 | ~uint32 | ~uint64](c *codec, n *N) {
 	*n, c.in = N(value), c.in[size:]
 }
 
-// length moves the length of something whose every part takes at least a byte.
+// length reads or writes the length of a text or a list. Each item takes at least a byte, which bounds a valid length.
 func (c *codec) length(n int) int {
-	if number(c, &n); c.reading && (n < 0 || n > len(c.in)) {
+	number(c, &n)
+	if c.reading && (n < 0 || n > len(c.in)) {
 		c.in, c.short = "", true
 		return 0
 	}

@@ -24,16 +24,29 @@ const (
 	pulseInterval = 5 * time.Second
 )
 
-// pulse is what the events passed on so far have shown.
+// pulse is the time of the latest event that was passed on, and the signs of all so far.
+// A dropped event is passed on as a pulse if it has a new sign, or comes pulseInterval later.
 type pulse struct {
 	at    int64
 	signs Signs
 }
 
+// isValid reports whether a request has what every whole event has.
+func (r *request) isValid() bool {
+	// Only times that fit in 64 bits of nanoseconds can be stored.
+	if seconds := r.finished.Unix(); seconds <= 0 || seconds > 1<<33 {
+		return false
+	}
+	// A write has a user, unless it failed to authenticate.
+	if r.writes() && r.user == "" && r.code != http.StatusUnauthorized {
+		return false
+	}
+	return r.verb != ""
+}
+
 // reduce passes on a write, or else a pulse if one is due.
 func (d *Decoder) reduce(r *request) {
-	// Only times that fit in 64 bits of nanoseconds can be stored.
-	if seconds := r.finished.Unix(); seconds <= 0 || seconds > 1<<33 || r.verb == "" || r.writes() && r.user == "" && r.code != http.StatusUnauthorized {
+	if !r.isValid() {
 		d.Broken++
 		return
 	}
@@ -100,11 +113,14 @@ func isLeaderLock(r *request) bool {
 	return strings.HasSuffix(r.agent, "/leader-election") || strings.Contains(r.body, `"control-plane.alpha.kubernetes.io/leader"`)
 }
 
+// describe fills in an event from a write.
 func (d *Decoder) describe(e *Event, r *request) {
 	_, query, _ := strings.Cut(r.uri, "?")
 	program, _, _ := strings.Cut(r.agent, "/")
 	e.ID, e.Verb, e.Code = idOf(r), r.verb, r.code
-	e.User, e.Pod, e.Manager = clean(r.user), clean(r.pod), clean(cmp.Or(parameter(query, "fieldManager"), program))
+	e.User = clean(r.user)
+	e.Pod = clean(r.pod)
+	e.Manager = clean(cmp.Or(parameter(query, "fieldManager"), program))
 	e.ByHand = isByHand(r.user, program)
 	e.Object = model.Object{Group: clean(r.object.Group), Resource: clean(r.object.Resource), Namespace: clean(r.object.Namespace), Name: clean(r.object.Name)}
 	if e.Object.Resource == "namespaces" {
@@ -112,7 +128,8 @@ func (d *Decoder) describe(e *Event, r *request) {
 	}
 	e.Subresource = clean(r.subresource)
 	// A delete has its options in the body.
-	e.DryRun = r.dryRun || parameter(query, "dryRun") != "" || r.verb == Delete && strings.Contains(member(r.body, "dryRun"), "All")
+	dryDelete := r.verb == Delete && strings.Contains(member(r.body, "dryRun"), "All")
+	e.DryRun = r.dryRun || dryDelete || parameter(query, "dryRun") != ""
 	if r.verb == Update {
 		e.SentVersion = versionOf(r.sentVersion)
 	}
@@ -130,10 +147,11 @@ func (d *Decoder) describe(e *Event, r *request) {
 // aggregated API server logs the request again some milliseconds later.
 func idOf(r *request) uint64 {
 	const rounding = 100 * time.Millisecond
-	return xxhash.Sum64String(r.id) ^ xxhash.Sum64String(r.uri) + uint64(cmp.Or(r.received, r.finished).UnixNano()/int64(rounding))
+	rounded := cmp.Or(r.received, r.finished).UnixNano() / int64(rounding)
+	return (xxhash.Sum64String(r.id) ^ xxhash.Sum64String(r.uri)) + uint64(rounded)
 }
 
-// versionOf stands for a resource version, which can only be compared for equality.
+// versionOf returns a hash of a resource version, or 0 for none. Versions may only be compared for equality, so a hash is enough.
 func versionOf(version string) uint32 {
 	if version == "" {
 		return 0
@@ -157,7 +175,8 @@ func readWebhooks(e *Event, annotations string) {
 		return
 	}
 	add := func(list *[]string, name string) {
-		if name = clean(name); name != "" && len(*list) < maxWebhooks && !slices.Contains(*list, name) {
+		name = clean(name)
+		if name != "" && len(*list) < maxWebhooks && !slices.Contains(*list, name) {
 			*list = append(*list, name)
 		}
 	}
@@ -181,7 +200,7 @@ func pathOfPointer(pointer string) string {
 	var path strings.Builder
 	for part := range strings.SplitSeq(strings.TrimPrefix(pointer, "/"), "/") {
 		switch {
-		case part == "-" || part != "" && strings.Trim(part, "0123456789") == "":
+		case part == "-", part != "" && strings.Trim(part, "0123456789") == "": // the end of a list, or an index
 			path.WriteString("[" + part + "]")
 			continue
 		case path.Len() > 0:

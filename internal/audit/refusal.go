@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	maxMessageBytes = 600
+	// Of a refusal's message, maxRawMessageBytes are read and maxMessageBytes are kept.
+	maxRawMessageBytes, maxMessageBytes = 64 << 10, 600
 	// maxQuotedBytes is the longest value that a message may quote. A longer
 	// one is a part of the object, such as a pod template with its environment.
 	maxQuotedBytes = 120
@@ -40,7 +41,7 @@ func reasonOf(r *request) string {
 // refusal returns the server's message, less whatever it quotes that may be secret.
 func (d *Decoder) refusal(r *request) string {
 	message := cmp.Or(r.message, stringOf(member(r.reply, "message")))
-	message = message[:min(len(message), 64<<10)]
+	message = message[:min(len(message), maxRawMessageBytes)]
 	secret := objdiff.Confidential(r.object.Resource, "")
 	if head, _, denied := cutDenial(message); denied && secret {
 		// A policy may quote the object in any way.
@@ -88,7 +89,8 @@ func withoutValues(message string, all bool) string {
 		head, rest := message[:match[1]], message[match[1]:]
 		value := rest[:quotedLength(rest)]
 		message = rest[len(value):]
-		if all || len(value) > maxQuotedBytes || strings.Contains(head, ".env[") || strings.Contains(strings.ToLower(value), "env") {
+		mayBeEnv := strings.Contains(head, ".env[") || strings.Contains(strings.ToLower(value), "env")
+		if all || mayBeEnv || len(value) > maxQuotedBytes {
 			value = leftOut
 		}
 		out.WriteString(head + value)

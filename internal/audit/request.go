@@ -80,13 +80,15 @@ func (r *rawEvent) isEvent() bool {
 	if r.payload != "" {
 		return stringOf(member(r.payload, "serviceName")) == "k8s.io"
 	}
-	return r.id != "" && (r.stage != "" || r.uri != "" && r.user != "")
+	return r.id != "" && (r.stage != "" || (r.uri != "" && r.user != ""))
 }
 
 // resemblesEvent is isEvent for an object that breaks off.
 func (r *rawEvent) resemblesEvent() bool {
-	return r.id != "" && (r.stage != "" || r.uri != "") || strings.HasPrefix(r.apiVersion, `"audit.k8s.io/`) && r.id != "" ||
-		strings.Contains(r.payload, "google.cloud.audit")
+	if strings.Contains(r.payload, "google.cloud.audit") {
+		return true
+	}
+	return r.id != "" && (r.stage != "" || r.uri != "" || strings.HasPrefix(r.apiVersion, `"audit.k8s.io/`))
 }
 
 // clusterName returns the cluster that the object names, or "".
@@ -124,6 +126,7 @@ type request struct {
 	annotations, body, reply string
 }
 
+// writes reports whether the request is a write that has finished.
 func (r *request) writes() bool {
 	switch r.verb {
 	case Create, Update, Patch, Delete, DeleteCollection:
@@ -162,7 +165,9 @@ func (r *request) fromEvent(raw *rawEvent) {
 	}
 	r.received = timeOf(raw.received)
 	r.uri, r.agent = stringOf(raw.uri), stringOf(raw.agent)
-	r.annotations, r.body, r.reply = raw.annotations, bodyOf(raw.request), bodyOf(raw.response)
+	r.annotations = raw.annotations
+	r.body = bodyOf(raw.request)
+	r.reply = bodyOf(raw.response)
 	for key, value := range members(raw.user) {
 		switch key {
 		case "username":
@@ -220,7 +225,9 @@ func (r *request) readPath(path string) {
 		r.object.Namespace, parts = parts[1], parts[2:]
 	}
 	parts = append(parts, "", "")
-	r.object.Resource, r.object.Name, r.subresource = parts[0], parts[1], parts[2]
+	r.object.Resource = parts[0]
+	r.object.Name = parts[1]
+	r.subresource = parts[2]
 }
 
 // isLastStage reports whether a request ends with the stage. The oldest events have none.
@@ -230,7 +237,8 @@ func isLastStage(stage string) bool {
 
 // bodyOf returns an object or a JSON Patch, and "" for what stands in for a missing body.
 func bodyOf(raw string) string {
-	if raw = unwrapped(raw); strings.HasPrefix(raw, "{") || strings.HasPrefix(raw, "[") {
+	raw = unwrapped(raw)
+	if strings.HasPrefix(raw, "{") || strings.HasPrefix(raw, "[") {
 		return raw
 	}
 	return ""

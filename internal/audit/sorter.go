@@ -49,11 +49,12 @@ func (s *Sorter) Add(e *Event) error {
 		s.encoded = make([]byte, 0, s.MaxBytes) // its pages cost nothing until they are used
 	}
 	cluster := slices.Index(s.clusters, e.Cluster)
-	if cluster < 0 && len(s.clusters) == maxClusters {
-		return fmt.Errorf("the audit events name more than %d clusters; scan fewer at a time", maxClusters)
-	}
 	if cluster < 0 {
-		cluster, s.clusters = len(s.clusters), append(s.clusters, strings.Clone(e.Cluster))
+		if len(s.clusters) == maxClusters {
+			return fmt.Errorf("the audit events name more than %d clusters; scan fewer at a time", maxClusters)
+		}
+		cluster = len(s.clusters)
+		s.clusters = append(s.clusters, strings.Clone(e.Cluster))
 	}
 	start := len(s.encoded)
 	s.encoded = e.Append(s.encoded)
@@ -83,7 +84,9 @@ func (s *Sorter) spill() (err error) {
 	out := bufio.NewWriter(s.file)
 	var head []byte
 	for _, e := range s.entries {
-		head = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(head[:0], uint64(e.time)), uint64(e.cluster)), uint64(e.end-e.start))
+		head = binary.AppendUvarint(head[:0], uint64(e.time))
+		head = binary.AppendUvarint(head, uint64(e.cluster))
+		head = binary.AppendUvarint(head, uint64(e.end-e.start))
 		_, _ = out.Write(head) // the writer keeps its first error for Flush
 		_, _ = out.Write(s.encoded[e.start:e.end])
 	}
@@ -91,7 +94,9 @@ func (s *Sorter) spill() (err error) {
 		return err
 	}
 	end, err := s.file.Seek(0, io.SeekCurrent)
-	s.runEnds, s.encoded, s.entries = append(s.runEnds, end), s.encoded[:0], s.entries[:0]
+	s.runEnds = append(s.runEnds, end)
+	s.encoded = s.encoded[:0]
+	s.entries = s.entries[:0]
 	return err
 }
 
@@ -117,7 +122,7 @@ func (s *Sorter) Drain(visit func(cluster string, record model.Record) error) er
 	return s.merge(visit)
 }
 
-// run is the place reached in one sorted run.
+// run reads one sorted run, and holds its next event.
 type run struct {
 	*bufio.Reader
 	time, cluster uint64

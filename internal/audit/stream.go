@@ -92,9 +92,9 @@ func holdsEvents(s string) bool {
 	return NewDecoder(func(*Event) {}).Decode(s, 0)
 }
 
-// Stream decodes all of r, which is UTF-8 in the given format. It holds one
-// event at a time, in a buffer that grow copies to one with room for as much
-// again. With a nil grow, that is ordinary memory.
+// Stream decodes all of r, which is UTF-8 in the given format. It holds one event
+// at a time in a buffer. When that is full, it calls grow for a larger copy, which
+// lets the caller account for the memory. grow may be nil.
 func (d *Decoder) Stream(r io.Reader, format Format, grow func([]byte) ([]byte, error)) error {
 	if grow == nil {
 		grow = func(b []byte) ([]byte, error) { return slices.Grow(b, max(len(b), readBytes)), nil }

@@ -12,17 +12,17 @@ const (
 	maxReconciles = 4096
 	// maxEdges bounds the older ones that are remembered because a batch may have cut them in two.
 	maxEdges = 256
-	// overlapping is how many reconciles on either side of a line may be its own.
-	// Those of one object follow each other, and seldom overlap.
-	overlapping = 4
+	// searchWidth is how many reconciles before and after a line are searched for
+	// its id. Those of one object follow each other, and seldom overlap.
+	searchWidth = 4
 )
 
 // Reconciles counts each reconcile once in a Series, at the time of its earliest
 // line, in whatever order its lines come.
 type Reconciles struct {
-	// recent is in order of time. It is pruned when it has room reconciles.
-	recent []reconcile
-	room   uint32
+	// recent is in order of time. It is pruned when its length reaches pruneAt.
+	recent  []reconcile
+	pruneAt uint32
 	// batch is the one that the latest line came in. first and last are the ids of
 	// its first and last reconcile so far, and inBatch counts them all.
 	batch, first, last, inBatch uint32
@@ -35,11 +35,12 @@ type reconcile struct {
 	edge bool
 }
 
-// Add takes a line of the reconcile id, and reports whether that reconcile is new.
+// Add notes a line of the reconcile with that id, and reports whether that reconcile is new.
 func (r *Reconciles) Add(series *Series, at int64, id, batch uint32) bool {
 	i, found := r.find(at, id)
 	r.noteBatch(id, batch)
 	if found {
+		// An earlier line of a known reconcile moves it to that time.
 		if was := r.recent[i]; at < was.at {
 			r.remove(series, i)
 			i, _ = r.find(at, id)
@@ -48,7 +49,7 @@ func (r *Reconciles) Add(series *Series, at int64, id, batch uint32) bool {
 		}
 		return false
 	}
-	if len(r.recent) >= int(r.room) {
+	if len(r.recent) >= int(r.pruneAt) {
 		r.prune(at)
 		i, _ = r.find(at, id)
 	}
@@ -60,13 +61,14 @@ func (r *Reconciles) Add(series *Series, at int64, id, batch uint32) bool {
 // Remove takes back the reconcile that a line at that time began, and reports whether there was one.
 func (r *Reconciles) Remove(series *Series, at int64, id uint32) bool {
 	i, found := r.find(at, id)
-	if found = found && r.recent[i].at == at; found {
-		r.remove(series, i)
+	if !found || r.recent[i].at != at {
+		return false
 	}
-	return found
+	r.remove(series, i)
+	return true
 }
 
-// ForgetEdges is called once no more of a backlog is expected.
+// ForgetEdges lets the reconciles at the ends of old batches be pruned. It is called once no more of a backlog is expected.
 func (r *Reconciles) ForgetEdges() {
 	for i := range r.recent {
 		r.recent[i].edge = false
@@ -79,13 +81,13 @@ func (r *Reconciles) find(at int64, id uint32) (int, bool) {
 	if place > 0 && r.recent[place-1].at > at {
 		place = sort.Search(place, func(i int) bool { return r.recent[i].at > at })
 	}
-	for i := place; i < min(place+overlapping, len(r.recent)); i++ {
+	for i := place; i < min(place+searchWidth, len(r.recent)); i++ {
 		if r.recent[i].id == id {
 			return i, true
 		}
 	}
-	// Where times are coarse, many reconciles share one, in no known order.
-	for i, others := place-1, 0; i >= 0 && others < overlapping; i-- {
+	// Where timestamps are coarse, many reconciles have the same one, so all of them count as one step back.
+	for i, others := place-1, 0; i >= 0 && others < searchWidth; i-- {
 		if r.recent[i].id == id {
 			return i, true
 		}
@@ -135,16 +137,18 @@ func (r *Reconciles) markEdges() {
 	}
 }
 
-// prune makes room, by forgetting the reconciles that are far from the one at
-// that time and from the newest. It then leaves a quarter spare, so it is seldom needed.
+// prune forgets the reconciles that are further than the Horizon from both the time at and the
+// newest one. It leaves room for a quarter more, so that it is seldom needed.
 func (r *Reconciles) prune(at int64) {
 	size, edges := len(r.recent), 0
+	// The reconciles that stay are gathered at the end of the slice, from index kept on.
 	kept := size
 	for i := size - 1; i >= 0; i-- {
 		c := r.recent[i]
 		near := max(c.at-at, at-c.at) <= Horizon || r.recent[size-1].at-c.at <= Horizon
 		switch {
-		case near && size-kept < maxReconciles+edges, c.id == r.first, c.id == r.last, i == size-1:
+		case near && size-kept < maxReconciles+edges:
+		case c.id == r.first, c.id == r.last, i == size-1: // the current batch may yet need these
 		case c.edge && edges < maxEdges:
 			edges++
 		default:
@@ -154,9 +158,9 @@ func (r *Reconciles) prune(at int64) {
 		r.recent[kept] = c
 	}
 	left := r.recent[kept:]
-	r.room = uint32(len(left)*5/4 + 2)
-	if cap(r.recent) != int(r.room) {
-		r.recent = make([]reconcile, 0, r.room)
+	r.pruneAt = uint32(len(left)*5/4 + 2)
+	if cap(r.recent) != int(r.pruneAt) {
+		r.recent = make([]reconcile, 0, r.pruneAt)
 	}
 	r.recent = append(r.recent[:0], left...)
 }
@@ -170,7 +174,7 @@ func StoreReconciles(f *snapshot.Fields, r *Reconciles) {
 		}
 		return row
 	}, func(row snapshot.Row) reconcile { return reconcile{row[0], uint32(row[1]), row[2] != 0} })
-	snapshot.Int(f, "room", &r.room)
+	snapshot.Int(f, "room", &r.pruneAt)
 	snapshot.Int(f, "batch", &r.batch)
 	snapshot.Int(f, "batch_first", &r.first)
 	snapshot.Int(f, "batch_last", &r.last)

@@ -24,7 +24,7 @@ type Window struct {
 	Condition ruleset.Condition
 }
 
-// Steady reports whether no pause in the window stands out, as one between two bursts would.
+// Steady reports whether the window's longest gap is at most two sevenths of its span. A gap between two bursts is longer.
 func Steady(w Window) bool { return 7*w.Gap.Span() <= 2*w.Span() }
 
 // MinQuiet is the least to which a Search can shorten a rule's quiet time.
@@ -33,8 +33,8 @@ const MinQuiet = 3 * 60_000
 // Search says what makes a run. Its functions may be nil.
 type Search struct {
 	Rule *ruleset.Rule
-	// Known are runs that have met a condition before. A chain that overlaps one
-	// needs no new proof, since the occurrences that gave it may have been folded.
+	// Known are the runs that have fired before. A chain that overlaps one need not meet a
+	// condition again, since the buckets that met it may have been folded into one sum.
 	Known []Run
 	// Accept can refuse a window that meets a condition.
 	Accept func(Window) bool
@@ -52,9 +52,11 @@ func (s *Search) Runs(points []Stretch) (runs []Run) {
 			return runs
 		}
 		run.Stretch = sum(points[first : last+1])
+		// Extend the run backwards, and then forwards, until a pause is too long.
 		for first > 0 && run.Start-points[first-1].Last <= s.ruleQuiet(gap) {
 			first--
-			run.Start, run.Count = points[first].Start, run.Count+points[first].Count
+			run.Start = points[first].Start
+			run.Count += points[first].Count
 		}
 		latestGap := gap
 		for _, p := range points[last+1:] {
@@ -62,7 +64,9 @@ func (s *Search) Runs(points []Stretch) (runs []Run) {
 			if pause > s.quiet(run.Stretch, max(gap, latestGap), pause) {
 				break
 			}
-			run.Last, run.Count, last = max(run.Last, p.Last), run.Count+p.Count, last+1
+			run.Last = max(run.Last, p.Last)
+			run.Count += p.Count
+			last++
 			// Under back-off, a retry that another trigger brings forward does not shorten the next wait.
 			latestGap = max(pause, latestGap*3/4)
 		}
@@ -98,14 +102,15 @@ func (*Search) resume(known Run, points []Stretch, first int) (run Run, _, last 
 	return Run{Fired: known.Fired, Condition: known.Condition}, first, last, max(gap, points[first].Period())
 }
 
-// ruleQuiet is the rule's quiet time, stretched for occurrences that are that
-// far apart: a slow fault, or one under back-off, has not ended between two of them.
-// A rule whose every condition limits the pause is about an unbroken run, and is not stretched.
+// ruleQuiet returns the rule's quiet time, raised to two and a half times gap, so that a
+// slow fault, or one under back-off, does not end between two of its occurrences.
+// It is not raised if every condition has a Pause, since that rule asks for an unbroken run.
 func (s *Search) ruleQuiet(gap int64) int64 {
 	var maxGap int64
 	unbroken := true
 	for _, c := range s.Rule.When {
-		maxGap, unbroken = max(maxGap, c.Within.Milliseconds()), unbroken && c.Pause > 0
+		maxGap = max(maxGap, c.Within.Milliseconds())
+		unbroken = unbroken && c.Pause > 0
 	}
 	if unbroken {
 		return s.Rule.Quiet.Milliseconds()
@@ -134,14 +139,17 @@ func sum(points []Stretch) Stretch {
 // dropPrelude leaves out the few occurrences that a long pause separates from the
 // rest, such as a healthy creation's. They would make the trouble look older than it is.
 func (r *Run) dropPrelude(points []Stretch) {
+	// The pause must be over 30 s and 20 periods, and at most one occurrence in maxShare may come before it.
 	const minPause, minPeriods, maxShare = 30_000, 20, 10
 	total, before := r.Count, int64(0)
 	for i, p := range points[:len(points)-1] {
 		next := points[i+1]
-		if before += p.Count; maxShare*before > total || next.Start > r.Fired {
+		before += p.Count
+		if maxShare*before > total || next.Start > r.Fired {
 			return
 		}
-		if rest := (Stretch{next.Start, r.Last, total - before}); next.Start-p.Last > max(minPause, minPeriods*rest.Period()) {
+		rest := Stretch{Start: next.Start, Last: r.Last, Count: total - before}
+		if pause := next.Start - p.Last; pause > max(minPause, minPeriods*rest.Period()) {
 			r.Stretch = rest
 		}
 	}
@@ -153,6 +161,7 @@ type slider struct {
 	sum   int64
 }
 
+// slide moves the window on to the last of the points, and reports whether it now meets the condition.
 func (s *slider) slide(points []Stretch, c ruleset.Condition) (Window, bool) {
 	end := len(points) - 1
 	newest := points[end]
@@ -160,6 +169,7 @@ func (s *slider) slide(points []Stretch, c ruleset.Condition) (Window, bool) {
 		*s = slider{first: end}
 	}
 	s.sum += newest.Count
+	// Drop the oldest points for as long as the rest has the count and the duration.
 	for s.first < end && s.sum-points[s.first].Count >= c.Count && newest.Last-points[s.first+1].Start >= c.For.Milliseconds() {
 		s.sum -= points[s.first].Count
 		s.first++

@@ -1,5 +1,5 @@
-// Package history holds the structures that remember what happened when. They
-// come out the same in whatever order they are filled. Times are Unix milliseconds.
+// Package history holds the structures that count occurrences over time. Logs arrive
+// out of order, so the result does not depend on the order of adding. Times are Unix milliseconds.
 package history
 
 import (
@@ -83,8 +83,9 @@ func (s *Series) Add(at, n int64) {
 		s.Buckets = slices.Insert(s.Buckets, i, Bucket{Slot: slot, From: offset, To: offset})
 	}
 	b := &s.Buckets[i]
-	b.Count = uint32(min(int64(b.Count)+n, 1<<32-1))
-	b.From, b.To, b.Seconds = min(b.From, offset), max(b.To, offset), b.Seconds|1<<(offset/1000)
+	b.Count = uint32(min(int64(b.Count)+n, math.MaxUint32))
+	b.From, b.To = min(b.From, offset), max(b.To, offset)
+	b.Seconds |= 1 << (offset / 1000)
 }
 
 func (s *Series) takeBack(i int, n int64) {
@@ -95,14 +96,14 @@ func (s *Series) takeBack(i int, n int64) {
 	}
 }
 
-// Between returns the buckets that overlap the time from from to to.
+// Between returns the buckets that overlap the time between from and to.
 func (s *Series) Between(from, to int64) []Bucket {
 	start := sort.Search(len(s.Buckets), func(i int) bool { return s.Buckets[i].Last() >= from })
 	end := sort.Search(len(s.Buckets), func(i int) bool { return s.Buckets[i].First() > to })
 	return s.Buckets[start:max(start, end)]
 }
 
-// Sum counts the occurrences in the buckets that overlap the time from from to to.
+// Sum counts the occurrences in the buckets that overlap the time between from and to.
 func (s *Series) Sum(from, to int64) (sum int64) {
 	if s.Folded.Overlaps(Stretch{Start: from, Last: to}) {
 		sum = s.Folded.Count

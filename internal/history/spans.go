@@ -15,7 +15,7 @@ type Span struct {
 // Spans is a set of times, as spans in order.
 type Spans []Span
 
-// Add covers the time from from to to, and joins it to the spans that are at
+// Add covers the time between from and to, and joins it to the spans that are at
 // most slack away. Beyond limit spans, the two that are closest are joined.
 func (s *Spans) Add(from, to, slack int64, limit int) {
 	spans := *s
@@ -61,7 +61,7 @@ func StoreSpans(f *snapshot.Fields, name string, s *Spans) {
 		func(r snapshot.Row) Span { return Span{r[0], r[1], r[2]} })
 }
 
-// Length is how much of the time after a time is covered.
+// Length returns how much time the spans cover after a given moment.
 func (s Spans) Length(after int64) (length int64) {
 	for i := len(s) - 1; i >= 0 && s[i].To > after; i-- {
 		length += s[i].To - max(s[i].From, after)

@@ -13,9 +13,9 @@ const (
 	maxSteps          = 24
 	// A recording is made when trouble starts, and then after ever longer intervals.
 	firstInterval, maxInterval = 20_000, 30 * 60_000
-	// Trouble that follows a calm of this length is new trouble.
+	// After calm without trouble, the next trouble is recorded at once.
 	calm = 60_000
-	// certain is the weight of a sure sign that a step opens a reconcile. It outweighs any pause.
+	// certain is what Step.opening gains when a line surely opens a reconcile. It outweighs any sum of pauses.
 	certain = 1 << 32
 )
 
@@ -38,7 +38,8 @@ type Step struct {
 	At int64
 
 	key uint64
-	// opening grows with each sign that the step opens a reconcile.
+	// opening scores how likely the step is to be a reconcile's first. It sums the
+	// pauses before its lines, and gains certain for each that marks a start or has a new id.
 	opening int64
 }
 
@@ -74,7 +75,8 @@ func (t *Trace) Troubled(at int64) {
 // Recording reports whether the object's lines are wanted. t may be nil.
 func (t *Trace) Recording() bool { return t != nil && t.left > 0 }
 
-// Record notes a line. For a step that is new, describe is called with the number of steps so far.
+// Record notes a line, whose key is equal for lines of the same step. opens says that it
+// marks a reconcile's start. For a new step, describe is called with the number of steps so far.
 func (t *Trace) Record(key uint64, at int64, reconcile uint32, opens, notable bool, describe func(steps int) Step) {
 	t.left--
 	i := slices.IndexFunc(t.steps, func(s Step) bool { return s.key == key })
@@ -86,7 +88,8 @@ func (t *Trace) Record(key uint64, at int64, reconcile uint32, opens, notable bo
 	}
 	step := &t.steps[i]
 	step.key, step.Count, step.At = key, step.Count+1, at
-	if opens || reconcile != 0 && t.reconcile != 0 && reconcile != t.reconcile {
+	hasNewID := reconcile != 0 && t.reconcile != 0 && reconcile != t.reconcile
+	if opens || hasNewID {
 		step.opening += certain
 	}
 	if t.at != 0 {
@@ -98,7 +101,8 @@ func (t *Trace) Record(key uint64, at int64, reconcile uint32, opens, notable bo
 	}
 }
 
-// dropPlainStep makes room for a notable step at the cost of the last one that is not, and that opens no reconcile.
+// dropPlainStep makes room for a notable step. It drops the last step that is
+// neither notable nor a reconcile's first, and reports whether there was one.
 func (t *Trace) dropPlainStep() bool {
 	for i := len(t.steps) - 1; i > 0; i-- {
 		if !t.steps[i].Notable && t.steps[i].opening < certain {
@@ -120,6 +124,7 @@ func (t *Trace) Cycle(since int64) []Step {
 	}
 	const twice = 2
 	steps := seen(t.steps, twice)
+	// A recording that is under way may not have seen the whole cycle yet.
 	if previous := seen(t.previous, twice); t.left > 0 && len(previous) > len(steps) {
 		steps = previous
 	}

@@ -31,15 +31,15 @@ type Sample struct {
 // Values follows one field. It keeps the latest samples in order of time, and
 // judges each against those before it, again whenever a late one comes between.
 type Values struct {
-	// Walked counts the changes within one reconcile, as when a list is walked. Brief
-	// counts the others after which the old value may have been only a phase.
+	// Walked counts the changes within one reconcile, as when it logs each item of a list.
+	// Brief counts the other changes that came so soon that the old value may have been only a phase.
 	Walked, Brief int64
-	// Chained is set once a reported change has started from a value that the field was set to.
+	// Chained is set once one logged change has started from the value that another one set.
 	Chained bool
 
 	samples []sample
-	// room is the number of samples at which they are next pruned.
-	room int
+	// pruneAt is the number of samples at which they are next pruned.
+	pruneAt int
 }
 
 type sample struct {
@@ -55,11 +55,12 @@ type sample struct {
 type verdict uint8
 
 const (
-	returned verdict = 1 << iota
-	walked
-	brief
+	returned verdict = 1 << iota // it brings back a recent value
+	walked                       // see Values.Walked
+	brief                        // see Values.Brief
 )
 
+// hashValue returns 0 only for the empty text.
 func hashValue(text string) uint32 {
 	if text == "" {
 		return 0
@@ -82,7 +83,7 @@ func (v *Values) Add(s Sample, clean func(string) string, count func(at, n int64
 	if added.from != 0 && !v.Chained {
 		v.Chained = slices.ContainsFunc(v.samples, func(other sample) bool { return other.value == added.from || other.from == added.value })
 	}
-	if len(v.samples) >= v.room {
+	if len(v.samples) >= v.pruneAt {
 		v.prune(s.At)
 	}
 	at := v.placeFor(s.At, s.Envelope)
@@ -108,7 +109,7 @@ func (v *Values) placeFor(at, envelope int64) int {
 	})
 }
 
-// judgeFrom judges the samples that one at that index can matter to: those up to a round of changes later.
+// judgeFrom judges the samples again after one was added or removed at index first. That can affect up to a round of later changes.
 func (v *Values) judgeFrom(first int, count func(at, n int64)) {
 	for i, changes := max(first, 1), 0; i < len(v.samples) && changes <= maxRound+2; i++ {
 		if v.samples[i].value == v.samples[i-1].value {
@@ -120,17 +121,20 @@ func (v *Values) judgeFrom(first int, count func(at, n int64)) {
 	}
 }
 
+// judgeChange judges the sample at index i, which differs from the one before it.
 func (v *Values) judgeChange(i int) (judged verdict) {
 	now, before := &v.samples[i], &v.samples[i-1]
-	// The oldest samples have lost some of those before them, so a return that was counted stays counted.
+	// What came before the oldest samples may have been pruned, so a return that was counted there stays counted.
 	if i <= maxRound {
 		judged = now.verdict & returned
 	}
 	for j, changes := i-1, 0; j > 0 && changes < maxRound-1; j-- {
-		if earlier := v.samples[j-1].value; earlier == now.value {
+		earlier := v.samples[j-1].value
+		if earlier == now.value {
 			judged = returned
 			break
-		} else if earlier != v.samples[j].value {
+		}
+		if earlier != v.samples[j].value {
 			changes++
 		}
 	}
@@ -146,13 +150,17 @@ func (v *Values) judgeChange(i int) (judged verdict) {
 	return judged
 }
 
+// setVerdict replaces a sample's verdict, and corrects the counts by the difference.
 func (v *Values) setVerdict(i int, judged verdict, count func(at, n int64)) {
 	s := &v.samples[i]
+	// difference is 1 if the flag is being set, -1 if it is being cleared, and otherwise 0.
 	difference := func(flag verdict) int64 { return (int64(judged&flag) - int64(s.verdict&flag)) / int64(flag) }
 	if n := difference(returned); n != 0 {
 		count(s.at/int64(time.Millisecond), n)
 	}
-	v.Walked, v.Brief, s.verdict = v.Walked+difference(walked), v.Brief+difference(brief), judged
+	v.Walked += difference(walked)
+	v.Brief += difference(brief)
+	s.verdict = judged
 }
 
 // prune keeps the samples near a time, and of those before them only the latest changes.
@@ -163,10 +171,11 @@ func (v *Values) prune(at int64) {
 	old := slices.CompactFunc(v.samples[:near], func(a, b sample) bool { return a.value == b.value })
 	later := v.samples[place:]
 	v.samples = slices.Concat(old[max(0, len(old)-oldSamples):], v.samples[near:place], later[max(0, len(later)-maxSamples):])
-	v.room = len(v.samples)*5/4 + 4
+	v.pruneAt = len(v.samples)*5/4 + 4
 }
 
-// Round returns the values of the latest cycle, in the order in which the field goes through them, from the greatest.
+// Round returns the values of the latest cycle, in the order in which the field goes through
+// them. It starts with the one that sorts last, so that an alert's text does not change as the cycle turns.
 func (v *Values) Round() []string {
 	last := len(v.samples) - 1
 	for last >= 0 && v.samples[last].verdict&returned == 0 {
@@ -203,7 +212,7 @@ func (v *Values) Fields(f *snapshot.Fields) {
 	snapshot.Int(f, "brief", &v.Brief)
 	snapshot.Bool(f, "chained", &v.Chained)
 	snapshot.List(f, "samples", &v.samples)
-	snapshot.Int(f, "room", &v.room)
+	snapshot.Int(f, "room", &v.pruneAt)
 }
 
 func (s *sample) Fields(f *snapshot.Fields) {

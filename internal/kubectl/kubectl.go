@@ -34,9 +34,10 @@ func Prose(s string) string { return strings.ReplaceAll(s, "`", "'") }
 
 var (
 	// Roles and their like may have colons in their names, and so do users.
-	validName      = regexp.MustCompile(`^[a-z0-9]([a-z0-9.:-]{0,251}[a-z0-9])?$`)
-	validNamespace = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
-	validType      = regexp.MustCompile(`^[a-z][a-z0-9]{1,62}(\.[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?)?$`)
+	validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.:-]{0,251}[a-z0-9])?$`)
+	// Namespaces, containers and subresources are named by DNS labels.
+	validLabel = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+	validType  = regexp.MustCompile(`^[a-z][a-z0-9]{1,62}(\.[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?)?$`)
 )
 
 // IsName reports whether s is a valid name for an object.
@@ -48,8 +49,8 @@ type Ref struct {
 	typ, name string
 	// scope is the flag that says where to look.
 	scope string
-	// placed is false for an object that has a namespace which is not known.
-	placed bool
+	// located is true if the object's namespace is known, or it is known to have none.
+	located bool
 }
 
 // Object refers to an object that a controller reconciles. One with no namespace
@@ -57,9 +58,7 @@ type Ref struct {
 func Object(o model.Object, clusterScoped bool) Ref {
 	builtin, isBuiltin := model.BuiltinKindOf(o)
 	var r Ref
-	if r.typ = strings.ToLower(o.Kind); o.Resource != "" {
-		r.typ = o.Resource
-	}
+	r.typ = cmp.Or(o.Resource, strings.ToLower(o.Kind))
 	// With its group, a kind cannot be taken for another project's of the same name.
 	if o.Group != "" && !isBuiltin {
 		r.typ += "." + o.Group
@@ -72,9 +71,9 @@ func Object(o model.Object, clusterScoped bool) Ref {
 	}
 	switch {
 	case builtin.ClusterScoped, o.Namespace == "" && clusterScoped && !isBuiltin:
-		r.placed = true
-	case validNamespace.MatchString(o.Namespace):
-		r.scope, r.placed = " -n "+o.Namespace, true
+		r.located = true
+	case validLabel.MatchString(o.Namespace):
+		r.scope, r.located = " -n "+o.Namespace, true
 	default:
 		r.scope = " --all-namespaces"
 	}
@@ -89,16 +88,16 @@ func Child(child, owner model.Object) Ref {
 	return Object(child, false)
 }
 
-// get starts a kubectl get of the one object.
+// get returns a kubectl get of the one object. If its namespace is unknown, that searches all of them by name.
 func (r Ref) get(flags string) Command {
-	if !r.placed {
+	if !r.located {
 		return r.list(flags)
 	}
 	return r.named("get", flags)
 }
 
 func (r Ref) named(verb, flags string) Command {
-	if r.typ == "" || r.name == "" || !r.placed {
+	if r.typ == "" || r.name == "" || !r.located {
 		return ""
 	}
 	return Command("kubectl " + verb + " " + r.typ + " " + r.name + r.scope + flags)
@@ -129,7 +128,7 @@ func (r Ref) List() Command {
 // Why watches the object and all that it owns, and names the fields that keep changing with
 // their managers. Where too little is known for that, it watches all in the same place.
 func (r Ref) Why() Command {
-	if r.typ == "" || r.name == "" || !r.placed {
+	if r.typ == "" || r.name == "" || !r.located {
 		return Command("loopwatch why" + cmp.Or(r.scope, " --all-namespaces"))
 	}
 	return Command("loopwatch why " + r.typ + "/" + r.name + r.scope)
@@ -149,20 +148,16 @@ func (r Ref) Events() Command {
 	if r.name == "" {
 		return ""
 	}
-	scope := r.scope
-	if scope == "" {
-		scope = " --all-namespaces"
-	}
-	return Command("kubectl get events" + scope + " --field-selector involvedObject.name=" + r.name)
+	return Command("kubectl get events" + cmp.Or(r.scope, " --all-namespaces") + " --field-selector involvedObject.name=" + r.name)
 }
 
 // PreviousLog prints the log of a pod's container before its last restart.
 func PreviousLog(namespace, pod, container string) Command {
-	if !validNamespace.MatchString(namespace) || !IsName(pod) {
+	if !validLabel.MatchString(namespace) || !IsName(pod) {
 		return ""
 	}
 	command := "kubectl logs " + pod + " -n " + namespace
-	if validNamespace.MatchString(container) {
+	if validLabel.MatchString(container) {
 		command += " -c " + container
 	}
 	return Command(command + " --previous")
@@ -175,10 +170,10 @@ func CanI(user, verb, resource, subresource, namespace string) Command {
 		return ""
 	}
 	command := "kubectl auth can-i " + verb + " " + resource + " --as " + user
-	if validNamespace.MatchString(subresource) {
+	if validLabel.MatchString(subresource) {
 		command += " --subresource " + subresource
 	}
-	if validNamespace.MatchString(namespace) {
+	if validLabel.MatchString(namespace) {
 		return Command(command + " -n " + namespace)
 	}
 	return Command(command + " --all-namespaces")

@@ -2,10 +2,12 @@ package mask
 
 import "strings"
 
-// assigned hides the value that begins at start, if a name of that level calls for it.
+// assigned hides the value that begins at start and is assigned to word, if level calls for it.
+// Like the other methods here, it returns the place where the walk goes on, or 0 for the next word.
 func (l *labelled) assigned(level sensitivity, word span, sep separator, start int) int {
 	column, startsLine := l.indent(word.start)
-	if next := l.skip(start+1, "-+ "); sep == colon && oneOf(l.at(start), "|>") && l.at(next) == '\n' { // a block of text in YAML
+	// In YAML, a block of text or a nested map begins on the next line.
+	if next := l.skip(start+1, "-+ "); sep == colon && oneOf(l.at(start), "|>") && l.at(next) == '\n' {
 		return l.hideIf(level > suspect, span{next, l.blockEnd(next, column)})
 	}
 	if sep == colon && l.at(start) == '\n' {
@@ -16,6 +18,7 @@ func (l *labelled) assigned(level sensitivity, word span, sep separator, start i
 	if v.form == bracketed {
 		return l.bracketed(level, word, start)
 	}
+	// In "Authorization: Bearer x", the secret follows the scheme.
 	if scheme := l.nameEnd(v.start); l.at(scheme) == ' ' && isAuthScheme(l.text[v.start:scheme]) && level > suspect {
 		if rest := l.valueAt(scheme + 1); !isErrorWord(l.of(rest.span)) && !l.startsPair(rest.start) {
 			return l.hide(level, rest)
@@ -39,14 +42,17 @@ func isAuthScheme(word string) bool {
 // bracketed hides a list or a dump of bytes whole. A map is left to its keys.
 func (l *labelled) bracketed(level sensitivity, word span, start int) int {
 	v := l.valueAt(start)
-	if l.inside.at(start) != public && isMap(l.text[v.start-1:v.next]) {
+	holdsMap := isMap(l.text[v.start-1 : v.next])
+	if holdsMap && l.inside.at(start) != public {
 		return 0
 	}
 	contents := strings.Trim(l.of(v.span), "\"' \n")
-	if level >= credential && (equalsAny(l.of(word), "cookie", "set-cookie", "authorization") || strings.HasPrefix(contents, "00000000 ")) {
+	isHeader := equalsAny(l.of(word), "cookie", "set-cookie", "authorization")
+	isHexDump := strings.HasPrefix(contents, "00000000 ")
+	if level >= credential && (isHeader || isHexDump) {
 		return l.hideIf(true, v.span)
 	}
-	if isMap(l.text[v.start-1:v.next]) || v.next == v.end {
+	if unclosed := v.next == v.end; holdsMap || unclosed {
 		if l.inside.at(start) == public {
 			l.inside = scope{suspect, v.end}
 		}
@@ -71,10 +77,12 @@ func (l *labelled) bracketed(level sensitivity, word span, start int) int {
 // continuesError reports whether the bare value after ": " is rather the next part of an error, or the next field after an empty one.
 func (l *labelled) continuesError(level sensitivity, v value) bool {
 	first := l.of(v.span)
+	// quotes is set if a quotation follows the first word, and goesOn if more of a sentence does.
 	quotes := l.at(v.end) == ' ' && isQuote(l.at(v.end+1))
-	goesOn := l.at(v.end) == ':' || l.at(v.end) == ' ' && isLetter(l.at(v.end+1)) && !l.startsPair(v.end+1)
+	wordFollows := l.at(v.end) == ' ' && isLetter(l.at(v.end+1)) && !l.startsPair(v.end+1)
+	goesOn := wordFollows || l.at(v.end) == ':'
 	switch {
-	case l.startsPair(v.start) && isUpper(l.at(v.start)) && isWord(l.text[v.start:l.nameEnd(v.start)]) && l.at(l.nameEnd(v.start)) == ':':
+	case l.startsStructField(v.start):
 		return true
 	case isErrorWord(first):
 		return goesOn || quotes || !equalsAny(first, "secret", "token", "key", "value")
@@ -83,9 +91,15 @@ func (l *labelled) continuesError(level sensitivity, v value) bool {
 	case isObjectName(first):
 		return quotes
 	case isWord(first):
-		return level < credential || quotes || level == credential && goesOn
+		return level < credential || quotes || (level == credential && goesOn)
 	}
 	return false
+}
+
+// startsStructField reports whether an exported field of a printed Go struct, such as "Name:", begins at i.
+func (l *labelled) startsStructField(i int) bool {
+	end := l.nameEnd(i)
+	return isUpper(l.at(i)) && l.at(end) == ':' && l.startsPair(i) && isWord(l.text[i:end])
 }
 
 // phraseEnd returns the end of a bare value that may hold spaces, or 0 if nothing shows where it ends.
@@ -105,12 +119,14 @@ func (l *labelled) phraseEnd(word span, v value, wholeLine bool) int {
 		}
 		return end
 	}
-	// In a Go struct, the value runs up to the next field or the closing brace.
-	if l.at(word.end) == '=' || l.at(word.end) == ':' && l.at(word.end+1) == ' ' || l.at(word.start) == '-' {
+	// Only a printed Go struct, "Key:value", shows where such a value ends: at the next field or the closing brace.
+	isFlag := l.at(word.start) == '-'
+	spaceAfterColon := l.at(word.end) == ':' && l.at(word.end+1) == ' '
+	if isFlag || spaceAfterColon || l.at(word.end) == '=' {
 		return 0
 	}
 	for range maxWords {
-		if oneOf(l.at(end), "}]") || l.at(end) == ',' && l.startsPair(end+1) {
+		if oneOf(l.at(end), "}]") || (l.at(end) == ',' && l.startsPair(end+1)) {
 			return end
 		}
 		if l.at(end) != ' ' {

@@ -10,13 +10,13 @@ type labelled struct {
 	inside scope
 	// subject is the sensitive name that a later "value", "old" or "new" belongs to.
 	subject scope
-	// orphan is the place of a "value" that may yet be followed by its name, or 0.
+	// orphan is the place of the latest "value" field's value, or 0. Its name may still follow, as in {"value":"x","name":"TOKEN"}.
 	orphan int
 	// quotation is the place of the latest value that a sentence quoted before saying what it is for, or 0.
 	quotation int
 }
 
-// maxDistance is how many bytes may part a name from a value that is not assigned to it directly.
+// maxDistance is how many bytes may lie between a name and a value that is not assigned to it directly.
 const maxDistance = 120
 
 // scope applies a sensitivity up to a place in the text.
@@ -34,7 +34,7 @@ func (s scope) at(i int) sensitivity {
 
 func findLabelled(u *unescaped) []span {
 	l := labelled{unescaped: u}
-	// Text that nests keys without end would take quadratic time. Past this budget, the rest is hidden unread.
+	// Deeply nested keys would take quadratic time. Once this many bytes have been scanned, the rest is hidden without being read.
 	budget := 64 * max(len(u.text), 512)
 	var previous span
 	for i := 0; i < len(u.text); {
@@ -134,7 +134,7 @@ func (l *labelled) isInSecret(word span) bool {
 			return true
 		}
 	}
-	return strings.Contains(l.text[max(word.start-reach, 0):word.start], "ecret")
+	return strings.Contains(l.text[max(word.start-reach, 0):word.start], "ecret") // "Secret" or "secret"
 }
 
 // isNameKey reports whether a key's value names a field or a variable.

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// This file judges a value by its looks.
+// This file judges a value by its characters alone: whether it looks like a word, a name or something generated.
 
 func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
 func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
@@ -78,7 +78,8 @@ func isObjectName(s string) bool {
 	parts, words := 0, 0
 	for part := range strings.FieldsFuncSeq(s, func(r rune) bool { return strings.ContainsRune("-./,_:", r) }) {
 		stem := strings.TrimRight(part, "0123456789")
-		switch parts++; {
+		parts++
+		switch {
 		case !all(part, func(c byte) bool { return isLower(c) || isDigit(c) }), len(part) > maxWord:
 			return false
 		case all(stem, isLower) && strings.Trim(stem, "abcdef") != "", part == "db", part == "ca":
@@ -101,18 +102,22 @@ func isGenerated(s string) bool {
 	changes := 0
 	for i := 1; i < len(s); i++ {
 		a, b := s[i-1], s[i]
-		if isLower(a) && isUpper(b) || isLetter(a) && isDigit(b) || isDigit(a) && isLetter(b) {
+		if (isLower(a) && isUpper(b)) || (isLetter(a) && isDigit(b)) || (isDigit(a) && isLetter(b)) {
 			changes++
 		}
 	}
-	isTime := isNumber(s[:4]) && s[4] == '-' || strings.Trim(s, "0123456789.hms") == ""
-	return changes >= max(minChanges, len(s)/maxRun) && !isTime && !isURL(s) && !isObjectName(s)
+	if changes < max(minChanges, len(s)/maxRun) {
+		return false
+	}
+	isDate := isNumber(s[:4]) && s[4] == '-'
+	isDuration := strings.Trim(s, "0123456789.hms") == ""
+	return !isDate && !isDuration && !isURL(s) && !isObjectName(s)
 }
 
 // isEncodedText reports whether s is text in base64, as the values of a Secret are.
 func isEncodedText(s string) bool {
 	const minUnpadded = 8
-	if len(s)%4 != 0 || len(s) < minUnpadded && !strings.HasSuffix(s, "=") {
+	if len(s)%4 != 0 || (len(s) < minUnpadded && !strings.HasSuffix(s, "=")) {
 		return false
 	}
 	decoded, err := base64.StdEncoding.Strict().DecodeString(s)
@@ -121,5 +126,9 @@ func isEncodedText(s string) bool {
 
 // isMap reports whether s is a map or a struct, whose own keys say what in it is secret.
 func isMap(s string) bool {
-	return s != "" && oneOf(s[0], "{[(") && strings.ContainsAny(strings.TrimRight(s, `="'}]) `), ":=") && oneOf(s[len(s)-1], "}])")
+	if s == "" || !oneOf(s[0], "{[(") || !oneOf(s[len(s)-1], "}])") {
+		return false
+	}
+	// An "=" at the end is base64's padding, and no separator.
+	return strings.ContainsAny(strings.TrimRight(s, `="'}]) `), ":=")
 }

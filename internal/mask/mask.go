@@ -19,8 +19,8 @@ import (
 // Hidden replaces a secret.
 const Hidden = "[masked]"
 
-// margin is how far past its limit a text is searched, so that a cut does not
-// part a secret from what marks its end.
+// margin is how far past its limit a text is searched. Some secrets are recognised by what
+// follows them, such as the @ after a URL's password, which the cut could otherwise remove.
 const margin = 1024
 
 // span is the bytes of a text from start up to end.

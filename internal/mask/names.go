@@ -28,13 +28,25 @@ func (s sensitivity) hides(value string) bool {
 	}
 	switch s {
 	case suspect:
-		return len(value) >= minSuspect && isGenerated(value) || isEncodedText(value)
+		return (len(value) >= minSuspect && isGenerated(value)) || isEncodedText(value)
 	case ambiguous:
 		first, _, _ := strings.Cut(value, " ")
 		short := len(value) <= maxShortName && (isWord(value) || isNumber(value))
 		return !short && !isObjectName(value) && !isURL(value) && !isErrorWord(first)
 	}
 	return true
+}
+
+// weakened returns the sensitivity of a word that is not the last part of its name.
+// "DB_PASSWORD_PROD" holds a password, but "TokenSignerDegraded" and "authMode" hold nothing secret.
+func (s sensitivity) weakened() sensitivity {
+	switch s {
+	case password:
+		return credential
+	case credential, ambiguous:
+		return suspect
+	}
+	return public
 }
 
 // maxNameLength is the longest word that is read as a name. Of a longer one, the end is read.
@@ -71,8 +83,7 @@ func classify(before, name string) sensitivity {
 			}
 		}
 		if !isLast {
-			// "DB_PASSWORD_PROD" holds a password, but "TokenSignerDegraded" and "authMode" hold nothing.
-			found = [...]sensitivity{password: credential, credential: suspect, ambiguous: suspect}[found]
+			found = found.weakened()
 		}
 		isLast = false
 	}

@@ -20,7 +20,7 @@ func (l *labelled) mentioned(level sensitivity, word span, changed bool) (resume
 		return 0
 	}
 	name := l.of(word)
-	isObject := l.at(word.start-1) == '/' || isObjectName(name) && strings.Contains(name, "-")
+	isObject := l.at(word.start-1) == '/' || (isObjectName(name) && strings.Contains(name, "-"))
 	i := l.skip(word.end, "\"'`]")
 	m := mention{introduced: i == word.end && !isObject, changed: changed, mayBeName: !strings.EqualFold(name, "auth")}
 	for n := 0; n < maxWords && l.at(i) == ' '; n++ {
@@ -35,18 +35,21 @@ func (l *labelled) mentioned(level sensitivity, word span, changed bool) (resume
 		}
 		s := strings.TrimRight(l.of(m.span), ".")
 		if m.isSecret(level, s) {
-			l.secrets, resume = append(l.secrets, span{m.start, m.start + len(s)}), m.next
+			l.secrets = append(l.secrets, span{m.start, m.start + len(s)})
+			resume = m.next
 		}
 		i = l.skip(m.next, ":,")
 		m.changed = m.changed || isChangeVerb(s)
-		assigns := equalsAny(s, "is", "was", "value", "=", "->", "=>") || m.changed && equalsAny(s, "from", "to")
-		m.introduced = assigns || l.at(m.next) == ':' && !isErrorWord(s) ||
-			equalsAny(s, "got", "data", "given") && isQuote(l.at(i+1))
+		assigns := equalsAny(s, "is", "was", "value", "=", "->", "=>") || (m.changed && equalsAny(s, "from", "to"))
+		endsInColon := l.at(m.next) == ':' && !isErrorWord(s)
+		quotesInput := equalsAny(s, "got", "data", "given") && isQuote(l.at(i+1))
+		m.introduced = assigns || endsInColon || quotesInput
 		m.mayBeName = !assigns
 	}
 	return resume
 }
 
+// isSecret reports whether the mention, whose text is s, is the secret that a word of that level speaks of.
 func (m mention) isSecret(level sensitivity, s string) bool {
 	const minLength = 6
 	switch {
@@ -62,10 +65,11 @@ func (m mention) isSecret(level sensitivity, s string) bool {
 	case m.changed && !m.mayBeName:
 		return !isChangeVerb(s)
 	case m.form == quoted:
-		return level == password || len(s) >= minLength && !isObjectName(s)
+		return level == password || (len(s) >= minLength && !isObjectName(s))
 	}
+	// A password that a person has chosen is mostly a word with digits or symbols.
 	isChosen := len(s) >= minLength && isLetter(s[0]) && strings.ContainsAny(s, "0123456789!@#$%^&*")
-	return isGenerated(s) || isChosen && !isObjectName(s) && !isURL(s)
+	return isGenerated(s) || (isChosen && !isObjectName(s) && !isURL(s))
 }
 
 func isChangeVerb(word string) bool {

@@ -26,25 +26,25 @@ func (l *labelled) separatorAfter(word span, own sensitivity) (separator, int) {
 	isFlag := l.at(word.start) == '-'
 	next := l.skip(i, " ")
 	switch c := l.at(next); {
-	case c == '=' && next == i && !oneOf(l.at(i+1), "=>"):
+	case c == '=' && next == i && !oneOf(l.at(i+1), "=>"): // token=x
 		if start := l.skip(i+1, " "); !l.startsPair(start) && (isQuote(l.at(start)) || own == password) {
 			return assigns, start
 		}
 		return assigns, i + 1
-	case c == '=', c == ':' && l.at(next+1) == '=':
+	case c == '=', c == ':' && l.at(next+1) == '=': // token = x, token => x, token := x
 		return assigns, l.skip(l.skip(next+1, "=>"), " ")
-	case c == ':' && !oneOf(l.at(next+1), " \n\x00"):
+	case c == ':' && !oneOf(l.at(next+1), " \n\x00"): // Token:x
 		return assigns, next + 1
-	case c == ':':
+	case c == ':': // token: x
 		return colon, l.skip(next+1, " ")
-	case own == public:
-	case c == '>' && opener == '<':
+	case own == public: // the remaining forms are too common to try for a name that is not sensitive
+	case c == '>' && opener == '<': // <token>x</token>
 		return assigns, next + 1
 	case c == '(' && next == word.end && isQuote(l.at(next+1)): // setPassword("x")
 		return assigns, next + 1
 	case c == ',' && i > word.end && (isFlag || opener == '('): // ["--token", "x"] and ('token', 'x')
 		return assigns, l.skip(next+1, " ")
-	case isFlag && next > i && c != '-' && (i == word.end || isQuote(c)):
+	case isFlag && next > i && c != '-' && (i == word.end || isQuote(c)): // --token x
 		return assigns, next
 	case isFlag && c == '\n' && l.at(l.skip(next+1, " ")) == '-' && l.at(l.skip(next+1, " -")-1) == ' ': // a list in YAML
 		return assigns, l.skip(next+1, " -")

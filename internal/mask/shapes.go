@@ -43,7 +43,7 @@ func builtinShapes() []shape {
 			port, _, hasPath := strings.Cut(s, "/")
 			return !hasPath || !isNumber(port)
 		}},
-		{[]string{"@"}, regexp.MustCompile(`://([^\s/:@"]+)(?::[^\s"@]*)?@`), func(s string) bool { return isGenerated(s) || len(s) > 16 && notWords(s) }},
+		{[]string{"@"}, regexp.MustCompile(`://([^\s/:@"]+)(?::[^\s"@]*)?@`), func(s string) bool { return isGenerated(s) || (len(s) > 16 && notWords(s)) }},
 		{[]string{"@"}, regexp.MustCompile(`\w:([^\s"]+)@(?:tcp|unix)?\(`), nil},
 		{[]string{"@"}, regexp.MustCompile(`(?:^|[\s"'=])[\w.-]+[:/]([^\s"/:]+)@(?://)?(?:[a-rt-z0-9]|s[^h]|sh[^a])`), func(s string) bool {
 			isVersion := strings.Trim(s, "v.0123456789") == ""
@@ -94,6 +94,9 @@ func builtinShapes() []shape {
 	}
 }
 
+// maxShapes is at least the number of built-in shapes. As a constant, it lets appendShapes work without allocating.
+const maxShapes = 64
+
 // shapeIndex finds the shapes that a text has hints of, in one pass over it.
 type shapeIndex struct {
 	shapes []shape
@@ -120,7 +123,7 @@ var indexedShapes = sync.OnceValue(func() *shapeIndex {
 // appendShapes adds the secrets that their shape gives away.
 func appendShapes(secrets []span, s string) []span {
 	index, lower := indexedShapes(), strings.ToLower(s)
-	var hinted [64]bool
+	var hinted [maxShapes]bool
 	for i := range len(lower) {
 		for _, h := range index.byFirstByte[lower[i]] {
 			// Comparing the last byte first spares most calls.
@@ -152,14 +155,18 @@ func appendByteSlices(secrets []span, s string) []span {
 		}
 		end, count, code := i+1, 0, 0
 		for ; end < len(s); end++ {
-			if c := s[end]; isDigit(c) && code <= '~' {
+			c := s[end]
+			if isDigit(c) && code <= '~' {
 				code = 10*code + int(c-'0')
-			} else if oneOf(c, " ,]") && (code == '\n' || ' ' <= code && code <= '~') {
+				continue
+			}
+			isText := code == '\n' || (' ' <= code && code <= '~')
+			if oneOf(c, " ,]") && isText {
 				count, code = count+1, 0
 				if c == ']' {
 					break
 				}
-			} else if c != ' ' || code != 0 {
+			} else if c != ' ' || code != 0 { // anything but the space after a comma
 				count = 0
 				break
 			}

@@ -73,12 +73,14 @@ func (u *unescaped) skipType(start int) int {
 		case c == '(':
 			if next := u.skipRemark(i); next > i {
 				i = next
-			} else if inner := u.skipWrappers(i); i > start && isQuote(u.at(inner)) {
-				return inner
-			} else {
-				return i
+				continue
 			}
+			if inner := u.skipWrappers(i); i > start && isQuote(u.at(inner)) {
+				return inner
+			}
+			return i
 		case c == '{', c == '[':
+			// What stands before the bracket is a type, unless it looks like the start of a password.
 			if prefix := u.text[start:i]; prefix == "" || !isGenerated(strings.TrimLeft(prefix, "&*")) || strings.ContainsAny(prefix, ".[") {
 				return i
 			}
@@ -99,7 +101,7 @@ func (u *unescaped) skipRemark(open int) int {
 	if u.at(end) != ')' || strings.ContainsAny(u.text[open:end], `"'`) {
 		return open
 	}
-	if next := u.skip(end+1, " "); oneOf(u.at(next), "({") || u.at(next) == '"' && !u.endsValue(next+1) {
+	if next := u.skip(end+1, " "); oneOf(u.at(next), "({") || (u.at(next) == '"' && !u.endsValue(next+1)) {
 		return next
 	}
 	return open
@@ -125,8 +127,8 @@ func (u *unescaped) quotedAt(open int) value {
 			continue
 		}
 		// Each level of quoting doubles the backslashes, and adds one before a double quote.
-		if n := u.backslashes(i); n > depth && (n-depth)%(2*depth+2) != 0 || n > depth && quote != '"' {
-			continue
+		if extra := u.backslashes(i) - depth; extra > 0 && (quote != '"' || extra%(2*depth+2) != 0) {
+			continue // this quote is escaped within the string
 		}
 		if quote == '\'' && u.at(i+1) == quote && i > open+1 && !u.endsValue(i+2) {
 			i++ // SQL and YAML write a quote twice
@@ -151,7 +153,8 @@ func (u *unescaped) closingBracket(open, limit int) int {
 		case oneOf(c, "[{("):
 			depth++
 		case oneOf(c, "]})"):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}

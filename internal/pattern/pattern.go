@@ -17,12 +17,14 @@ func Match(pattern, name string) bool {
 
 // MatchOperator reports whether an operator's name fits, with or without its cluster and its namespace.
 func MatchOperator(pattern, operator string) bool {
-	for more := true; more; _, operator, more = strings.Cut(operator, "/") {
-		if Match(pattern, operator) {
-			return true
+	for !Match(pattern, operator) {
+		_, rest, found := strings.Cut(operator, "/")
+		if !found {
+			return false
 		}
+		operator = rest
 	}
-	return false
+	return true
 }
 
 // Doubt says why a pattern is unlikely to match what its author meant, or
@@ -30,7 +32,8 @@ func MatchOperator(pattern, operator string) bool {
 // Such patterns have always loaded, so callers warn of them and go on.
 func Doubt(key, pattern string) string {
 	var cause string
-	switch key = strings.ToLower(key); {
+	key = strings.ToLower(key)
+	switch {
 	case strings.Contains(pattern, "${"), strings.Contains(pattern, "$("), strings.Contains(pattern, "{{"):
 		cause = "variables are not filled in here"
 	case strings.ContainsAny(pattern, "“”‘’«»\"'`"):

@@ -7,7 +7,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// Caller is one who writes an object, as the audit log shows it.
+// Caller is a client that writes an object, as the audit log shows it.
 type Caller struct {
 	// Operator is its workload, or else its user, and User the API server's name for it.
 	Operator, User string
@@ -23,7 +23,7 @@ func (s *Scope) coversCaller(c Caller, object model.Object) bool {
 func RuleForCallers(s *Set, rule *Rule, callers []Caller, object model.Object) *Rule {
 	for i := range s.Overrides {
 		o := &s.Overrides[i]
-		if (o.Rule == "" || o.Rule == rule.Name) && slices.ContainsFunc(callers, func(c Caller) bool { return o.coversCaller(c, object) }) {
+		if namesRule(o.Rule, rule.Name) && slices.ContainsFunc(callers, func(c Caller) bool { return o.coversCaller(c, object) }) {
 			rule = rule.With(o)
 		}
 	}
@@ -33,6 +33,6 @@ func RuleForCallers(s *Set, rule *Rule, callers []Caller, object model.Object) *
 // IgnoresCaller is Set.Ignored for an object in the audit log.
 func IgnoresCaller(s *Set, rule string, c Caller, object model.Object, at time.Time) bool {
 	return slices.ContainsFunc(s.Ignores, func(i Ignore) bool {
-		return (i.Rule == "" || i.Rule == rule) && !i.Expired(at) && i.coversCaller(c, object)
+		return namesRule(i.Rule, rule) && !i.Expired(at) && i.coversCaller(c, object)
 	})
 }

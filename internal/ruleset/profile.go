@@ -3,6 +3,7 @@ package ruleset
 import (
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -170,7 +171,7 @@ type Profile struct {
 type Vocabulary struct {
 	Keys map[string]Role
 	// Words has every word, with the lower half of its Classes, and MoreWords the
-	// upper half. They are two because outside code can see the type of Words.
+	// upper half. Words is part of the released API, so its type cannot be widened.
 	Words, MoreWords map[string]Class
 	// Kinds spells the kinds that operators commonly own.
 	Kinds map[string]string
@@ -214,7 +215,7 @@ func (s *Set) Vocabulary(operator string) *Vocabulary {
 			maps.Copy(v.Words, p.Words)
 			maps.Copy(v.MoreWords, p.MoreWords)
 			maps.Copy(v.Kinds, p.Kinds)
-			v.Lines = append(p.Lines[:len(p.Lines):len(p.Lines)], v.Lines...)
+			v.Lines = slices.Concat(p.Lines, v.Lines)
 		}
 	}
 	return &v

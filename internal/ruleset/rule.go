@@ -56,10 +56,11 @@ func NewRule(detector, unit string) *Rule {
 
 // Fingerprint is equal for rules that count the same things and fire at the same counts.
 func Fingerprint(r *Rule) uint64 {
+	const fnvPrime = 1099511628211
 	sum := MatchKey(r.Match)
 	for _, c := range r.When {
 		for _, n := range [...]int64{c.Count, int64(c.Within), int64(c.For), int64(c.Pause)} {
-			sum = sum*1099511628211 + uint64(n)
+			sum = sum*fnvPrime + uint64(n)
 		}
 	}
 	return sum
@@ -76,7 +77,8 @@ func MatchKey(m *Match) uint64 {
 // With returns a copy of the rule, changed by an override.
 func (r *Rule) With(o *Override) *Rule {
 	changed := *r
-	changed.Severity, changed.Quiet = cmp.Or(o.Severity, r.Severity), cmp.Or(o.Quiet, r.Quiet)
+	changed.Severity = cmp.Or(o.Severity, r.Severity)
+	changed.Quiet = cmp.Or(o.Quiet, r.Quiet)
 	if len(o.When) > 0 {
 		changed.When = o.When
 	}

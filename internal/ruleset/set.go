@@ -54,12 +54,19 @@ type Scope struct {
 
 // Covers reports whether the scope selects that object of that operator.
 func (s *Scope) Covers(operator string, object model.Object) bool {
-	return s.User == "" && MatchOperator(s.Operator, operator) && selects(s.Namespace, object.Namespace) && selects(s.Name, object.Name) && s.coversKind(object)
+	if s.User != "" {
+		return false // an operator's log names no user; see coversCaller
+	}
+	return MatchOperator(s.Operator, operator) &&
+		selects(s.Namespace, object.Namespace) && selects(s.Name, object.Name) && s.coversKind(object)
 }
 
 // coversKind also goes by the resource, which is all that an audit log without bodies has of a custom kind.
 func (s *Scope) coversKind(object model.Object) bool {
-	return selects(s.Kind, object.Kind) || object.Resource != "" && (selects(s.Kind, object.Resource) || selects(model.Plural(s.Kind), object.Resource))
+	if selects(s.Kind, object.Kind) {
+		return true
+	}
+	return object.Resource != "" && (selects(s.Kind, object.Resource) || selects(model.Plural(s.Kind), object.Resource))
 }
 
 // MatchOperator matches a scope's pattern against an operator's name, with or without its cluster and namespace.
@@ -68,6 +75,9 @@ func MatchOperator(selector, operator string) bool {
 }
 
 func selects(selector, name string) bool { return selector == "" || pattern.Match(selector, name) }
+
+// namesRule reports whether the Rule of an override or an ignore, which is empty for all rules, applies to a rule.
+func namesRule(named, rule string) bool { return named == "" || named == rule }
 
 // Override changes a rule for the objects in its scope. Zero values change nothing.
 type Override struct {
@@ -96,7 +106,7 @@ func (i *Ignore) Expired(at time.Time) bool { return !i.Until.IsZero() && !at.Be
 // RuleFor returns rule as the overrides leave it for one object. Later overrides win.
 func (s *Set) RuleFor(rule *Rule, operator string, object model.Object) *Rule {
 	for i := range s.Overrides {
-		if o := &s.Overrides[i]; (o.Rule == "" || o.Rule == rule.Name) && o.Covers(operator, object) {
+		if o := &s.Overrides[i]; namesRule(o.Rule, rule.Name) && o.Covers(operator, object) {
 			rule = rule.With(o)
 		}
 	}
@@ -106,31 +116,32 @@ func (s *Set) RuleFor(rule *Rule, operator string, object model.Object) *Rule {
 // Ignored reports whether a rule is silenced for one object at that event time.
 func (s *Set) Ignored(rule, operator string, object model.Object, at time.Time) bool {
 	return slices.ContainsFunc(s.Ignores, func(i Ignore) bool {
-		return (i.Rule == "" || i.Rule == rule) && !i.Expired(at) && i.Covers(operator, object)
+		return namesRule(i.Rule, rule) && !i.Expired(at) && i.Covers(operator, object)
 	})
 }
 
-// Elsewhere returns the place and pattern of a rule that is meant for a certain
-// operator, if there are such rules and none is meant for this one.
+// Elsewhere helps to warn of an operator pattern that matches nothing. If some rules name
+// an operator and none of them matches this one, it returns the place and the pattern of the first.
 func (s *Set) Elsewhere(operator string) (origin, pattern string) {
-	var meant [][2]string
+	type use struct{ origin, pattern string }
+	var uses []use
 	for _, p := range s.Profiles {
-		meant = append(meant, [2]string{p.Origin, p.Operator})
+		uses = append(uses, use{p.Origin, p.Operator})
 	}
 	for _, o := range s.Overrides {
-		meant = append(meant, [2]string{o.Origin, o.Operator})
+		uses = append(uses, use{o.Origin, o.Operator})
 	}
 	for _, i := range s.Ignores {
-		meant = append(meant, [2]string{i.Origin, i.Operator})
+		uses = append(uses, use{i.Origin, i.Operator})
 	}
 	for _, r := range s.Rules {
-		meant = append(meant, [2]string{r.Origin, r.Operator})
+		uses = append(uses, use{r.Origin, r.Operator})
 	}
-	meant = slices.DeleteFunc(meant, func(m [2]string) bool { return m[1] == "" })
-	if len(meant) == 0 || slices.ContainsFunc(meant, func(m [2]string) bool { return MatchOperator(m[1], operator) }) {
+	uses = slices.DeleteFunc(uses, func(u use) bool { return u.pattern == "" })
+	if len(uses) == 0 || slices.ContainsFunc(uses, func(u use) bool { return MatchOperator(u.pattern, operator) }) {
 		return "", ""
 	}
-	return meant[0][0], meant[0][1]
+	return uses[0].origin, uses[0].pattern
 }
 
 // Test is a log and the alerts that it must raise, no more and no fewer.

@@ -53,14 +53,16 @@ func String[T ~string](f *Fields, name string, v *T) {
 
 // Text stores text from a log, which the Filter masks as it is read.
 func Text(f *Fields, name string, v *string) {
-	if String(f, name, v); f.filter != nil && *v != "" {
+	String(f, name, v)
+	if f.filter != nil && *v != "" {
 		*v = f.filter.Text(*v)
 	}
 }
 
 // Line stores a raw line, which the Filter masks or drops as it is read.
 func Line(f *Fields, name string, v *string) {
-	if String(f, name, v); f.filter != nil && *v != "" {
+	String(f, name, v)
+	if f.filter != nil && *v != "" {
 		*v = f.filter.Line(*v)
 	}
 }
@@ -111,12 +113,12 @@ func Pointers[T any, P pointerTo[T]](f *Fields, name string, v *[]P) {
 	})
 }
 
-// Each stores a slice whose items are stored as the Value that as makes of each.
+// Each stores a slice of any type. It calls as to get the Value that stores each item.
 func Each[T any](f *Fields, name string, v *[]T, as func(item *T) Value) {
 	if data, ok := f.take(name); ok {
 		size, data, err := msgp.ReadArrayHeaderBytes(data)
 		f.check(name, err)
-		*v = make([]T, size) // take has shown that the items are there
+		*v = make([]T, size) // read has already skipped over the items, so a corrupt size cannot get here
 		for i := 0; i < len(*v) && f.err == nil; i++ {
 			data = f.read(data, as(&(*v)[i]))
 		}
@@ -183,7 +185,8 @@ func Alert(f *Fields, name string, v **model.Alert) {
 		f.check(name, err)
 		encoded = string(data)
 	}
-	if String(f, name, &encoded); !f.Reading() || encoded == "" {
+	String(f, name, &encoded)
+	if !f.Reading() || encoded == "" {
 		return
 	}
 	var a stored.Alert
