@@ -85,8 +85,10 @@ func selector(target *string) func(node) {
 
 func (c *compiler) ruleName(target *string) func(node) {
 	return func(n node) {
-		*target = strings.ToLower(n.text())
-		c.references = append(c.references, n)
+		if n.expectScalar() {
+			*target = strings.ToLower(n.text())
+			c.references = append(c.references, n)
+		}
 	}
 }
 

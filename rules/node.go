@@ -105,11 +105,16 @@ func (n node) each(read func(node)) {
 	}
 }
 
-func (n node) text() string {
+// expectScalar reports whether the node is a single value, and records a mistake if it is not.
+func (n node) expectScalar() bool {
 	if n.Kind != yaml.ScalarNode {
 		n.fail("%s must be a single value; put quotes around one that starts with [ or {", n.key)
 	}
-	if n.empty() {
+	return n.Kind == yaml.ScalarNode
+}
+
+func (n node) text() string {
+	if !n.expectScalar() || n.empty() {
 		return ""
 	}
 	return n.Value
@@ -125,6 +130,9 @@ func (n node) texts() (list []string) {
 }
 
 func (n node) oneOf(choices ...string) string {
+	if !n.expectScalar() {
+		return ""
+	}
 	value := strings.ToLower(n.text())
 	if !slices.Contains(choices, value) {
 		n.fail("unknown %s %q; %s", n.key, n.Value, text.Suggest(value, choices))
@@ -134,6 +142,9 @@ func (n node) oneOf(choices ...string) string {
 }
 
 func (n node) count(limit int) int {
+	if !n.expectScalar() {
+		return 0
+	}
 	value, err := strconv.Atoi(n.text())
 	if err != nil || value < 1 || value > limit {
 		n.fail("%s %q must be a whole number from 1 to %d", n.key, n.Value, limit)
@@ -144,6 +155,9 @@ func (n node) count(limit int) int {
 
 func (n node) duration() time.Duration {
 	const maxDuration = 30 * 24 * time.Hour
+	if !n.expectScalar() {
+		return 0
+	}
 	value, err := text.ParseDuration(n.text())
 	switch {
 	case err != nil:
@@ -157,8 +171,12 @@ func (n node) duration() time.Duration {
 }
 
 func (n node) instant() time.Time {
+	if !n.expectScalar() {
+		return time.Time{}
+	}
+	value := n.text()
 	for _, form := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
-		if at, err := time.Parse(form, n.text()); err == nil {
+		if at, err := time.Parse(form, value); err == nil {
 			return at
 		}
 	}
@@ -167,15 +185,20 @@ func (n node) instant() time.Time {
 }
 
 func (n node) pattern() *regexp.Regexp {
-	pattern, err := regexp.Compile(n.text())
+	if !n.expectScalar() {
+		return nil
+	}
+	value := n.text()
+	pattern, err := regexp.Compile(value)
 	if err != nil {
 		n.fail("%s: %v", n.key, err)
-	} else if n.text() == "" {
+	} else if value == "" {
 		n.warn("%s is empty, so it matches anything; put a value that starts with # in quotes", n.key)
 	}
 	return pattern
 }
 
+// into reads a single value into target.
 func into(target *string) func(node) {
 	return func(n node) { *target = n.text() }
 }

@@ -23,6 +23,23 @@ func load(t *testing.T, content string) (*Set, error) {
 	return Load("my.yaml")
 }
 
+func TestAListInPlaceOfOneValueIsReportedOnce(t *testing.T) {
+	for key, content := range map[string]string{
+		"until":    `ignore: {name: a, until: [2027-01-31]}`,
+		"rule":     `ignore: {rule: [stuck-error, value-flap]}`,
+		"severity": `overrides: {severity: [info]}`,
+		"quiet":    `overrides: {rule: stuck-error, quiet: [5m]}`,
+		"count":    `overrides: {rule: stuck-error, when: {count: [5], within: 5m}}`,
+		"message":  `alerts: {rule: mine, match: {message: [a-z]}, when: {count: 1, within: 5m}}`,
+		"match":    `profiles: {name: mine, lines: {match: [a-z], means: error}}`,
+	} {
+		_, err := load(t, content)
+		if err == nil || strings.Contains(err.Error(), "\n") || !strings.Contains(err.Error(), key+" must be a single value") {
+			t.Errorf("%s: got %v", content, err)
+		}
+	}
+}
+
 func TestEveryMistakeIsReportedWithItsPlace(t *testing.T) {
 	_, err := load(t, `overrides:
   - rule: reconcile-lop
