@@ -4,5 +4,5 @@
 //
 // The short forms run with `go test`, and not with -short. For the cluster and the long forms:
 //
-//	SLOW_TESTS=1 go test ./internal/testing/faulttest -v -timeout 30m -kills 100 -rounds 5
+//	SLOW_TESTS=1 go test ./internal/testing/faulttest -v -timeout 1h -kills 1000 -rounds 15 -max-takeover 10s
 package faulttest

@@ -40,6 +40,7 @@ func TestANATSOutage(t *testing.T) {
 
 // A stream fills only while nobody reads it, so its owner is paused, and kept from being replaced.
 func TestAFullStream(t *testing.T) {
+	programtest.Slow(t)
 	t.Parallel()
 	hook, logs, external := newWebhook(t), newLoad(t, 3), newCluster(t, 1).start()
 	settings := []string{external.setting(), "LOOPWATCH_NATS_PARTITIONS=1", "LOOPWATCH_NATS_STORAGE_BYTES=8MiB"}
@@ -49,7 +50,8 @@ func TestAFullStream(t *testing.T) {
 		if other.running() > 0 {
 			owner, other = other, owner
 		}
-		if owner.running() != 1 || other.running() != 0 {
+		// The partition and the correlator fall to different replicas.
+		if owner.running() != 1 || other.running() != 0 || other.jobs("correlator") != 1 {
 			return errors.New("the replicas have not settled on an owner")
 		}
 		return nil

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -117,11 +119,17 @@ func (c *cluster) repeatHeartbeatOf(job string) (stop func()) {
 	return conn.Close
 }
 
+// Ports are tried in turn, so that no two tests get the same one before either listens on it.
+var (
+	firstPort  = sync.OnceValue(func() int32 { return rand.Int32N(20_000) })
+	portsTried atomic.Int32
+)
+
 // reserveAddress returns a free loopback address. Its port is below those that
 // the system hands out, so that it stays free while its server is down.
 func reserveAddress(t *testing.T) (address string) {
 	eventually(t, func() error {
-		address = fmt.Sprint("127.0.0.1:", 10_000+rand.IntN(20_000))
+		address = fmt.Sprint("127.0.0.1:", 10_000+(firstPort()+portsTried.Add(1))%20_000)
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
 			return err

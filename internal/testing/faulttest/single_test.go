@@ -19,10 +19,10 @@ import (
 
 func TestKills(t *testing.T) {
 	t.Parallel()
-	const longestLife = 1500 * time.Millisecond
+	const maxLife = 1500 * time.Millisecond
 	hook, logs, random := newWebhook(t), newLoad(t, 3*(1+*kills/10)), rand.New(rand.NewPCG(*seed, 0))
 	r := newReplica(t, "loopwatch", t.TempDir(), hook)
-	logs.ship(time.Duration(*kills)*longestLife/2, r)
+	logs.ship(time.Duration(*kills)*maxLife/2, r)
 	for kill := range *kills {
 		hook.down.Store(kill%6 >= 4)
 		if kill%5 == 4 {
@@ -31,7 +31,7 @@ func TestKills(t *testing.T) {
 			time.Sleep(time.Duration(random.Int64N(int64(100 * time.Millisecond))))
 		} else {
 			r.start()
-			time.Sleep(time.Duration(random.Int64N(int64(longestLife))))
+			time.Sleep(time.Duration(random.Int64N(int64(maxLife))))
 		}
 		r.kill()
 	}

@@ -3,32 +3,21 @@
 package faulttest
 
 import (
-	"archive/tar"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/loopwatch/loopwatch/internal/demo"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
@@ -50,19 +39,21 @@ type expected struct {
 	Waiting []map[string]any            `json:"waiting"`
 	// Threads are those of the open incidents in Slack.
 	Threads []string `json:"threads"`
+	// Rules are those that were in force.
+	Rules string `json:"rules"`
 	// LastStart is a further start of an operator. With its stored restart history, it makes Restarts.
 	LastStart model.Batch `json:"last_start"`
 	Restarts  model.Alert `json:"restarts"`
 }
 
 // TestStoredFolders opens the data folders of every release. When a stored format
-// changes, keep the archives that are there, and add one:
+// changes, keep the archives that are there, and add one, or write anew one that is not yet released:
 //
 //	go test ./internal/testing/faulttest -run TestStoredFolders -write-folder v0.2.0
 func TestStoredFolders(t *testing.T) {
 	t.Parallel()
 	if *writeFolder != "" {
-		writeArchive(t, cmp.Or(*released, programtest.Loopwatch(t)), filepath.Join("testdata", *writeFolder+".tar.gz"))
+		writeArchive(t, filepath.Join("testdata", *writeFolder+".tar.gz"))
 	}
 	archives, _ := filepath.Glob("testdata/*.tar.gz")
 	if len(archives) == 0 {
@@ -85,6 +76,7 @@ func openArchive(t *testing.T, archive string) {
 	must(t, json.Unmarshal(content, &want))
 
 	hook.down.Store(true)
+	slack.setRules(want.Rules)
 	r := slack.replica(programtest.Loopwatch(t), "loopwatch", filepath.Join(dir, archivedData), hook.webhook).start()
 	eventually(t, func() error { return r.hasLines(want.Lines) })
 	var alerts []model.Alert
@@ -119,6 +111,10 @@ func compareAPI(t *testing.T, r *replica, path string, want []map[string]any) {
 	var got []map[string]any
 	must(t, r.getJSON(path, &got))
 	for _, item := range want {
+		// No silence lasts longer than a year.
+		if end, err := time.Parse(time.RFC3339, fmt.Sprint(item["expires_at"])); err == nil && time.Until(end) < time.Hour {
+			continue
+		}
 		at := slices.IndexFunc(got, func(other map[string]any) bool { return other["id"] == item["id"] && other["name"] == item["name"] })
 		if at < 0 {
 			t.Errorf("%s lacks %v", path, item)
@@ -240,125 +236,3 @@ func (h *recorder) all() []map[string]any {
 	return slices.Clone(h.bodies)
 }
 
-// writeArchive has a binary store every kind of alert, open incidents with their threads,
-// waiting notifications, a restart history that is one short of an alert, and unread lines.
-func writeArchive(t *testing.T, binary, path string) {
-	dir, hook, slack, now := t.TempDir(), newRecorder(t), newChannel(t), time.Now()
-	data := filepath.Join(dir, archivedData)
-	hook.down.Store(true)
-	r := slack.replica(binary, "writer", data, hook.webhook).start()
-
-	starts := recent("restarting", logtest.Starts(0, 5*time.Minute, 10*time.Minute, 15*time.Minute))
-	want := expected{Lines: map[string]int64{}, API: map[string][]map[string]any{}, LastStart: starts}
-	last := len(starts.Records) - len(logtest.Starts(0))
-	starts.Records, want.LastStart.Records = starts.Records[:last], starts.Records[last:]
-	sick := model.Batch{Source: demo.Source(), Records: demo.New(1, now).Until(now)}
-	sick.Source.Cluster = "eu"
-	// Two clusters fail alike. If the writer tells of them apart, a later release must not merge them.
-	for _, batch := range []model.Batch{sick, starts, stuck("eu", "orders", "no disk"), stuck("us", "orders", "no disk")} {
-		r.post(batch)
-		want.Lines[batch.Source.Operator()] = int64(len(batch.Records))
-	}
-	want.Alerts = r.awaitAlerts(len(scan(t, sick.Records)) + 2)
-	for _, story := range demo.Stories() {
-		slack.awaitPost(story.Object)
-	}
-	eventually(t, func() error {
-		if hook.refused.Load() < 4 { // by then every group wait is over
-			return errors.New("the webhook has hardly been tried")
-		}
-		return nil
-	})
-	r.awaitRecorded("slack")
-	for _, path := range []string{"/api/v1/alerts", "/api/v1/operators", "/api/v1/sinks"} {
-		var items []map[string]any
-		must(t, r.getJSON(path, &items))
-		want.API[path] = items
-	}
-	want.Threads = slack.threads()
-	must(t, r.end(syscall.SIGTERM))
-	unread := recent("healthy", logtest.Passes("orders", 0, time.Minute, 5))
-	r.start().post(unread)
-	r.kill()
-	want.Lines[unread.Source.Operator()] = int64(len(unread.Records))
-
-	// The writer goes on with a copy, to show what the folder must lead to.
-	copied := t.TempDir()
-	must(t, os.CopyFS(copied, os.DirFS(data)))
-	hook.down.Store(false)
-	r = slack.replica(binary, "writer", copied, hook.webhook).start()
-	r.awaitRecorded("webhook")
-	want.Waiting = hook.all()
-	r.post(want.LastStart)
-	want.Restarts = r.awaitRestarts()
-
-	keepForGood(t, data)
-	content, err := json.Marshal(want)
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(dir, archivedExpected), content, 0o600))
-	must(t, compress(dir, path))
-}
-
-// keepForGood lifts the streams' age limits, which would empty them long before the archive is opened.
-func keepForGood(t *testing.T, dataDir string) {
-	s, err := server.NewServer(&server.Options{DontListen: true, NoSigs: true, JetStream: true, StoreDir: dataDir})
-	must(t, err)
-	s.Start()
-	defer s.Shutdown()
-	conn, err := nats.Connect("", nats.InProcessServer(s))
-	must(t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	must(t, err)
-	streams := js.ListStreams(t.Context())
-	for info := range streams.Info() {
-		if info.Config.MaxAge > 0 {
-			info.Config.MaxAge = 0
-			_, err := js.UpdateStream(t.Context(), info.Config)
-			must(t, err)
-		}
-	}
-	must(t, streams.Err())
-}
-
-func compress(dir, path string) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	zipped := gzip.NewWriter(file)
-	archive := tar.NewWriter(zipped)
-	return errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), zipped.Close(), file.Close())
-}
-
-func extract(path, dir string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	zipped, err := gzip.NewReader(file)
-	if err != nil {
-		return err
-	}
-	for archive := tar.NewReader(zipped); err == nil; {
-		var header *tar.Header
-		if header, err = archive.Next(); errors.Is(err, io.EOF) {
-			return nil
-		} else if err == nil {
-			err = extractEntry(filepath.Join(dir, header.Name), header.FileInfo(), archive)
-		}
-	}
-	return err
-}
-
-func extractEntry(path string, info fs.FileInfo, r io.Reader) error {
-	if info.IsDir() {
-		return os.MkdirAll(path, 0o700)
-	}
-	content, err := io.ReadAll(r)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o600)
-}

@@ -23,7 +23,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/testing/programtest"
 )
 
-var released = flag.String("released", "", "the path of an earlier release's binary, to upgrade from or to write a folder with")
+var released = flag.String("released", "", "the path of an earlier release's binary, to upgrade from")
 
 // channel plays Slack's API for a bot, and holds the settings and rules of the replicas that post to it.
 type channel struct {
@@ -70,7 +70,12 @@ func (c *channel) replica(binary, name, dataDir string, hook *webhook, env ...st
 
 // endAllAlerts has the replicas ignore every object.
 func (c *channel) endAllAlerts(replicas ...*replica) {
-	must(c.t, os.WriteFile(c.rules, []byte(`ignore: [{name: "?*"}]`), 0o600))
+	c.setRules(`ignore: [{name: "?*"}]`, replicas...)
+}
+
+// setRules writes the rule file, and has the replicas read it again.
+func (c *channel) setRules(rules string, replicas ...*replica) {
+	must(c.t, os.WriteFile(c.rules, []byte(rules), 0o600))
 	for _, r := range replicas {
 		r.program.Signal(syscall.SIGHUP)
 	}
@@ -186,16 +191,30 @@ func (r *replica) jobs(name string) float64 {
 	return owned
 }
 
+// startPair starts two replicas on one NATS, waits until they have shared out the jobs, and returns first the one that runs the correlator.
+func startPair(t *testing.T, slack *channel, hook *webhook) (owner, other *replica) {
+	external := newCluster(t, 1).start()
+	owner = slack.replica(programtest.Loopwatch(t), "a", t.TempDir(), hook, external.setting()).start()
+	other = slack.replica(programtest.Loopwatch(t), "b", t.TempDir(), hook, external.setting()).start()
+	owner.awaitRunning(2)
+	other.awaitRunning(2)
+	// The correlator falls to the same replica as the first partition, but may be slower to get there.
+	if other.jobs("partition-0") == 1 {
+		owner, other = other, owner
+	}
+	eventually(t, func() error {
+		if _, loaded := owner.metric("loopwatch_correlator_fill_ratio"); loaded != 1 {
+			return errors.New("the correlator has not reached its owner")
+		}
+		return nil
+	})
+	return owner, other
+}
+
 func TestKillingTheCorrelatorLosesNoMessageAndStartsNoSecondThread(t *testing.T) {
 	t.Parallel()
-	hook, slack, external := newWebhook(t), newChannel(t), newCluster(t, 1).start()
-	victim := slack.replica(programtest.Loopwatch(t), "a", t.TempDir(), hook, external.setting()).start()
-	survivor := slack.replica(programtest.Loopwatch(t), "b", t.TempDir(), hook, external.setting()).start()
-	victim.awaitRunning(2)
-	survivor.awaitRunning(2)
-	if survivor.jobs("correlator") == 1 {
-		victim, survivor = survivor, victim
-	}
+	hook, slack := newWebhook(t), newChannel(t)
+	victim, survivor := startPair(t, slack, hook)
 	survivor.post(stuck("c0", "orders", "no disk"))
 	slack.awaitPost("shop/orders")
 	survivor.awaitRecorded("slack")
@@ -225,9 +244,9 @@ func TestKillingTheCorrelatorLosesNoMessageAndStartsNoSecondThread(t *testing.T)
 }
 
 // silence adds one for an object's name, and returns its id.
-func (r *replica) silence(name string) string {
+func (r *replica) silence(name, duration string) string {
 	r.t.Helper()
-	answer, err := http.Post(r.url+"/api/v1/silences", "application/json", strings.NewReader(`{"match":{"name":"`+name+`"},"duration":"1h"}`))
+	answer, err := http.Post(r.url+"/api/v1/silences", "application/json", strings.NewReader(`{"match":{"name":"`+name+`"},"duration":"`+duration+`"}`))
 	must(r.t, err)
 	defer answer.Body.Close()
 	var silence model.Silence
@@ -238,25 +257,20 @@ func (r *replica) silence(name string) string {
 }
 
 func TestKillingTheCorrelatorLosesNoSilence(t *testing.T) {
+	programtest.Slow(t)
 	t.Parallel()
-	hook, slack, external := newWebhook(t), newChannel(t), newCluster(t, 1).start()
-	victim := slack.replica(programtest.Loopwatch(t), "a", t.TempDir(), hook, external.setting()).start()
-	survivor := slack.replica(programtest.Loopwatch(t), "b", t.TempDir(), hook, external.setting()).start()
-	victim.awaitRunning(2)
-	survivor.awaitRunning(2)
-	if survivor.jobs("correlator") == 1 {
-		victim, survivor = survivor, victim
-	}
+	hook, slack := newWebhook(t), newChannel(t)
+	victim, survivor := startPair(t, slack, hook)
 	survivor.post(stuck("c0", "orders", "no disk"))
 	slack.awaitPost("shop/orders")
-	victim.silence("orders")
+	victim.silence("orders", "1h")
 	slack.awaitPost("Silenced: ")
 	survivor.awaitRecorded("slack")
 
 	// The first is in the dead owner's checkpoint, the second only in its stream, and the third comes while it is down.
-	victim.silence("before")
+	victim.silence("before", "1h")
 	victim.kill()
-	during := survivor.silence("during")
+	during := survivor.silence("during", "1h")
 	for _, name := range []string{"before", "during", "heard"} {
 		survivor.post(stuck("c1", name, name+" is broken in its own way"))
 	}
