@@ -132,8 +132,8 @@ func (g *taskGroup) start(ctx context.Context, t *task) {
 
 func (b *Bus) noteStarted() {
 	loading := func(job *streamJob) bool { return !job.elsewhere.Load() && job.live.Load() == nil }
-	if !slices.ContainsFunc(b.streamJobs(), loading) {
-		b.started.Store(true)
+	if !slices.ContainsFunc(b.streamJobs(), loading) && !b.started.Swap(true) {
+		b.log.Info("ready: the stored state has been loaded")
 	}
 }
 

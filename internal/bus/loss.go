@@ -29,7 +29,7 @@ type loss struct {
 // effectOfLoss says what follows from the loss of a stream's messages.
 func effectOfLoss(stream string) string {
 	if strings.HasPrefix(stream, logStreams) {
-		return "acknowledged lines that no checkpoint covered are not judged"
+		return "acknowledged lines that no checkpoint covered are not processed"
 	}
 	return map[string]string{
 		controlStream:      "jobs may have lost their positions, and sinks may repeat notifications",

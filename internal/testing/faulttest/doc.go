@@ -2,7 +2,7 @@
 // binary, kills and pauses it and its NATS servers under load, and compares the
 // outcome with what `loopwatch scan` finds in the same logs. It holds only tests.
 //
-// The short forms run with `go test`, and not with -short. For the cluster and the long forms:
+// A plain `go test` runs the quicker tests, and -short none. To run them all, in their long forms:
 //
 //	SLOW_TESTS=1 go test ./internal/testing/faulttest -v -timeout 1h -kills 1000 -rounds 15 -max-takeover 10s
 package faulttest

@@ -17,6 +17,7 @@ import (
 )
 
 func TestANATSOutage(t *testing.T) {
+	programtest.Slow(t)
 	t.Parallel()
 	hook, logs, external := newWebhook(t), newLoad(t, 3), newCluster(t, 1)
 	r := newReplica(t, "loopwatch", t.TempDir(), hook, external.setting())

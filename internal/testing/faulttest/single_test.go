@@ -61,6 +61,7 @@ func TestADrainAndASecondProcess(t *testing.T) {
 }
 
 func TestAFullDisk(t *testing.T) {
+	programtest.Slow(t)
 	t.Parallel()
 	disk := t.TempDir()
 	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk).CombinedOutput(); err != nil {

@@ -235,4 +235,3 @@ func (h *recorder) all() []map[string]any {
 	defer h.mu.Unlock()
 	return slices.Clone(h.bodies)
 }
-

@@ -212,6 +212,7 @@ func startPair(t *testing.T, slack *channel, hook *webhook) (owner, other *repli
 }
 
 func TestKillingTheCorrelatorLosesNoMessageAndStartsNoSecondThread(t *testing.T) {
+	programtest.Slow(t)
 	t.Parallel()
 	hook, slack := newWebhook(t), newChannel(t)
 	victim, survivor := startPair(t, slack, hook)
