@@ -58,7 +58,7 @@ func (f *gateFlags) saveBaseline(cmd *cobra.Command, r report.Report) error {
 
 // warnOfOutcome says on standard error what the text report says, and the forms for programs have no place for.
 func warnOfOutcome(cmd *cobra.Command, r report.Report) {
-	if passedOver := r.PassedOver(); passedOver != "" {
+	if passedOver := report.PassedOver(r.Result); passedOver != "" {
 		cmd.PrintErrln("loopwatch:", passedOver)
 	}
 	for _, entry := range r.Stale {

@@ -10,7 +10,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/scan"
+	"github.com/loopwatch/loopwatch/internal/report"
 )
 
 func newParseCommand() *cobra.Command {
@@ -40,7 +40,7 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			printer, encoder := newPrinter(out, cmd.OutOrStdout()), newEncoder(out)
 			var first sync.Once
-			show := func(record scan.Record) error {
+			show := func(record report.Record) error {
 				if f.output == "text" {
 					printer.Record(&record)
 					return printer.Err
@@ -50,16 +50,16 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 			return scanner.Observations(cmd.Context(), inputs, func(events []model.Observation) error {
 				first.Do(func() { f.warnOfName(cmd, scanner.Rules, events[0].Source.Operator()) })
 				for i := range events {
-					record := scan.NewRecord(&events[i], masker)
+					record := report.NewRecord(&events[i], masker)
 					if explain {
-						record.Explain = scan.Explain(&events[i], masker)
+						record.Explain = report.Explain(&events[i], masker)
 					}
 					if err := show(record); err != nil {
 						return err
 					}
 				}
 				return out.Flush()
-			}, func(write *audit.Event) error { return cmp.Or(show(scan.NewAuditRecord(write, masker)), out.Flush()) })
+			}, func(write *audit.Event) error { return cmp.Or(show(report.NewAuditRecord(write, masker)), out.Flush()) })
 		},
 	}
 	f.add(cmd)

@@ -224,11 +224,11 @@ func (f *scanFlags) print(cmd *cobra.Command, r report.Report) (err error) {
 	case f.output == "markdown":
 		err = r.Markdown(out)
 	case f.output == "text" && f.follow:
-		printer.Ending(r.Result)
-		r.Print(printer)
+		printer.FollowSummary(r.Result)
+		printer.Outcome(r)
 	case f.output == "text":
 		printer.Report(r.Result)
-		r.Print(printer)
+		printer.Outcome(r)
 	case !f.follow:
 		encoder := newEncoder(out)
 		for finding := range r.Findings(f.advice) {

@@ -7,16 +7,16 @@ import (
 	"os"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/scan"
+	"github.com/loopwatch/loopwatch/internal/report"
 	"github.com/loopwatch/loopwatch/internal/terminal"
 )
 
 // newPrinter returns a printer that writes to out, styled for the terminal behind it, if any.
-func newPrinter(out, behind io.Writer) *scan.Printer {
+func newPrinter(out, behind io.Writer) *report.Printer {
 	const usualWidth = 100
 	style := terminal.StyleOf(behind)
 	style.Width = cmp.Or(style.Width, usualWidth)
-	return &scan.Printer{Out: out, Style: style}
+	return &report.Printer{Printer: terminal.Printer{Out: out, Style: style}}
 }
 
 // showProgress keeps status on one line of a terminal, from when the work has

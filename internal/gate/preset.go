@@ -27,7 +27,7 @@ func ciConditions() map[string][]ruleset.Condition {
 // ApplyCI suits a scanner to the logs of a test run.
 func ApplyCI(s *scan.Scanner) {
 	test := &testClients{}
-	s.Rules, s.EnoughLog, s.OnAudit, s.Filter = withCI(s.Rules), 30*time.Second, test.observe, test.excuse
+	s.Rules, s.MinLogSpan, s.OnAudit, s.Filter = withCI(s.Rules), 30*time.Second, test.observe, test.excuse
 }
 
 // withCI returns the rules with the preset's conditions beside their own. A user's override still replaces both.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/scan"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -19,7 +18,7 @@ const maxAnnotations = 50
 // placed at the alert's log statement, where the log names one. checkout is where that file is looked for.
 func (r Report) GitHub(w io.Writer, checkout fs.FS) error {
 	var out strings.Builder
-	out.WriteString(plain(func(p *scan.Printer) { p.Verdict(r.Result) }) + "\n")
+	out.WriteString(plain(func(p *Printer) { p.Verdict(r.Result) }) + "\n")
 	sources, annotations := sourceIndex{checkout: checkout}, 0
 	annotate := func(fails bool, heading, message string, callers []string) {
 		if annotations++; annotations > maxAnnotations {

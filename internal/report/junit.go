@@ -6,7 +6,6 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/gate"
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/scan"
 )
 
 type totals struct {
@@ -60,7 +59,7 @@ func (r Report) JUnit(w io.Writer) error {
 	alerted := map[string]bool{}
 	addAlert := func(a *model.Alert, fails bool, note string) {
 		alerted[a.Operator] = true
-		text := plain(func(p *scan.Printer) { p.Alert(a) })
+		text := plain(func(p *Printer) { p.Alert(a) })
 		suite.add(testCase{Class: a.Operator, Name: title(a)}, fails, &detail{Message: note + a.Summary, Type: a.Rule, Text: text})
 	}
 	for _, incident := range r.Incidents() {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/markdown"
-	"github.com/loopwatch/loopwatch/internal/scan"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -21,7 +20,7 @@ func (r Report) Markdown(w io.Writer) error {
 	if r.Failed {
 		verdict = "failed"
 	}
-	fmt.Fprintf(&out, "## loopwatch %s\n\n%s\n", verdict, plain(func(p *scan.Printer) { p.Verdict(r.Result) }))
+	fmt.Fprintf(&out, "## loopwatch %s\n\n%s\n", verdict, plain(func(p *Printer) { p.Verdict(r.Result) }))
 	incidents, rows := r.Incidents(), 0
 	if len(incidents) > 0 {
 		out.WriteString("\n| Fails | Rule | Severity | Object | Operator | Count |\n| --- | --- | --- | --- | --- | --- |\n")
@@ -40,11 +39,11 @@ func (r Report) Markdown(w io.Writer) error {
 		fmt.Fprintf(&out, "\n%s left out; `--output json` lists all.\n", text.Count(int64(len(r.Alerts)-rows), "more alerts"))
 	}
 	for i := range incidents[:min(len(incidents), maxDetails)] {
-		fmt.Fprintf(&out, "\n%s\n", block(plain(func(p *scan.Printer) { p.Incident(&incidents[i]) })))
+		fmt.Fprintf(&out, "\n%s\n", block(plain(func(p *Printer) { p.Incident(&incidents[i]) })))
 	}
-	fmt.Fprintf(&out, "\n%s\n", block(plain(func(p *scan.Printer) {
-		p.Remarks(r.Result)
-		r.Print(p)
+	fmt.Fprintf(&out, "\n%s\n", block(plain(func(p *Printer) {
+		p.Footer(r.Result)
+		p.Outcome(r)
 	})))
 	_, err := io.WriteString(w, out.String())
 	return err

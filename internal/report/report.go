@@ -1,5 +1,6 @@
-// Package report writes a scan's result in the forms that CI systems show: JUnit XML, GitHub's
-// workflow commands, and Markdown. In each, log text is escaped so that it stays text.
+// Package report writes a scan's result: as text, as JSON, and in the forms that CI systems show,
+// which are JUnit XML, GitHub's workflow commands and Markdown. In each, log text is escaped so
+// that it stays text. It also writes the output of parse and of rules list.
 package report
 
 import (
@@ -9,7 +10,6 @@ import (
 	"github.com/loopwatch/loopwatch/internal/gate"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/scan"
-	"github.com/loopwatch/loopwatch/internal/terminal"
 )
 
 // Report is a scan's result, and what the gate has made of it.
@@ -18,23 +18,15 @@ type Report struct {
 	*gate.Outcome
 }
 
-// plain returns what a printer writes, with no colour.
-func plain(write func(*scan.Printer)) string {
-	const width = 110
-	var out strings.Builder
-	write(&scan.Printer{Out: &out, Style: terminal.Style{Width: width}})
-	return strings.Trim(out.String(), "\n")
-}
-
 func title(a *model.Alert) string { return a.Rule + " on " + cmp.Or(a.Object.String(), a.Operator) }
 
 // unread says why the input as a whole could not be judged, or is empty.
 func (r Report) unread() string {
-	const maxGaps = 10
+	const maxCauses = 10
 	var causes []string
 	if !r.Understood() {
 		causes = append(causes, "nothing in the input was understood")
 	}
-	causes = append(causes, r.Gaps[:min(len(r.Gaps), maxGaps)]...)
+	causes = append(causes, r.Gaps[:min(len(r.Gaps), maxCauses)]...)
 	return strings.Join(causes, "\n")
 }

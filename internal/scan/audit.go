@@ -6,21 +6,15 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/audit"
-	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/layout"
-	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/source"
-	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
@@ -151,47 +145,4 @@ func (j *judge) observeAudit(ctx context.Context, sorter *audit.Sorter, inputs [
 		j.IngestFrom(model.Batch{Source: audit.Source(cluster), Records: []model.Record{record}}, source.Delivery{Now: now})
 		return ctx.Err()
 	})
-}
-
-// NewAuditRecord describes a write in the audit log.
-func NewAuditRecord(e *audit.Event, masker *mask.Masker) Record {
-	r := Record{
-		Line: e.Line, Time: time.Unix(0, e.Time).UTC(), Operator: detect.WriterOf(e).Value().Operator(), Layout: audit.Layout,
-		Message: strings.TrimSuffix(string(e.Verb)+" "+e.Subresource, " "), Object: e.Object, ObjectFrom: model.FromOwner.String(),
-		Actor: e.User, Manager: e.Manager, Code: e.Code, DryRun: e.DryRun, Heartbeat: e.Heartbeat, Webhooks: e.Webhooks,
-		Write: Write{Action: model.ActionUpdate, Done: e.Succeeded() && !e.DryRun, Target: e.Object},
-		Error: masker.Clean(e.Message, maxShown),
-	}
-	switch {
-	case e.Verb == audit.Create || e.Code == http.StatusCreated:
-		r.Action = model.ActionCreate
-	case e.Verb == audit.Delete || e.Verb == audit.DeleteCollection:
-		r.Action = model.ActionDelete
-	}
-	switch {
-	case e.Reason == audit.ReasonConflict:
-		r.Failure = model.FailureConflict
-	case e.Code >= http.StatusBadRequest:
-		r.Failure = model.FailureError
-	}
-	return r
-}
-
-// auditRecord writes a write in the audit log for people to read.
-func (p *Printer) auditRecord(r *Record) {
-	notes := []string{"by " + model.ShortUser(r.Actor), "answered " + strconv.Itoa(r.Code)}
-	if r.DryRun {
-		notes = append(notes, "a dry run")
-	}
-	if r.Heartbeat {
-		notes = append(notes, "a heartbeat, which is not judged")
-	}
-	for _, webhook := range r.Webhooks {
-		notes = append(notes, "changed by the webhook "+webhook)
-	}
-	p.line("%s %s", p.Paint(terminal.Faint, fmt.Sprintf("%4d  %s  %s", r.Line, r.Time.Format(stampForm+".000"), r.Layout)), p.Paint(terminal.Bold, r.Message+" "+r.Object.String()))
-	p.line("      %s", strings.Join(notes, ", "))
-	if r.Error != "" {
-		p.line("      %s", text.Cut(r.Error, 200))
-	}
 }

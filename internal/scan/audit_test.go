@@ -1,4 +1,4 @@
-package scan
+package scan_test
 
 import (
 	"fmt"
@@ -11,8 +11,11 @@ import (
 	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/report"
+	"github.com/loopwatch/loopwatch/internal/scan"
 	"github.com/loopwatch/loopwatch/internal/testing/audittest"
 	"github.com/loopwatch/loopwatch/internal/testing/bundletest"
+	"github.com/loopwatch/loopwatch/internal/testing/scantest"
 )
 
 // slowFight lasts an hour, which is far beyond the disorder that the engine takes.
@@ -23,13 +26,13 @@ func slowFight() []string {
 		audittest.Request{At: time.Second, User: audittest.Account("ops/queues"), Verb: "update", Object: web}).Lines()
 }
 
-func scanFiles(t *testing.T, s *Scanner, files ...string) Result {
+func scanFiles(t *testing.T, s *scan.Scanner, files ...string) scan.Result {
 	t.Helper()
 	var inputs []bundle.Log
 	for _, file := range files {
 		inputs = append(inputs, bundle.FromReader("file", strings.NewReader(file), ""))
 	}
-	r, err := s.Scan(t.Context(), logs(inputs...))
+	r, err := s.Scan(t.Context(), scantest.Contents(inputs...))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +60,7 @@ func TestAnAuditLogInAnyOrderAndForm(t *testing.T) {
 		"split by the runtime":       {pieces},
 		"more files than are merged": slices.Concat(lines, lines),
 	} {
-		r := scanFiles(t, newScanner(t), files...)
+		r := scanFiles(t, scantest.NewScanner(t), files...)
 		if got := verdicts(r.Alerts); got != "ops/queues write-fight Deployment shop/web 23 from 2026-03-02 09:00:01" || len(r.Operators) != 1 {
 			t.Errorf("%s: got %q of %d operators", name, got, len(r.Operators))
 		}
@@ -67,17 +70,17 @@ func TestAnAuditLogInAnyOrderAndForm(t *testing.T) {
 func TestAnAuditLogAndItsOperatorsLogAreOneIncident(t *testing.T) {
 	writes := audittest.Every(0, 500*time.Millisecond, 300, audittest.Request{User: audittest.Account("ops/queues"), Verb: "update", Object: "example.com/queues:shop/orders/status"})
 	export := strings.ReplaceAll(writes.Text(), `{"kind":"Event",`, `{"cluster":"prod",`)
-	r := scanText(t, export+strings.Join(hotLoop().Lines("json"), "\n"))
+	r := scantest.ScanText(t, export+strings.Join(scantest.HotLoop().Lines("json"), "\n"))
 	if len(r.Alerts) != 2 || r.Alerts[0].Incident != r.Alerts[1].Incident {
 		t.Errorf("got %+v", r.Alerts)
 	}
-	if got := textOf(&r); !strings.Contains(got, "records of 1 operator and 1 audit log\n") {
+	if got := scantest.Report(&r); !strings.Contains(got, "records of 1 operator and 1 audit log\n") {
 		t.Error(got)
 	}
 }
 
 func TestBrokenAuditEventsAreCounted(t *testing.T) {
-	s, lines := newScanner(t), slowFight()
+	s, lines := scantest.NewScanner(t), slowFight()
 	var warnings []error
 	s.Warn = func(err error) { warnings = append(warnings, err) }
 	r := scanFiles(t, s, lines[0][:300]+"\n"+strings.Join(lines, "\n"))
@@ -95,10 +98,10 @@ func TestParseShowsEveryFinishedWrite(t *testing.T) {
 		audittest.Request{At: 2 * time.Second, User: "jo", Verb: "patch", Object: "pods:shop/a", Code: 201},
 		audittest.Request{At: 3 * time.Second, User: "jo", Verb: "delete", Object: "pods:shop/a", Code: 404, Message: "not found"})
 	var got []string
-	err = newScanner(t).Observations(t.Context(), logs(bundle.FromReader("log", strings.NewReader(log.Text()), "")),
+	err = scantest.NewScanner(t).Observations(t.Context(), scantest.Contents(bundle.FromReader("log", strings.NewReader(log.Text()), "")),
 		func(lines []model.Observation) error { return fmt.Errorf("taken for log lines: %+v", lines) },
 		func(e *audit.Event) error {
-			r := NewAuditRecord(e, masker)
+			r := report.NewAuditRecord(e, masker)
 			got = append(got, fmt.Sprint(r.Line, " ", r.Actor, " ", r.Action, " ", r.Target, " ", r.Code, " ", r.Heartbeat))
 			return nil
 		})

@@ -1,4 +1,4 @@
-package scan
+package scan_test
 
 import (
 	"context"
@@ -13,11 +13,14 @@ import (
 	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/report"
+	"github.com/loopwatch/loopwatch/internal/scan"
 	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/testing/audittest"
 	"github.com/loopwatch/loopwatch/internal/testing/bundletest"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
+	"github.com/loopwatch/loopwatch/internal/testing/scantest"
 )
 
 type files = bundletest.Files
@@ -30,15 +33,9 @@ func gathered(workload, file string) string {
 
 func stamp(at time.Duration) string { return logtest.Start().Add(at).Format(time.RFC3339) }
 
-func scanBundle(t *testing.T, content files) Result {
+func scanBundle(t *testing.T, content files) scan.Result {
 	t.Helper()
-	return scanPath(t, newScanner(t), bundletest.File(t, "bundle.tgz", bundletest.Gzip(content.Tar(t))))
-}
-
-func textOf(r *Result) string {
-	var out strings.Builder
-	(&Printer{Out: &out, Style: terminal.Style{Width: 100}}).Report(r)
-	return out.String()
+	return scantest.ScanPath(t, scantest.NewScanner(t), bundletest.File(t, "bundle.tgz", bundletest.Gzip(content.Tar(t))))
 }
 
 func TestABundlesOperatorsArePickedOutAndReadWhole(t *testing.T) {
@@ -51,7 +48,7 @@ func TestABundlesOperatorsArePickedOutAndReadWhole(t *testing.T) {
 	churn := logtest.Passes("mail", 0, 20*time.Second, 40, logtest.Line{Message: "Created Service web"}, logtest.Line{At: time.Second, Message: "Deleted Service web"})
 	r := scanBundle(t, files{
 		// The archive has the newer half first.
-		gathered("queues", "current.log"): hotLoop()[450:].Text("json"), gathered("queues", "previous.log"): hotLoop()[:450].Text("json"),
+		gathered("queues", "current.log"): scantest.HotLoop()[450:].Text("json"), gathered("queues", "previous.log"): scantest.HotLoop()[:450].Text("json"),
 		gathered("storefront", "current.log"): failing.String(),
 		// Only its last line shows it to be an operator. What looks like another pod's prefix is its own.
 		gathered("backups", "current.log"):  unmarked.String() + `[restful] {"level":"info","ts":"` + stamp(time.Hour) + `","msg":"Starting EventSource"}` + "\n",
@@ -65,7 +62,7 @@ func TestABundlesOperatorsArePickedOutAndReadWhole(t *testing.T) {
 	if slices.Sort(got); strings.Join(got, "; ") != want || len(r.Operators) != 3 {
 		t.Errorf("got %q, of %d operators", got, len(r.Operators))
 	}
-	if got := r.PassedOver(); got != "Passed over: 1 workload with no sign of being an operator." {
+	if got := report.PassedOver(&r); got != "Passed over: 1 workload with no sign of being an operator." {
 		t.Error(got)
 	}
 }
@@ -123,10 +120,10 @@ func TestRestartsAreJudgedByThePodsStatus(t *testing.T) {
 			gathered("a-operator", "current.log"): logtest.Passes("orders", 0, 0, 1).Text("json"), gathered("a-operator", "previous.log"): c.previous,
 			"image/pod.json": manifest, "image/events.json": c.events, "image/web.json": strings.ReplaceAll(manifest, "a-operator", "web"),
 		})
-		got := strings.Join(strings.Fields(textOf(&r)), " ")
+		got := strings.Join(strings.Fields(scantest.Report(&r)), " ")
 		for _, want := range c.want {
 			if !strings.Contains(got, strings.Join(strings.Fields(want), " ")) || len(r.Alerts) > 1 {
-				t.Errorf("%s: %q is not in:\n%s", name, want, textOf(&r))
+				t.Errorf("%s: %q is not in:\n%s", name, want, scantest.Report(&r))
 			}
 		}
 	}
@@ -143,43 +140,43 @@ func TestTheReportOfALargeBundleIsShortAndByWeight(t *testing.T) {
 		content[gathered(name+"-operator", "current.log")] = log.Text("json")
 	}
 	r := scanBundle(t, content)
-	got := textOf(&r)
+	got := scantest.Report(&r)
 	heaviest := strings.Index(got, "failed 79 times")
 	if lines := strings.Count(got, "\n"); lines > 150 || heaviest < 0 || heaviest > strings.Index(got, "failed 78 times") || !strings.Contains(got, "300 operators, 2026-03-02") {
 		t.Errorf("%d lines:\n%s", lines, got)
 	}
 	var all strings.Builder
-	(&Printer{Out: &all, All: true}).Report(&r)
+	(&report.Printer{Printer: terminal.Printer{Out: &all}, All: true}).Report(&r)
 	if n := strings.Count(all.String(), "stuck-error ·"); n != 60 {
 		t.Errorf("--all writes %d alerts", n)
 	}
 }
 
 func TestAWindowAppliesOnceTheYearIsKnown(t *testing.T) {
-	s := newScanner(t)
+	s := scantest.NewScanner(t)
 	s.Window = &source.Window{From: logtest.Start().Add(10 * time.Second), Until: logtest.Start().Add(80 * time.Second)}
 	writes := audittest.Every(2*time.Minute, time.Second, 200, audittest.Request{User: "mailer", Verb: "update", Object: "example.com/queues:shop/mail"})
-	r := scanPath(t, s, files{"queues.log": hotLoop().Text("klog"), "audit.log": writes.Text()}.Folder(t))
+	r := scantest.ScanPath(t, s, files{"queues.log": scantest.HotLoop().Text("klog"), "audit.log": writes.Text()}.Folder(t))
 	if got := verdicts(r.Alerts); got != "queues reconcile-loop Queue shop/orders 701 from 2026-03-02 09:00:10" {
 		t.Error(got)
 	}
 }
 
 func TestALongLineOfJSONIsReadItemByItem(t *testing.T) {
-	lines := slices.Concat(logtest.Passes("other", -100*time.Hour, time.Minute, 3000), hotLoop()).Lines("json")
+	lines := slices.Concat(logtest.Passes("other", -100*time.Hour, time.Minute, 3000), scantest.HotLoop()).Lines("json")
 	newestFirst := slices.Clone(lines)
 	slices.Reverse(newestFirst)
 	for name, log := range map[string]string{
 		"an array": "[ " + strings.Join(lines, ", ") + "]\n", "newest first": "[" + strings.Join(newestFirst, ",") + "]",
 		"a list": `{"kind":"List","items":[` + strings.Join(lines, ",") + "]}", "no line breaks": strings.Join(lines, ""),
 	} {
-		if r := scanText(t, log); verdicts(r.Alerts) != theLoop || r.Stats.Lines != int64(len(lines)) {
+		if r := scantest.ScanText(t, log); verdicts(r.Alerts) != theLoop || r.Stats.Lines != int64(len(lines)) {
 			t.Errorf("%s: got %q in %d records", name, verdicts(r.Alerts), r.Stats.Lines)
 		}
 	}
 	numbers := map[int]int{}
 	log := lines[0] + "\n[" + strings.Join(lines, ",") + "]\n" + lines[0]
-	err := newScanner(t).Observations(t.Context(), logs(bundle.FromReader("log", strings.NewReader(log), "")), func(observations []model.Observation) error {
+	err := scantest.NewScanner(t).Observations(t.Context(), scantest.Contents(bundle.FromReader("log", strings.NewReader(log), "")), func(observations []model.Observation) error {
 		for i := range observations {
 			numbers[observations[i].Line]++
 		}
@@ -207,11 +204,11 @@ func TestWhatIsLeftOutSpoilsACleanVerdict(t *testing.T) {
 		"allows at most 20":         {"a.log": crowd.Text("json")},
 		"room for at most 16 opera": many,
 	} {
-		s, warnings := newScanner(t), ""
+		s, warnings := scantest.NewScanner(t), ""
 		s.Config.State.MaxObjects, s.Config.State.MaxOperators = 20, 1
 		s.Warn = func(err error) { warnings += err.Error() }
-		r := scanPath(t, s, content.Folder(t))
-		if got := textOf(&r); !strings.Contains(warnings, want) || !strings.HasPrefix(got, "Some of the input was left out") || !strings.Contains(got, "Left out: ") {
+		r := scantest.ScanPath(t, s, content.Folder(t))
+		if got := scantest.Report(&r); !strings.Contains(warnings, want) || !strings.HasPrefix(got, "Some of the input was left out") || !strings.Contains(got, "Left out: ") {
 			t.Errorf("want %q; got the warnings %q and:\n%s", want, warnings, got)
 		}
 	}
@@ -222,7 +219,7 @@ func TestAnInterruptedScanJudgesWhatItHasRead(t *testing.T) {
 	defer out.Close()
 	ctx, interrupt := context.WithCancel(t.Context())
 	go func() {
-		_, _ = io.WriteString(out, hotLoop().Text("json"))
+		_, _ = io.WriteString(out, scantest.HotLoop().Text("json"))
 		_, _ = out.Write(nil) // this returns once the log has been passed on
 		interrupt()
 	}()
@@ -230,7 +227,7 @@ func TestAnInterruptedScanJudgesWhatItHasRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := newScanner(t)
+	s := scantest.NewScanner(t)
 	s.Warn = func(error) {}
 	if r, err := s.Scan(ctx, found); err != nil || verdicts(r.Alerts) != theLoop || len(r.Gaps) != 1 || !strings.Contains(r.Gaps[0], "interrupted") {
 		t.Errorf("got %q, %q, %v", verdicts(r.Alerts), r.Gaps, err)
@@ -250,7 +247,7 @@ func TestEventsThatStoppedLongBeforeTheBundleAreOver(t *testing.T) {
 
 func TestTheReportSaysWhenAFaultBeganWithAnUpgrade(t *testing.T) {
 	content := files{}
-	for image, log := range map[string]logtest.Log{"v1": logtest.Passes("orders", -time.Hour, time.Minute, 60), "v2": hotLoop()} {
+	for image, log := range map[string]logtest.Log{"v1": logtest.Passes("orders", -time.Hour, time.Minute, 60), "v2": scantest.HotLoop()} {
 		pod := "queues-7c9d5b8f64-x2l" + image
 		content["ops/"+pod+"/manager.log"] = log.Text("json")
 		content[pod+".yaml"] = fmt.Sprintf("kind: Pod\nmetadata: {name: %s, namespace: ops}\nspec:\n  containers: [{name: manager, image: 'queues:%s'}]\n", pod, image)
@@ -258,8 +255,8 @@ func TestTheReportSaysWhenAFaultBeganWithAnUpgrade(t *testing.T) {
 	r := scanBundle(t, content)
 	const want = "It began soon after the operator changed from v1 to v2."
 	var alone strings.Builder
-	(&Printer{Out: &alone}).Alert(&r.Alerts[0])
-	for _, got := range []string{textOf(&r), alone.String()} {
+	(&report.Printer{Printer: terminal.Printer{Out: &alone}}).Alert(&r.Alerts[0])
+	for _, got := range []string{scantest.Report(&r), alone.String()} {
 		if strings.Count(got, want) != 1 {
 			t.Errorf("want %q once in:\n%s", want, got)
 		}

@@ -1,4 +1,4 @@
-package scan
+package scan_test
 
 import (
 	"encoding/json"
@@ -12,6 +12,7 @@ import (
 	"github.com/loopwatch/loopwatch/ingest/lokipull"
 	"github.com/loopwatch/loopwatch/internal/secret"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
+	"github.com/loopwatch/loopwatch/internal/testing/scantest"
 )
 
 func TestLokiGivesWhatAFileDoes(t *testing.T) {
@@ -21,7 +22,7 @@ func TestLokiGivesWhatAFileDoes(t *testing.T) {
 			return n
 		}
 		var values [][2]string
-		for _, line := range hotLoop() {
+		for _, line := range scantest.HotLoop() {
 			if at := logtest.Start().Add(line.At).UnixNano(); at >= number("start") && at < number("end") && int64(len(values)) < number("limit") {
 				values = append(values, [2]string{strconv.FormatInt(at, 10), line.Write("json")})
 			}
@@ -38,7 +39,7 @@ func TestLokiGivesWhatAFileDoes(t *testing.T) {
 	cfg.URL, cfg.Query, cfg.PageSize = secret.Value(loki.URL), `{namespace="ops"}`, 200
 	from, to := logtest.Start().Add(-time.Hour), logtest.Start().Add(time.Hour)
 	var reached time.Time
-	r, err := newScanner(t).Loki(t.Context(), cfg, from, to, slog.New(slog.DiscardHandler), func(at time.Time) { reached = at })
+	r, err := scantest.NewScanner(t).Loki(t.Context(), cfg, from, to, slog.New(slog.DiscardHandler), func(at time.Time) { reached = at })
 	if got := verdicts(r.Alerts); err != nil || got != theLoop || !reached.Equal(to) {
 		t.Errorf("got %q, %v, having reached %s", got, err, reached)
 	}

@@ -40,8 +40,8 @@ type Scanner struct {
 
 	// Window leaves out the records outside it.
 	Window *source.Window
-	// EnoughLog is the least log in which the rules can fire, if that is not the usual.
-	EnoughLog time.Duration
+	// MinLogSpan is the shortest log in which the rules can fire. Zero means DefaultMinLogSpan.
+	MinLogSpan time.Duration
 	// OnAudit is shown each audit event. Filter may change or drop alerts before they are grouped.
 	OnAudit func(*audit.Event)
 	Filter  func([]model.Alert) []model.Alert

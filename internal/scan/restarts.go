@@ -93,7 +93,7 @@ func (s *podStatus) judge(operators []model.Operator) {
 	for _, op := range operators {
 		logged[op.Name] = true
 	}
-	collected := slices.MaxFunc([]time.Time{s.found.Date, lastLine(operators)}, time.Time.Compare)
+	collected := slices.MaxFunc([]time.Time{s.found.Date, LastLineAt(operators)}, time.Time.Compare)
 	rule := s.Rules.Rules[slices.IndexFunc(s.Rules.Rules, func(rule *ruleset.Rule) bool { return rule.Detector == ruleset.OperatorRestarts })]
 	for i := range s.found.Pods {
 		pod := &s.found.Pods[i]
@@ -196,7 +196,7 @@ func (r *Restarts) lastRun() string {
 }
 
 func (r *Restarts) explain(a *model.Alert) {
-	a.Summary = kubectl.Sentences(a.Summary, fmt.Sprintf("The pod's status counts %s since %s.", text.Count(r.Count, "restarts"), r.since.Format(stampForm)), r.lastRun())
+	a.Summary = kubectl.Sentences(a.Summary, fmt.Sprintf("The pod's status counts %s since %s.", text.Count(r.Count, "restarts"), r.since.Format(time.DateTime)), r.lastRun())
 	if r.isKilledForMemory() {
 		a.Evidence.Error, a.NextStep = r.Ending, r.adviseOnMemory()
 	}

@@ -37,27 +37,31 @@ type Result struct {
 	// Cut is set if an archive was not read to its end.
 	Cut bool
 
-	enoughLog time.Duration
-	// isCluster is set for the logs of a whole cluster, rather than of a few operators that the user chose.
-	isCluster bool
+	// MinLogSpan is the shortest log in which the rules can fire.
+	MinLogSpan time.Duration
+	// IsCluster is set for the logs of a whole cluster, rather than of a few operators that the user chose.
+	IsCluster bool
 }
 
-// usualEnoughLog is the least log in which every detector could fire.
-const usualEnoughLog = 6 * time.Minute
+// DefaultMinLogSpan is the shortest log in which every detector could fire.
+const DefaultMinLogSpan = 6 * time.Minute
 
-func (r *Result) isShort(op *model.Operator) bool {
-	return op.Visibility != model.VisibilityNone && op.LastLineAt.Sub(op.FirstLineAt) < r.enoughLog
+// IsShort reports whether an operator's log is too short for the rules to fire.
+func (r *Result) IsShort(op *model.Operator) bool {
+	return op.Visibility != model.VisibilityNone && op.LastLineAt.Sub(op.FirstLineAt) < r.MinLogSpan
 }
 
 // result sums up an engine that has finished, with what the manifests beside its logs add.
 func (p *pipeline) result(e *engine.Engine) Result {
 	r := Result{
 		Operators: e.Operators(), Suspicions: map[string][]engine.Suspicion{}, Stats: e.Stats(),
-		Skipped: p.found.Skipped, Cut: p.found.Cut, enoughLog: cmp.Or(p.EnoughLog, usualEnoughLog),
+		Skipped: p.found.Skipped, Cut: p.found.Cut, MinLogSpan: cmp.Or(p.MinLogSpan, DefaultMinLogSpan),
 	}
 	// All lines of such an operator lay outside the window.
 	r.Operators = slices.DeleteFunc(r.Operators, func(op model.Operator) bool { return op.Lines == 0 })
-	r.isCluster = p.found.IsBundle || len(r.Operators) > maxCovered
+	// Nobody picks more operators than this by hand.
+	const maxChosen = 10
+	r.IsCluster = p.found.IsBundle || len(r.Operators) > maxChosen
 	p.noteLimits(&r)
 	r.Gaps = p.takeGaps()
 
@@ -82,19 +86,19 @@ func (p *pipeline) result(e *engine.Engine) Result {
 			firing[audit.Source(a.Cluster).Operator()] = true
 		}
 	}
-	end := lastLine(r.Operators)
+	end := LastLineAt(r.Operators)
 	for i := range r.Operators {
 		// A few pasted lines are worth describing, however far apart they are and even if they have no times.
 		const pastedLines = 50
 		op := &r.Operators[i]
-		isExcerpt := r.isShort(op) || op.Lines <= pastedLines
-		if r.isCluster { // a short log that ended long ago is only a quiet operator's
-			isExcerpt = r.isShort(op) && !OnlyEvents(op) && end.Sub(op.LastLineAt) < r.enoughLog
+		isExcerpt := r.IsShort(op) || op.Lines <= pastedLines
+		if r.IsCluster { // a short log that ended long ago is only a quiet operator's
+			isExcerpt = r.IsShort(op) && !OnlyEvents(op) && end.Sub(op.LastLineAt) < r.MinLogSpan
 		}
 		if firing[op.Name] || !isExcerpt {
 			continue
 		}
-		if suspicions := e.Suspicions(op.Name); r.isShort(op) || len(suspicions) > 0 {
+		if suspicions := e.Suspicions(op.Name); r.IsShort(op) || len(suspicions) > 0 {
 			r.Suspicions[op.Name] = suspicions
 		}
 	}
@@ -118,7 +122,8 @@ func (p *pipeline) resolvePastEvents(alerts []model.Alert) {
 	}
 }
 
-func lastLine(operators []model.Operator) (last time.Time) {
+// LastLineAt returns the time of the latest line of any of the operators.
+func LastLineAt(operators []model.Operator) (last time.Time) {
 	for i := range operators {
 		if operators[i].LastLineAt.After(last) {
 			last = operators[i].LastLineAt

@@ -1,10 +1,9 @@
-package scan
+package scan_test
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,35 +14,14 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/loopwatch/loopwatch/internal/archive"
 	"github.com/loopwatch/loopwatch/internal/audit"
 	"github.com/loopwatch/loopwatch/internal/bundle"
-	"github.com/loopwatch/loopwatch/internal/engine"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/report"
 	"github.com/loopwatch/loopwatch/internal/testing/bundletest"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
-	"github.com/loopwatch/loopwatch/rules"
+	"github.com/loopwatch/loopwatch/internal/testing/scantest"
 )
-
-func newScanner(t testing.TB) *Scanner {
-	t.Helper()
-	set, err := rules.Load()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return &Scanner{Rules: set, Config: engine.DefaultConfig(), Now: func() time.Time { return logtest.Start().Add(time.Hour) }, Warn: func(err error) { t.Error(err) }}
-}
-
-func hotLoop() logtest.Log { return logtest.Passes("orders", 0, 100*time.Millisecond, 900) }
-
-func scanText(t testing.TB, log string) Result {
-	t.Helper()
-	r, err := newScanner(t).Scan(t.Context(), logs(bundle.FromReader("log", strings.NewReader(log), "ops/queues")))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r
-}
 
 func verdicts(alerts []model.Alert) string {
 	var all []string
@@ -54,23 +32,6 @@ func verdicts(alerts []model.Alert) string {
 }
 
 const theLoop = "ops/queues reconcile-loop Queue shop/orders 900 from 2026-03-02 09:00:00"
-
-func logs(all ...bundle.Log) *bundle.Contents { return &bundle.Contents{Logs: all} }
-
-// scanPath scans a file or folder as the command does.
-func scanPath(t testing.TB, s *Scanner, path string) Result {
-	t.Helper()
-	found, err := bundle.Open(t.Context(), []string{path}, bundle.Options{Limits: archive.DefaultLimits()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer found.Close()
-	r, err := s.Scan(t.Context(), found)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r
-}
 
 func TestEveryWayOfSavingALogGivesOneResult(t *testing.T) {
 	const pod, stamp = "queues-7c9d5b8f64-x2lqp", "2026-03-02T09:02:00.000000001Z"
@@ -108,40 +69,24 @@ func TestEveryWayOfSavingALogGivesOneResult(t *testing.T) {
 	}
 	for _, layout := range logtest.Layouts() {
 		for name, save := range ways {
-			if got := verdicts(scanText(t, save(hotLoop().Lines(layout))).Alerts); got != theLoop {
+			if got := verdicts(scantest.ScanText(t, save(scantest.HotLoop().Lines(layout))).Alerts); got != theLoop {
 				t.Errorf("%s as %s: got %q", layout, name, got)
 			}
 		}
 	}
 
-	array := "[" + strings.Join(hotLoop().Lines("json"), ",") + "]"
+	array := "[" + strings.Join(scantest.HotLoop().Lines("json"), ",") + "]"
 	var pretty bytes.Buffer
 	if err := json.Indent(&pretty, []byte(array), "", "  "); err != nil {
 		t.Fatal(err)
 	}
 	var mixed strings.Builder
-	for i, line := range hotLoop() {
+	for i, line := range scantest.HotLoop() {
 		mixed.WriteString(line.Write(logtest.Layouts()[i%4]) + "\n")
 	}
 	for name, log := range map[string]string{"an array": array, "a pretty array": pretty.String(), "mixed layouts": mixed.String()} {
-		if got := verdicts(scanText(t, log).Alerts); got != theLoop {
+		if got := verdicts(scantest.ScanText(t, log).Alerts); got != theLoop {
 			t.Errorf("%s: got %q", name, got)
-		}
-	}
-}
-
-func TestBlocksKeepEveryLine(t *testing.T) {
-	log := "a\n" + strings.Repeat("b", 3*blockSize) + "\nc"
-	for name, r := range map[string]io.Reader{"whole": strings.NewReader(log), "in halves": iotest.HalfReader(strings.NewReader(log))} {
-		var got strings.Builder
-		var block []byte
-		var err error
-		for blocks := (blockReader{r: r}); err == nil; {
-			block, err = blocks.next(block)
-			got.Write(block)
-		}
-		if !errors.Is(err, io.EOF) || got.String() != log {
-			t.Errorf("%s: read %d of %d bytes: %v", name, got.Len(), len(log), err)
 		}
 	}
 }
@@ -156,21 +101,21 @@ func TestAFoldersFilesAreMergedByTime(t *testing.T) {
 		"queues-7c9d5b8f64-ccccc.log.1.gz": bundletest.Gzip(long[:15_000].Text("json")),
 		"picture.png":                      "\x89PNG\x00\x00\x00",
 	}.Folder(t)
-	r := scanPath(t, newScanner(t), dir)
+	r := scantest.ScanPath(t, scantest.NewScanner(t), dir)
 	if got := verdicts(r.Alerts); got != "queues reconcile-loop Queue shop/orders 30000 from 2026-03-02 09:00:00" || r.Alerts[0].Resolution != model.Settled {
 		t.Errorf("got %q", got)
 	}
-	if got := r.PassedOver(); got != "Passed over: 1 other file." {
+	if got := report.PassedOver(&r); got != "Passed over: 1 other file." {
 		t.Error(got)
 	}
 }
 
 func TestADamagedArchiveIsReadUpToTheDamage(t *testing.T) {
-	whole := bundletest.Gzip(slices.Concat(hotLoop(), logtest.Passes("other", time.Hour, time.Minute, 900)).Text("json"))
-	s := newScanner(t)
+	whole := bundletest.Gzip(slices.Concat(scantest.HotLoop(), logtest.Passes("other", time.Hour, time.Minute, 900)).Text("json"))
+	s := scantest.NewScanner(t)
 	var warning error
 	s.Warn = func(err error) { warning = err }
-	r, err := s.Scan(t.Context(), logs(bundle.FromReader("log.gz", strings.NewReader(whole[:len(whole)-200]), "ops/queues")))
+	r, err := s.Scan(t.Context(), scantest.Contents(bundle.FromReader("log.gz", strings.NewReader(whole[:len(whole)-200]), "ops/queues")))
 	if got := verdicts(r.Alerts); err != nil || got != theLoop || warning == nil {
 		t.Errorf("got %q, %v, and the warning %v", got, err, warning)
 	}
@@ -178,7 +123,7 @@ func TestADamagedArchiveIsReadUpToTheDamage(t *testing.T) {
 
 func TestFollowReportsBeforeTheInputEnds(t *testing.T) {
 	in, out := io.Pipe()
-	go func() { _, _ = io.WriteString(out, hotLoop().Text("json")) }()
+	go func() { _, _ = io.WriteString(out, scantest.HotLoop().Text("json")) }()
 	ctx, stop := context.WithCancel(t.Context())
 	ticks := make(chan time.Time)
 	go func() {
@@ -190,7 +135,7 @@ func TestFollowReportsBeforeTheInputEnds(t *testing.T) {
 		}
 	}()
 	var reported []model.Alert
-	_, err := newScanner(t).Follow(ctx, logs(bundle.FromReader("stdin", in, "")), ticks, func(a model.Alert) error {
+	_, err := scantest.NewScanner(t).Follow(ctx, scantest.Contents(bundle.FromReader("stdin", in, "")), ticks, func(a model.Alert) error {
 		reported = append(reported, a)
 		stop()
 		return nil
@@ -214,7 +159,7 @@ func BenchmarkScan(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			b.ReportAllocs()
 			for b.Loop() {
-				scanText(b, text)
+				scantest.ScanText(b, text)
 			}
 			b.ReportMetric(float64(len(log)*b.N)/b.Elapsed().Seconds(), "lines/s")
 		})
@@ -229,8 +174,32 @@ func TestAQuotedCrashIsNoRestartWhereverAReadEnds(t *testing.T) {
 	}
 	// The first lines of a log are read at once, to see whether it is an audit log.
 	padded := strings.Repeat("\n", audit.HeadBytes) + log.String()
-	r, err := newScanner(t).Scan(t.Context(), logs(bundle.FromReader("log", iotest.OneByteReader(strings.NewReader(padded)), "")))
+	r, err := scantest.NewScanner(t).Scan(t.Context(), scantest.Contents(bundle.FromReader("log", iotest.OneByteReader(strings.NewReader(padded)), "")))
 	if err != nil || len(r.Alerts) > 0 || r.Stats.Lines != 12 {
 		t.Errorf("got %q in %d records, %v", verdicts(r.Alerts), r.Stats.Lines, err)
+	}
+}
+
+func TestAnOperatorsLogAndItsEventsAreOneIncident(t *testing.T) {
+	log := logtest.Passes("orders", 0, 20*time.Second, 40, logtest.Line{Message: "Created Service web"}, logtest.Line{At: time.Second, Message: "Deleted Service web"})
+	r, err := scantest.NewScanner(t).Scan(t.Context(), scantest.Contents(
+		bundle.FromReader("queue-operator.log", strings.NewReader(log.Text("json")), ""),
+		bundle.FromReader("events.json", strings.NewReader(strings.Join(log.Events("queue-operator"), "\n")), ""),
+	))
+	if err != nil || len(r.Alerts) != 2 {
+		t.Fatalf("got %s (%v), want an alert of each witness", verdicts(r.Alerts), err)
+	}
+	if a, b := r.Alerts[0], r.Alerts[1]; a.Incident == "" || a.Incident != b.Incident || len(a.Rivals)+len(b.Rivals) > 0 {
+		t.Errorf("the incidents are %q and %q, with the rivals %v and %v", a.Incident, b.Incident, a.Rivals, b.Rivals)
+	}
+}
+
+func TestAnAlertNamesItsLogStatements(t *testing.T) {
+	log := logtest.Passes("orders", 0, 200*time.Millisecond, 600,
+		logtest.Line{Message: "Reconciling", Fields: []string{"caller", "controller/queue.go:40"}},
+		logtest.Line{Message: "Updated Service web", Fields: []string{"caller", "controller/service.go:88"}})
+	r := scantest.ScanText(t, log.Text("json"))
+	if want := []string{"controller/service.go:88", "controller/queue.go:40"}; len(r.Alerts) != 1 || !slices.Equal(r.Alerts[0].Evidence.Callers, want) {
+		t.Errorf("got %+v, want the callers %q", r.Alerts, want)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // The terminal's codes for the styles in use.
@@ -40,20 +42,20 @@ type Style struct {
 
 // StyleOf returns the style that suits a stream: the zero value unless it is a terminal.
 func StyleOf(stream any) Style {
-	const narrowest, widest = 50, 120
+	const minWidth, maxWidth = 50, 120
 	width := Width(stream)
 	if width == 0 {
 		return Style{}
 	}
-	return Style{Width: min(max(width-1, narrowest), widest), Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return Style{Width: min(max(width-1, minWidth), maxWidth), Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
-// Paint gives text one of the codes, if there is colour.
-func (s Style) Paint(code, text string) string {
-	if !s.Colour || code == "" || text == "" {
-		return text
+// Paint gives a string one of the codes, if there is colour.
+func (s Style) Paint(code, plain string) string {
+	if !s.Colour || code == "" || plain == "" {
+		return plain
 	}
-	return "\x1b[" + code + "m" + text + "\x1b[0m"
+	return "\x1b[" + code + "m" + plain + "\x1b[0m"
 }
 
 // Wrap breaks prose into lines that fit beside an indent. A command between
@@ -61,11 +63,11 @@ func (s Style) Paint(code, text string) string {
 func (s Style) Wrap(prose string, indent int) (lines []string) {
 	var line string
 	var used int
-	add := func(word, code string, glued bool) {
+	add := func(word, code string, attached bool) {
 		size := utf8.RuneCountInString(word)
 		word = s.Paint(code, word)
 		switch {
-		case glued || used == 0:
+		case attached || used == 0:
 			line, used = line+word, used+size
 		case s.Width > 0 && used+1+size > s.Width-indent:
 			lines, line, used = append(lines, line), word, size
@@ -73,14 +75,14 @@ func (s Style) Wrap(prose string, indent int) (lines []string) {
 			line, used = line+" "+word, used+1+size
 		}
 	}
-	parts := strings.Split(prose, "`")
-	for i, part := range parts {
-		if i%2 == 1 && i < len(parts)-1 {
-			add("`"+part+"`", Cyan, false)
+	for _, phrase := range text.Phrases(prose) {
+		if phrase.Code {
+			add("`"+phrase.Text+"`", Cyan, false)
 			continue
 		}
-		for j, word := range strings.Fields(part) {
-			add(word, "", i > 0 && j == 0 && !strings.HasPrefix(part, " "))
+		for i, word := range strings.Fields(phrase.Text) {
+			// Punctuation that follows a command stays on its line.
+			add(word, "", i == 0 && !strings.HasPrefix(phrase.Text, " "))
 		}
 	}
 	if used > 0 {

@@ -3,7 +3,6 @@ package why
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/objdiff"
@@ -78,16 +77,10 @@ func among(opening string, managers []string) string {
 	return ". " + opening + " " + list(managers)
 }
 
-// list joins names as "a, b and c", and counts those beyond the first few.
+// list joins names, and counts those beyond the first few.
 func list(names []string) string {
 	const maxNames = 8
-	if len(names) > maxNames {
-		names = append(slices.Clone(names[:maxNames-1]), text.Number(int64(len(names)-maxNames+1))+" more")
-	}
-	if len(names) < 2 {
-		return strings.Join(names, "")
-	}
-	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+	return text.List(names, maxNames)
 }
 
 func count(n int, plural string) string { return text.Count(int64(n), plural) }

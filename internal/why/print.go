@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/objdiff"
 	"github.com/loopwatch/loopwatch/internal/terminal"
@@ -22,7 +23,8 @@ const (
 
 // Text returns the report for a person to read. The program is loopwatch's name in the commands that it offers.
 func (r *Report) Text(style terminal.Style, program string) string {
-	p := &page{Style: style}
+	var out strings.Builder
+	p := &printer{terminal.Printer{Out: &out, Style: style}}
 	watched := scope(r.Subject)
 	if r.Owned == 1 {
 		watched += " and the object that it owns"
@@ -35,7 +37,7 @@ func (r *Report) Text(style terminal.Style, program string) string {
 	} else if len(r.Others) > 0 {
 		outcome = "No loop was seen."
 	}
-	p.prose("", fmt.Sprintf("Watched %s for %s. %s", watched, text.Duration(r.Duration.Round(100*time.Millisecond)), outcome))
+	p.Prose(0, fmt.Sprintf("Watched %s for %s. %s", watched, text.Duration(r.Duration.Round(100*time.Millisecond)), outcome))
 
 	groups := groupAlike(r.Findings)
 	for _, group := range groups[:min(len(groups), maxDetailed)] {
@@ -46,18 +48,18 @@ func (r *Report) Text(style terminal.Style, program string) string {
 	}
 	p.others(r.Others, len(r.Findings) > 0)
 	if len(r.BlindSpots) > 0 {
-		p.heading("Not seen")
+		p.Heading("Not seen")
 		for _, spot := range r.BlindSpots {
-			p.prose("    ", spot)
+			p.Prose(4, spot)
 		}
 	}
 	if len(r.Findings) == 0 {
-		p.heading("What a watch cannot see")
-		p.prose("    ", "Writes that change nothing, and writes that are refused: the API server's audit log has both. "+
+		p.Heading("What a watch cannot see")
+		p.Prose(4, "Writes that change nothing, and writes that are refused: the API server's audit log has both. "+
 			"Reconciles that write nothing: the operator's log has those. `"+program+" scan` reads either.")
-		p.prose("    ", fmt.Sprintf("Rounds slower than one in %s: watch for longer, with --for.", text.Duration((r.Duration/minChanges).Round(100*time.Millisecond))))
+		p.Prose(4, fmt.Sprintf("Rounds slower than one in %s: watch for longer, with --for.", text.Duration((r.Duration/minChanges).Round(100*time.Millisecond))))
 	}
-	return p.String()
+	return out.String()
 }
 
 // groupAlike gathers the findings that have one kind, pattern and field, as a controller's objects do that all have its bug.
@@ -82,57 +84,35 @@ func groupAlike(findings []Finding) [][]Finding {
 	return groups
 }
 
-type page struct {
-	strings.Builder
-	terminal.Style
-}
-
-func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
-
-func (p *page) heading(title string) { p.line("\n%s", p.Paint(terminal.Bold, title)) }
-
-func (p *page) prose(indent, prose string) {
-	for _, line := range p.Wrap(prose, len(indent)) {
-		p.line("%s%s", indent, line)
-	}
-}
-
-// rowIndent is the width of a row's margin and caption.
-const rowIndent = 13
-
-func (p *page) row(caption string, lines ...string) {
-	for _, line := range lines {
-		p.line("    %s %s", p.Paint(terminal.Faint, fmt.Sprintf("%-8s", caption)), line)
-		caption = ""
-	}
-}
+// printer writes the parts of a report.
+type printer struct{ terminal.Printer }
 
 // finding prints the first of a group in full, and names the others.
-func (p *page) finding(group []Finding, watched time.Duration) {
+func (p *printer) finding(group []Finding, watched time.Duration) {
 	f := group[0]
-	p.line("\n%s %s  %s", p.Paint(terminal.Yellow, "●"), p.Paint(terminal.Bold, f.name()),
+	p.Line("\n%s %s  %s", p.Paint(terminal.Yellow, "●"), p.Paint(terminal.Bold, f.name()),
 		p.Paint(terminal.Faint, fmt.Sprintf("%s, one every %s", count(f.Changes, "changes"), text.Duration(watched/time.Duration(f.Changes)))))
-	p.prose("    ", f.Summary)
+	p.Prose(4, f.Summary)
 	shown := min(len(f.Fields), maxDetailFields)
 	for i, field := range f.Fields[:shown] {
 		detail := f.details[i]
-		p.row("Field", field.Path+"  "+p.Paint(terminal.Faint, count(detail.changes, "changes")))
-		p.row("", p.values(detail, field.Managers)...)
+		p.Row("Field", field.Path+"  "+p.Paint(terminal.Faint, count(detail.changes, "changes")))
+		p.Row("", p.values(detail, field.Managers)...)
 	}
 	if more := len(f.Fields) - shown + f.moreFields; more > 0 {
-		p.row("", "and "+count(more, "more fields"))
+		p.Row("", "and "+count(more, "more fields"))
 	}
 	var effects []string
 	for _, e := range f.Effects {
 		effects = append(effects, fmt.Sprintf("%s (%s)", countKind(e.Objects, e.Kind), count(e.Changes, "changes")))
 	}
-	p.row("Effects", p.Wrap(list(effects), rowIndent)...)
-	p.row("Likewise", p.Wrap(list(names(group[1:])), rowIndent)...)
-	p.row("Next", p.Wrap(f.NextStep, rowIndent)...)
+	p.ProseRow("Effects", list(effects))
+	p.ProseRow("Likewise", list(names(group[1:])))
+	p.ProseRow("Next", f.NextStep)
 }
 
 // values returns a line for each value of a field, with those who set it.
-func (p *page) values(detail fieldDetail, managers []string) []string {
+func (p *printer) values(detail fieldDetail, managers []string) []string {
 	if len(detail.values) == 0 {
 		return []string{"  " + p.Paint(terminal.Faint, "(values not shown)"+by(managers))}
 	}
@@ -148,8 +128,8 @@ func (p *page) values(detail fieldDetail, managers []string) []string {
 	return slices.Compact(lines)
 }
 
-func (p *page) brief(groups [][]Finding) {
-	p.heading("These kept changing too")
+func (p *printer) brief(groups [][]Finding) {
+	p.Heading("These kept changing too")
 	left := 0
 	for i, group := range groups {
 		if i >= maxBrief {
@@ -160,32 +140,32 @@ func (p *page) brief(groups [][]Finding) {
 		if len(group) > 1 {
 			name += fmt.Sprintf(" and %s like it", text.Number(int64(len(group)-1)))
 		}
-		p.line("  %s %s  %s", p.Paint(terminal.Yellow, "●"), name, p.Paint(terminal.Faint, count(group[0].Changes, "changes")))
-		p.prose("    ", group[0].Summary)
+		p.Line("  %s %s  %s", p.Paint(terminal.Yellow, "●"), name, p.Paint(terminal.Faint, count(group[0].Changes, "changes")))
+		p.Prose(4, group[0].Summary)
 	}
 	if left > 0 {
-		p.line("  and %s more", text.Number(int64(left)))
+		p.Line("  and %s more", text.Number(int64(left)))
 	}
-	p.prose("  ", "Ask about one of them for its values and its cure, or add --output json.")
+	p.Prose(2, "Ask about one of them for its values and its cure, or add --output json.")
 }
 
 // others lists the busiest of the objects that are not at fault. Beside findings, a count is enough.
-func (p *page) others(others []Other, onlyCount bool) {
+func (p *printer) others(others []Other, onlyCount bool) {
 	switch {
 	case len(others) == 0:
 	case onlyCount:
-		p.line("\n%s changed, with no loop seen.", count(len(others), "other objects"))
+		p.Line("\n%s changed, with no loop seen.", count(len(others), "other objects"))
 	default:
-		p.heading("What changed")
+		p.Heading("What changed")
 		for _, other := range others[:min(len(others), maxOthers)] {
 			note := count(other.Changes, "changes")
 			if other.Note != "" {
 				note += ": " + other.Note
 			}
-			p.line("    %s  %s", other.Object, p.Paint(terminal.Faint, note))
+			p.Line("    %s  %s", other.Object, p.Paint(terminal.Faint, note))
 		}
 		if len(others) > maxOthers {
-			p.line("    and %s more", text.Number(int64(len(others)-maxOthers)))
+			p.Line("    and %s more", text.Number(int64(len(others)-maxOthers)))
 		}
 	}
 }
@@ -212,7 +192,7 @@ func (f Finding) name() string {
 
 func names(findings []Finding) (paths []string) {
 	for _, f := range findings {
-		paths = append(paths, strings.ReplaceAll(f.Object.Path(), "`", "'"))
+		paths = append(paths, kubectl.Prose(f.Object.Path()))
 	}
 	return paths
 }

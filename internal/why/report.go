@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/kubectl"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/objdiff"
 	"github.com/loopwatch/loopwatch/internal/text"
@@ -119,7 +120,7 @@ func newFinding(s *subject, watched window, redactor objdiff.Redactor) Finding {
 		f.Summary += fmt.Sprintf(" It stopped %s before the watch ended.", text.Duration(watched.end.Sub(s.last)))
 	}
 	// Backticks mark a command, and names from the cluster must not pass for one.
-	f.Summary = strings.ReplaceAll(text.Printable(f.Summary), "`", "'")
+	f.Summary = kubectl.Prose(text.Printable(f.Summary))
 	return f
 }
 

@@ -1,4 +1,4 @@
-package scan
+package report_test
 
 import (
 	"fmt"
@@ -7,19 +7,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/report"
+	"github.com/loopwatch/loopwatch/internal/scan"
 	"github.com/loopwatch/loopwatch/internal/terminal"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
+	"github.com/loopwatch/loopwatch/internal/testing/scantest"
 )
 
-func report(t *testing.T, log string) string {
+func reportOf(t *testing.T, log string) string {
 	t.Helper()
-	var out strings.Builder
-	r := scanText(t, log)
-	(&Printer{Out: &out, Style: terminal.Style{Width: 100}}).Report(&r)
-	return out.String()
+	r := scantest.ScanText(t, log)
+	return scantest.Report(&r)
 }
 
 func TestReportOfALoop(t *testing.T) {
@@ -46,7 +46,7 @@ Coverage
     Spans    2026-03-02 09:00:00 to 09:01:59 UTC, 1 object
     Busiest  Queue shop/orders: 600 passes, 1,200 lines
 `
-	if got := report(t, log.Text("klog")); got != want {
+	if got := reportOf(t, log.Text("klog")); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 }
@@ -64,10 +64,10 @@ func TestReportTellsNothingFoundFromNothingSeen(t *testing.T) {
 		{"lorem\nipsum\n", []string{"Nothing could be judged", "No line has a known layout"}},
 		{"INFO[0001] Reconciling key=shop/orders\n", []string{"Nothing could be judged", "--timestamps"}},
 		{slices.Concat(logtest.Starts(0), logtest.BackOff("orders", time.Hour, 2, "no disk")).Text("json"), []string{"not everything can be seen", "Only failures are logged"}},
-		{hotLoop()[:20].Text("json"), []string{"too little log to be sure", "? Queue shop/orders", "It was reconciled 20 times in 1.9s.", "More is needed"}},
+		{scantest.HotLoop()[:20].Text("json"), []string{"too little log to be sure", "? Queue shop/orders", "It was reconciled 20 times in 1.9s.", "More is needed"}},
 		{crowd.Text("json"), []string{"1 incident (50 alerts)", "and 49 more objects alike"}},
 	} {
-		got := report(t, c.log)
+		got := reportOf(t, c.log)
 		for _, want := range c.want {
 			if !strings.Contains(got, want) {
 				t.Errorf("%q is not in:\n%s", want, got)
@@ -99,7 +99,7 @@ func TestReportShowsEachWitnessOnceAndBothSidesOfAFight(t *testing.T) {
 	} {
 		var out strings.Builder
 		_, alerts := correlator.Correlate(c.alerts)
-		(&Printer{Out: &out, Style: terminal.Style{Width: 100}}).Report(&Result{Alerts: alerts})
+		(&report.Printer{Printer: terminal.Printer{Out: &out, Style: terminal.Style{Width: 100}}}).Report(&scan.Result{Alerts: alerts})
 		for _, part := range slices.Concat(c.want, c.never) {
 			if strings.Contains(out.String(), part) != slices.Contains(c.want, part) {
 				t.Errorf("%s: %q is wrongly present or absent in:\n%s", name, part, &out)
@@ -108,45 +108,21 @@ func TestReportShowsEachWitnessOnceAndBothSidesOfAFight(t *testing.T) {
 	}
 }
 
-func TestAnOperatorsLogAndItsEventsAreOneIncident(t *testing.T) {
-	log := logtest.Passes("orders", 0, 20*time.Second, 40, logtest.Line{Message: "Created Service web"}, logtest.Line{At: time.Second, Message: "Deleted Service web"})
-	r, err := newScanner(t).Scan(t.Context(), logs(
-		bundle.FromReader("queue-operator.log", strings.NewReader(log.Text("json")), ""),
-		bundle.FromReader("events.json", strings.NewReader(strings.Join(log.Events("queue-operator"), "\n")), ""),
-	))
-	if err != nil || len(r.Alerts) != 2 {
-		t.Fatalf("got %s (%v), want an alert of each witness", verdicts(r.Alerts), err)
-	}
-	if a, b := r.Alerts[0], r.Alerts[1]; a.Incident == "" || a.Incident != b.Incident || len(a.Rivals)+len(b.Rivals) > 0 {
-		t.Errorf("the incidents are %q and %q, with the rivals %v and %v", a.Incident, b.Incident, a.Rivals, b.Rivals)
-	}
-}
-
 func TestAdviceIsBriefAndNoIncident(t *testing.T) {
-	var r Result
+	var r scan.Result
 	for i := range 40 {
 		r.Advice = append(r.Advice, model.Alert{
 			ID: fmt.Sprint(i), Rule: "needless-writes", Advice: true, Operator: fmt.Sprint("ops/operator-", i%8), Count: int64(i), Summary: fmt.Sprintf("Advice %d.", i),
 		})
 	}
 	var out strings.Builder
-	(&Printer{Out: &out}).Report(&r)
+	(&report.Printer{Printer: terminal.Printer{Out: &out}}).Report(&r)
 	for _, want := range []string{"  ops/operator-7  needless-writes, and 4 more findings\n    Advice 39.\n", "and advice for 3 more operators"} {
 		if !strings.Contains(out.String(), want) || strings.Contains(out.String(), "incident") {
 			t.Errorf("want %q and no incident in:\n%s", want, &out)
 		}
 	}
-	if without, with := len(slices.Collect(r.Findings(false))), len(slices.Collect(r.Findings(true))); without != 0 || with != 40 {
+	if without, with := len(slices.Collect(report.Report{Result: &r}.Findings(false))), len(slices.Collect(report.Report{Result: &r}.Findings(true))); without != 0 || with != 40 {
 		t.Errorf("the JSON lists %d findings, and %d with advice", without, with)
-	}
-}
-
-func TestAnAlertNamesItsLogStatements(t *testing.T) {
-	log := logtest.Passes("orders", 0, 200*time.Millisecond, 600,
-		logtest.Line{Message: "Reconciling", Fields: []string{"caller", "controller/queue.go:40"}},
-		logtest.Line{Message: "Updated Service web", Fields: []string{"caller", "controller/service.go:88"}})
-	r := scanText(t, log.Text("json"))
-	if want := []string{"controller/service.go:88", "controller/queue.go:40"}; len(r.Alerts) != 1 || !slices.Equal(r.Alerts[0].Evidence.Callers, want) {
-		t.Errorf("got %+v, want the callers %q", r.Alerts, want)
 	}
 }

@@ -1,4 +1,4 @@
-package scan
+package report
 
 import (
 	"cmp"
@@ -14,44 +14,44 @@ import (
 // Rules writes the rules in force at a time.
 func (p *Printer) Rules(set *ruleset.Set, now time.Time) {
 	for _, rule := range set.Rules {
-		p.line("%s %s", p.Paint(terminal.Bold, rule.Name), p.Paint(terminal.Faint, fmt.Sprintf("· %s · %s", rule.Severity, cmp.Or(rule.Origin, "built in"))))
+		p.Line("%s %s", p.Paint(terminal.Bold, rule.Name), p.Paint(terminal.Faint, fmt.Sprintf("· %s · %s", rule.Severity, cmp.Or(rule.Origin, "built in"))))
 		p.threshold(rule.When, rule.Unit(), rule.Quiet)
 		for _, o := range set.Overrides {
 			if o.Rule == "" || o.Rule == rule.Name {
-				p.line("  for %s %s", scope(o.Scope), p.Paint(terminal.Faint, fmt.Sprintf("· %s · %s", cmp.Or(o.Severity, rule.Severity), o.Origin)))
+				p.Line("  for %s %s", scope(o.Scope), p.Paint(terminal.Faint, fmt.Sprintf("· %s · %s", cmp.Or(o.Severity, rule.Severity), o.Origin)))
 				p.threshold(o.When, rule.Unit(), o.Quiet)
 			}
 		}
-		p.line("")
+		p.Line("")
 	}
 	if len(set.Ignores) > 0 {
-		p.line("%s", p.Paint(terminal.Bold, "Ignored"))
+		p.Line("%s", p.Paint(terminal.Bold, "Ignored"))
 		for _, i := range set.Ignores {
 			var until string
 			if i.Expired(now) {
-				until = ", expired " + i.Until.UTC().Format(stampForm)
+				until = ", expired " + i.Until.UTC().Format(timeFormat)
 			} else if !i.Until.IsZero() {
-				until = ", until " + i.Until.UTC().Format(stampForm)
+				until = ", until " + i.Until.UTC().Format(timeFormat)
 			}
-			p.line("  %s for %s%s %s", cmp.Or(i.Rule, "every rule"), scope(i.Scope), until, p.Paint(terminal.Faint, "· "+i.Origin))
-			p.row("Reason", p.Wrap(text.Printable(i.Reason), captionWidth)...)
+			p.Line("  %s for %s%s %s", cmp.Or(i.Rule, "every rule"), scope(i.Scope), until, p.Paint(terminal.Faint, "· "+i.Origin))
+			p.ProseRow("Reason", text.Printable(i.Reason))
 		}
-		p.line("")
+		p.Line("")
 	}
-	p.line("%s", p.Paint(terminal.Bold, "Profiles"))
+	p.Line("%s", p.Paint(terminal.Bold, "Profiles"))
 	for _, profile := range set.Profiles {
-		p.line("  %s for %s %s", profile.Name, scope(ruleset.Scope{Operator: profile.Operator}), p.Paint(terminal.Faint, "· "+profile.Origin))
+		p.Line("  %s for %s %s", profile.Name, scope(ruleset.Scope{Operator: profile.Operator}), p.Paint(terminal.Faint, "· "+profile.Origin))
 	}
 }
 
 func (p *Printer) threshold(when []ruleset.Condition, unit string, quiet time.Duration) {
 	caption := "Fires at"
 	for _, condition := range when {
-		p.row(caption, condition.Describe(unit))
+		p.Row(caption, condition.Describe(unit))
 		caption = "or"
 	}
 	if quiet > 0 {
-		p.row("Resolves", "after "+text.Duration(quiet)+" of quiet at most")
+		p.Row("Resolves", "after "+text.Duration(quiet)+" of quiet at most")
 	}
 }
 
