@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,7 +40,7 @@ func settingCompletion(flag *pflag.Flag) cobra.CompletionFunc {
 // loadConfig loads the settings, and warns of variables that look like settings and are not.
 func loadConfig(cmd *cobra.Command) (config.Config, error) {
 	for _, warning := range config.Warnings() {
-		fmt.Fprintln(cmd.ErrOrStderr(), "loopwatch: warning:", warning)
+		warn(cmd, warning)
 	}
 	return config.Load(cmd.Flags())
 }

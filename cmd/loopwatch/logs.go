@@ -1,10 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -27,26 +25,13 @@ type logFlags struct {
 
 // add adds the flags. The formats are text, JSON and those given.
 func (f *logFlags) add(cmd *cobra.Command, moreFormats ...string) {
-	formats := append([]string{"text", "json"}, moreFormats...)
-	choices := strings.Join(formats[:len(formats)-1], ", ") + " or " + formats[len(formats)-1]
-	cmd.Flags().StringVarP(&f.output, "output", "o", "text", choices)
+	addOutputFlag(cmd, &f.output, moreFormats...)
 	cmd.Flags().StringVar(&f.operator, "operator", "", "the operator's name, as namespace/workload (default: from each line's prefix, or the file's name)")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("operator", cobra.NoFileCompletions)
 	addConfigFlags(cmd, config.FileFlag, "rules")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if !slices.Contains(formats, f.output) {
-			return fmt.Errorf("--output %q is not a format; use %s", f.output, choices)
-		}
-		return nil
-	}
 }
 
-// inputs opens logs that are shown line by line, as they come.
-func (f *logFlags) inputs(cmd *cobra.Command, paths []string) (*bundle.Contents, error) {
-	return f.open(cmd, paths, bundle.Options{Live: true, WholeFiles: true})
-}
-
+// open finds the logs in the named paths, or else on standard input.
 func (f *logFlags) open(cmd *cobra.Command, paths []string, options bundle.Options) (*bundle.Contents, error) {
 	if len(paths) == 0 {
 		if terminal.Width(cmd.InOrStdin()) > 0 {
@@ -55,11 +40,11 @@ func (f *logFlags) open(cmd *cobra.Command, paths []string, options bundle.Optio
 		paths = []string{"-"}
 	}
 	options.Stdin, options.Operator, options.Limits = cmd.InOrStdin(), f.operator, archive.DefaultLimits()
-	found, err := bundle.Open(cmd.Context(), paths, options)
+	contents, err := bundle.Open(cmd.Context(), paths, options)
 	if err != nil {
 		return nil, errors.New(text.Printable(err.Error()))
 	}
-	return found, nil
+	return contents, nil
 }
 
 // warnOfName warns where an operator is named only after its file or pipe, and rules expect another name.
@@ -83,14 +68,4 @@ func newScanner(cmd *cobra.Command, more ...string) (*scan.Scanner, config.Confi
 		warn(cmd, warning)
 	}
 	return &scan.Scanner{Rules: set, Config: cfg.Engine, Now: time.Now, Warn: func(err error) { warn(cmd, err.Error()) }}, cfg, nil
-}
-
-func warn(cmd *cobra.Command, message string) {
-	cmd.PrintErrln("loopwatch: warning:", text.Printable(message))
-}
-
-func newEncoder(w io.Writer) *json.Encoder {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loopwatch/loopwatch/internal/audit"
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/mask"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/report"
@@ -33,12 +34,13 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 			if err != nil {
 				return err
 			}
-			inputs, err := f.inputs(cmd, paths)
+			inputs, err := f.open(cmd, paths, bundle.Options{Live: true, WholeFiles: true})
 			if err != nil {
 				return err
 			}
+			defer inputs.Close()
 			out := bufio.NewWriter(cmd.OutOrStdout())
-			printer, encoder := newPrinter(out, cmd.OutOrStdout()), newEncoder(out)
+			printer, encoder := newPrinter(cmd, out), newEncoder(out)
 			var first sync.Once
 			show := func(record report.Record) error {
 				if f.output == "text" {
@@ -47,12 +49,12 @@ and what failed or was done. Use it when something did not fire, and to try a pr
 				}
 				return encoder.Encode(&record)
 			}
-			return scanner.Observations(cmd.Context(), inputs, func(events []model.Observation) error {
-				first.Do(func() { f.warnOfName(cmd, scanner.Rules, events[0].Source.Operator()) })
-				for i := range events {
-					record := report.NewRecord(&events[i], masker)
+			return scanner.Observations(cmd.Context(), inputs, func(observations []model.Observation) error {
+				first.Do(func() { f.warnOfName(cmd, scanner.Rules, observations[0].Source.Operator()) })
+				for i := range observations {
+					record := report.NewRecord(&observations[i], masker)
 					if explain {
-						record.Explain = report.Explain(&events[i], masker)
+						record.Explain = report.Explain(&observations[i], masker)
 					}
 					if err := show(record); err != nil {
 						return err

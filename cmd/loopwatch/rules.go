@@ -48,7 +48,7 @@ those that the settings name.`,
 }
 
 func listRules(cmd *cobra.Command, scanner *scan.Scanner) error {
-	printer := newPrinter(cmd.OutOrStdout(), cmd.OutOrStdout())
+	printer := newPrinter(cmd, cmd.OutOrStdout())
 	printer.Rules(scanner.Rules, time.Now())
 	return printer.Err
 }
@@ -71,14 +71,14 @@ func testRules(cmd *cobra.Command, scanner *scan.Scanner) error {
 	var report strings.Builder
 	failed := 0
 	for i := range tests {
-		faults, err := scanner.Test(cmd.Context(), &tests[i])
+		mismatches, err := scanner.Test(cmd.Context(), &tests[i])
 		if err != nil {
 			return err
 		}
-		if name := text.Printable(tests[i].Name); len(faults) == 0 {
+		if name := text.Printable(tests[i].Name); len(mismatches) == 0 {
 			fmt.Fprintf(&report, "ok    %s\n", name)
 		} else {
-			fmt.Fprintf(&report, "FAIL  %s (%s)\n      %s\n", name, tests[i].Origin, strings.Join(faults, "\n      "))
+			fmt.Fprintf(&report, "FAIL  %s (%s)\n      %s\n", name, tests[i].Origin, strings.Join(mismatches, "\n      "))
 			failed++
 		}
 	}

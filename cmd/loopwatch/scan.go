@@ -6,18 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/loopwatch/loopwatch/internal/bundle"
-	"github.com/loopwatch/loopwatch/internal/config"
-	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/report"
 	"github.com/loopwatch/loopwatch/internal/scan"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 type scanFlags struct {
@@ -98,11 +92,11 @@ func (f *scanFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := f.print(cmd, judged); err != nil {
 		return err
 	}
-	return f.conclude(cmd, scanner, judged)
+	return f.exitError(cmd, scanner, judged)
 }
 
-// conclude warns of what the output leaves unsaid, and returns the error that sets the exit code.
-func (f *scanFlags) conclude(cmd *cobra.Command, scanner *scan.Scanner, r report.Report) error {
+// exitError warns of what the output leaves unsaid, and returns the error that sets the exit code.
+func (f *scanFlags) exitError(cmd *cobra.Command, scanner *scan.Scanner, r report.Report) error {
 	if len(r.Operators) == 1 {
 		f.warnOfName(cmd, scanner.Rules, r.Operators[0].Name)
 	}
@@ -121,7 +115,7 @@ func (f *scanFlags) conclude(cmd *cobra.Command, scanner *scan.Scanner, r report
 		return f.saveBaseline(cmd, r)
 	case r.Failed:
 		return errFindings
-	case len(r.Gaps) > 0 && (f.strict || r.Cut || !r.Understood()):
+	case len(r.Gaps) > 0 && (f.strict || r.Truncated || !r.Understood()):
 		return errors.New("some of the input was left out, so finding no alert says too little")
 	}
 	return nil
@@ -143,78 +137,9 @@ func whyNothingWasJudged(r *scan.Result, scanner *scan.Scanner) string {
 	return "nothing in the input was understood" + consequence + "; 'loopwatch parse' shows how lines are read"
 }
 
-func (f *scanFlags) fromFiles(cmd *cobra.Command, scanner *scan.Scanner, paths []string) (scan.Result, error) {
-	var files atomic.Int64
-	stopProgress := func() {}
-	if !f.follow {
-		stopProgress = showProgress(cmd.ErrOrStderr(), func() string { return progress(scanner, files.Load()) })
-	}
-	defer stopProgress()
-	found, err := f.open(cmd, paths, bundle.Options{Live: f.follow, Files: &files})
-	if err != nil {
-		return scan.Result{}, err
-	}
-	defer found.Close()
-	if f.follow && !slices.ContainsFunc(found.Logs, func(log bundle.Log) bool { return log.Pipe }) {
-		warn(cmd, "--follow waits only on a pipe, so files are read as they are now; to watch one, use: tail -n +1 -F FILE | loopwatch scan --follow")
-		f.follow = false
-	}
-	if !f.follow {
-		return scanner.Scan(cmd.Context(), found)
-	}
-	out := cmd.OutOrStdout()
-	printer, encoder, ticker := newPrinter(out, out), newEncoder(out), time.NewTicker(time.Second)
-	defer ticker.Stop()
-	return scanner.Follow(cmd.Context(), found, ticker.C, func(a model.Alert) error {
-		switch {
-		case a.Advice && !f.advice:
-			return nil
-		case f.output == "json":
-			return encoder.Encode(a)
-		}
-		printer.Alert(&a)
-		return printer.Err
-	})
-}
-
-func progress(scanner *scan.Scanner, files int64) string {
-	switch read, size := scanner.Read.Load(), scanner.Size.Load(); {
-	case read == 0 && files > 0:
-		return "Looked at " + text.Count(files, "files")
-	case read <= size && size > 0:
-		return fmt.Sprintf("Read %d%% of %s MiB", 100*read/size, text.Number(size>>20))
-	case read == 0:
-		return "Waiting for input; to see alerts before it ends, use --follow"
-	default:
-		return fmt.Sprintf("Read %.1f MiB; to see alerts before the input ends, use --follow", float64(read)/(1<<20))
-	}
-}
-
-func (f *scanFlags) fromLoki(cmd *cobra.Command, scanner *scan.Scanner, cfg config.Config) (scan.Result, error) {
-	const usualSpan = 24 * time.Hour
-	pull := cfg.LokiPullFrom(f.loki, cmp.Or(f.query, cfg.LokiPull.Query), cmp.Or(f.tenant, cfg.LokiPull.Tenant))
-	if pull.Query == "" {
-		return scan.Result{}, errors.New(`--from-loki needs --query, such as '{namespace="operators"}'`)
-	}
-	if err := pull.Validate(); err != nil {
-		return scan.Result{}, err
-	}
-	var from, to time.Time
-	if w := scanner.Window; w != nil {
-		from, to = w.From, w.Until
-	}
-	to = cmp.Or(to, time.Now())
-	from = cmp.Or(from, to.Add(-usualSpan))
-	var done atomic.Int64
-	defer showProgress(cmd.ErrOrStderr(), func() string {
-		return fmt.Sprintf("Read %s of %s", text.Duration(time.Duration(done.Load())), text.Duration(to.Sub(from)))
-	})()
-	return scanner.Loki(cmd.Context(), pull, from, to, cfg.Logger(cmd.ErrOrStderr()), func(reached time.Time) { done.Store(int64(reached.Sub(from))) })
-}
-
 func (f *scanFlags) print(cmd *cobra.Command, r report.Report) (err error) {
 	out := bufio.NewWriter(cmd.OutOrStdout())
-	printer := newPrinter(out, cmd.OutOrStdout())
+	printer := newPrinter(cmd, out)
 	printer.All = f.all
 	switch {
 	case f.output == "junit":

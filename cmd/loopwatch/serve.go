@@ -66,9 +66,9 @@ func serve(ctx context.Context, cfg config.Config, opts app.Options) error {
 	defer signal.Stop(hangups)
 
 	if os.Getenv("GOGC") == "" {
-		pacing, stop := context.WithCancel(ctx)
+		tuning, stop := context.WithCancel(ctx)
 		defer stop()
-		go paceCollector(pacing)
+		go tuneGC(tuning)
 	}
 
 	server, err := app.New(cfg, opts)

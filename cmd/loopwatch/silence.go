@@ -83,7 +83,7 @@ func newSilenceAddCommand() *cobra.Command {
 	flags.StringVar(&request.Duration, "for", "2h", "let it expire after this `DURATION`, such as 30m or 7d")
 	flags.StringVar(&request.Comment, "comment", "", "say why, in `TEXT` that is shown with the silence")
 	flags.StringVar(&request.Author, "author", "", "sign it with this `NAME` (default: your login name)")
-	addSilenceOutputFlag(cmd, &output)
+	addOutputFlag(cmd, &output)
 	server.add(cmd)
 	return cmd
 }
@@ -116,7 +116,7 @@ func newSilenceListCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "also list those that expired in the last week")
-	addSilenceOutputFlag(cmd, &output)
+	addOutputFlag(cmd, &output)
 	server.add(cmd)
 	return cmd
 }
@@ -173,15 +173,4 @@ func printSilences(w io.Writer, silences []model.Silence, now time.Time) error {
 			text.Printable(s.ID), expires, s.Alerts, text.Printable(s.Author), text.Printable(covers), text.Printable(s.Comment))
 	}
 	return table.Flush()
-}
-
-func addSilenceOutputFlag(cmd *cobra.Command, output *string) {
-	cmd.Flags().StringVarP(output, "output", "o", "text", "text or json")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *output != "text" && *output != "json" {
-			return fmt.Errorf("--output %q is not a format; use text or json", *output)
-		}
-		return nil
-	}
 }

@@ -44,10 +44,9 @@ It exits 0 if nothing kept changing, 1 if something did, and 2 on an error.`,
 	flags.StringVarP(&f.cluster.Namespace, "namespace", "n", "", "look in this `NAMESPACE` (default: the context's)")
 	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "watch the whole cluster")
 	flags.StringVar(&f.duration, "for", "30s", "watch for this `DURATION`")
-	flags.StringVarP(&f.output, "output", "o", "text", "text or json")
+	addOutputFlag(cmd, &f.output)
 	flags.StringVar(&f.cluster.Kubeconfig, "kubeconfig", "", "use this kubeconfig `FILE` (default: $KUBECONFIG, ~/.kube/config or the pod's service account)")
 	flags.StringVar(&f.cluster.Context, "context", "", "use the kubeconfig's context of this `NAME`")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	for _, name := range []string{"namespace", "for", "context"} {
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
 	}
@@ -85,8 +84,6 @@ func (f *whyFlags) options(cmd *cobra.Command, args []string) (why.Options, erro
 		return why.Options{}, fmt.Errorf("--for %w", err)
 	case duration <= 0:
 		return why.Options{}, errors.New("--for must be above zero")
-	case f.output != "text" && f.output != "json":
-		return why.Options{}, fmt.Errorf("--output %q is not a format; use text or json", f.output)
 	case f.allNamespaces && object.Name != "":
 		return why.Options{}, errors.New("--all-namespaces takes no object; give the object's namespace with -n")
 	}
@@ -139,7 +136,7 @@ func (f *whyFlags) watch(cmd *cobra.Command, options why.Options) (*why.Report, 
 func (f *whyFlags) print(cmd *cobra.Command, report *why.Report) error {
 	out := cmd.OutOrStdout()
 	if f.output == "text" {
-		_, err := io.WriteString(out, report.Text(newPrinter(out, out).Style, cmd.Root().DisplayName()))
+		_, err := io.WriteString(out, report.Text(newPrinter(cmd, out).Style, cmd.Root().DisplayName()))
 		return err
 	}
 	for _, spot := range report.BlindSpots {

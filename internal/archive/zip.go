@@ -146,10 +146,10 @@ func (m *Meter) readZipEntry(in *bufio.Reader, visit func(Entry) error) error {
 
 // untilDescriptor reads a stored entry of unknown size. It ends at a descriptor that gives the size read so far.
 func untilDescriptor(in *bufio.Reader) io.Reader {
-	const sizeAt, least = 8, 12
+	const sizeAt, minDescriptor = 8, 12
 	var size uint32
 	return readerFunc(func(p []byte) (int, error) {
-		if _, err := in.Peek(least); err != nil {
+		if _, err := in.Peek(minDescriptor); err != nil {
 			return 0, unexpected(err)
 		}
 		ahead, _ := in.Peek(in.Buffered())

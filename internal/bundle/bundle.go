@@ -9,10 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -49,13 +46,15 @@ const (
 	Archive     Reason = "archives"
 	Link        Reason = "links"
 	NodeLog     Reason = "node logs"
-	Copy        Reason = "duplicates"
+	Duplicate   Reason = "duplicates"
 	Hidden      Reason = "hidden files"
 	Other       Reason = "other files"
 )
 
 // Reasons lists every Reason.
-func Reasons() []Reason { return []Reason{NotOperator, Archive, Link, NodeLog, Copy, Hidden, Other} }
+func Reasons() []Reason {
+	return []Reason{NotOperator, Archive, Link, NodeLog, Duplicate, Hidden, Other}
+}
 
 // Contents is what was found.
 type Contents struct {
@@ -73,8 +72,8 @@ type Contents struct {
 	Skipped map[Reason][]string
 	// Gaps says what could not be read, and why.
 	Gaps []error
-	// Cut is set if an archive was not read to its end, so that nothing is known of what is missing.
-	Cut bool
+	// Truncated is set if an archive was not read to its end, so that nothing is known of what is missing.
+	Truncated bool
 
 	spool spool
 }
@@ -119,74 +118,6 @@ func FromReader(name string, r io.Reader, operator string) Log {
 	}
 }
 
-// collector gathers the Contents.
-type collector struct {
-	*Contents
-	Options
-	ctx context.Context
-
-	manifests manifests
-	// sniffer is for files, and partSniffer for the parts of one.
-	sniffer, partSniffer sniffer
-	// root is the named path that is being read, and files are the logs found so far.
-	root  *root
-	files []*file
-	// dates are those of the first logs, and modified is the latest time of a file in an archive.
-	dates    []time.Time
-	modified time.Time
-}
-
-// root is one path that the user named.
-type root struct {
-	name string
-	// prefix is what precedes its files' paths on disk. A layout may begin there.
-	prefix string
-	// isBundle is set if it holds pods' logs or manifests, and so more than operators' logs.
-	isBundle bool
-	// hasLayout is set if its pods' logs lie in a known layout. Its other folders are then unlikely to be pods.
-	hasLayout bool
-}
-
-// file is a log whose pod may not be known yet.
-type file struct {
-	Log
-	root *root
-	// path is below the root.
-	path  string
-	place placement
-	head  summary
-	// onDisk is the file's path with no links in it, if it is in a folder.
-	onDisk string
-}
-
-func (c *collector) addPath(path string) error {
-	c.root = &root{name: path}
-	if path == "-" {
-		c.root.name = "stdin"
-		return c.addPipe(c.Stdin)
-	}
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return err
-	case info.IsDir():
-		return c.addFolder(path)
-	case info.Mode().IsRegular():
-		return c.addNamedFile(path, info.Size())
-	}
-	// Opening a named pipe waits for its writer, so it is done by the first read.
-	return c.addPipe(&lazyFile{path: path})
-}
-
-func (c *collector) skip(why Reason, name string) { c.Skipped[why] = append(c.Skipped[why], name) }
-
-// gap notes that something could not be read to its end, unless that is because the scan was interrupted.
-func (c *collector) gap(name string, err error) {
-	if err != nil && c.ctx.Err() == nil {
-		c.Gaps = append(c.Gaps, Gap(name, err))
-	}
-}
-
 // Gap words a failure to read something to its end.
 func Gap(name string, err error) error {
 	var unreadable *os.PathError
@@ -199,57 +130,4 @@ func Gap(name string, err error) error {
 		return fmt.Errorf("%s was read only in part, %w", name, err)
 	}
 	return fmt.Errorf("%s is damaged or cut short, and was read up to there: %w", name, err)
-}
-
-func (c *collector) finish() {
-	c.flushEvents()
-	c.Pods, c.Kinds = slices.SortedFunc(maps.Values(c.manifests.pods), comparePods), c.manifests.kinds
-	// An archive's order is by chance, and must not change a result.
-	slices.SortStableFunc(c.files, func(a, b *file) int { return strings.Compare(a.path, b.path) })
-	placeFiles(c.files, c.Pods)
-	c.files = slices.DeleteFunc(c.files, func(f *file) bool {
-		useless := !f.Trusted && f.root.isBundle && f.place == unplaced && !f.head.isLog
-		if useless {
-			c.skip(Other, f.Name)
-		}
-		return useless
-	})
-	for _, f := range c.withoutCopies(c.files) {
-		f.Trusted = f.Trusted || !f.root.isBundle || c.Operator != ""
-		f.Source.Image = imageOf(c.Pods, f.Source)
-		f.Source, f.OfContainer = withOperator(f.Source, c.Operator), f.place != unplaced
-		c.IsBundle = c.IsBundle || !f.Trusted
-		c.Logs = append(c.Logs, f.Log)
-	}
-	c.Date = c.date()
-}
-
-// date prefers the API server's times to the logs', and those to the archive's.
-func (c *collector) date() time.Time {
-	const firstRelease = 2014 // an archive that is made to be reproducible has a fixed, earlier date
-	switch {
-	case !c.manifests.latest.IsZero():
-		return c.manifests.latest
-	case len(c.dates) > 0:
-		return slices.SortedFunc(slices.Values(c.dates), time.Time.Compare)[len(c.dates)/2]
-	case c.modified.Year() >= firstRelease:
-		return c.modified
-	}
-	return time.Time{}
-}
-
-func withOperator(source model.Source, operator string) model.Source {
-	if operator == "" {
-		return source
-	}
-	if source.Pod == "" { // the container was only the file's name
-		source.Container = ""
-	}
-	parts := strings.Split(operator, "/")
-	last := len(parts) - 1
-	source.Workload, source.Namespace, source.Cluster = parts[last], "", ""
-	if last > 0 {
-		source.Namespace, source.Cluster = parts[last-1], strings.Join(parts[:last-1], "/")
-	}
-	return source
 }

@@ -64,9 +64,9 @@ func describe(c *Contents) string {
 		all = append(all, name)
 	}
 	slices.Sort(all)
-	for _, why := range Reasons() {
-		if n := len(c.Skipped[why]); n > 0 {
-			all = append(all, fmt.Sprintf("(%d %s)", n, why))
+	for _, reason := range Reasons() {
+		if n := len(c.Skipped[reason]); n > 0 {
+			all = append(all, fmt.Sprintf("(%d %s)", n, reason))
 		}
 	}
 	return strings.Join(all, " ")

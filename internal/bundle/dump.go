@@ -35,10 +35,12 @@ func (c *collector) addDump(whole *file, in *content) error {
 		}
 		// Other text beside the manifests is a log too, unless it is as short as a prompt or a closing remark.
 		const maxRemark = 1024
-		if f.head = summarise(part.head); part.head == "" || f.place == unplaced && !f.head.isLog && len(part.head) <= maxRemark {
+		f.head = inspectHead(part.head)
+		isRemark := f.place == unplaced && !f.head.isLog && len(part.head) <= maxRemark
+		if part.head == "" || isRemark {
 			continue
 		}
-		if err := c.keep(f, part); err != nil {
+		if err := c.addLog(f, part); err != nil {
 			return err
 		}
 	}

@@ -20,22 +20,22 @@ var errSpool = errors.New("as its logs could not be kept in a temporary file (TM
 // spool keeps the logs of an input that can be read only once and in its own order,
 // so that they can be merged by time. It is memory and then one file that has no name.
 type spool struct {
-	memory []byte
-	file   *os.File
-	size   int64
-	packer *s2.Writer
+	memory     []byte
+	file       *os.File
+	size       int64
+	compressor *s2.Writer
 }
 
 // add keeps r's text, up to a failure if there is one. It returns how to read it back, and its size.
 func (s *spool) add(r io.Reader) (open func() (io.ReadCloser, error), size int64, err error) {
-	if s.packer == nil {
-		s.packer = s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(spoolBlock))
+	if s.compressor == nil {
+		s.compressor = s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(spoolBlock))
 	}
 	start := s.size
-	s.packer.Reset(s)
-	// The wrapping hides the packer's ReadFrom, which takes an unexpected end for a proper one.
-	size, err = io.Copy(struct{ io.Writer }{s.packer}, r)
-	if flushErr := s.packer.Flush(); flushErr != nil {
+	s.compressor.Reset(s)
+	// The wrapping hides the compressor's ReadFrom, which takes an unexpected end for a proper one.
+	size, err = io.Copy(struct{ io.Writer }{s.compressor}, r)
+	if flushErr := s.compressor.Flush(); flushErr != nil {
 		err = flushErr
 	}
 	length := s.size - start

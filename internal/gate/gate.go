@@ -43,21 +43,21 @@ type Outcome struct {
 	Known []model.Alert
 	Stale Baseline
 	// Blind are the operators that fail because their reconciles cannot be seen.
-	// Unread is set if the input fails because none of it, or only a part, could be judged.
-	Blind  []model.Operator
-	Unread bool
+	// Incomplete is set if the input fails because none of it, or only a part, could be judged.
+	Blind      []model.Operator
+	Incomplete bool
 	// Accepted is a baseline that would let this scan pass. It keeps the entries that still apply as they are.
 	Accepted Baseline
 
-	least model.Severity
+	minSeverity model.Severity
 }
 
 // Fails reports whether an alert that is not in the baseline fails the gate.
-func (o *Outcome) Fails(a *model.Alert) bool { return a.Severity.Rank() >= o.least.Rank() }
+func (o *Outcome) Fails(a *model.Alert) bool { return a.Severity.Rank() >= o.minSeverity.Rank() }
 
 // Judge takes the known alerts out of r, and decides on the rest.
 func (g Gate) Judge(r *scan.Result) *Outcome {
-	o := &Outcome{least: model.Severity(cmp.Or(g.FailOn, string(model.Info)))}
+	o := &Outcome{minSeverity: model.Severity(cmp.Or(g.FailOn, string(model.Info)))}
 	used := make([]bool, len(g.Baseline))
 	isKnown := func(finding Entry) (known bool) {
 		for i, entry := range g.Baseline {
@@ -79,7 +79,8 @@ func (g Gate) Judge(r *scan.Result) *Outcome {
 	})
 	r.Known = len(o.Known)
 	if g.FailOn == Blind {
-		o.least, o.Unread = model.Info, !r.Understood() || len(r.Gaps) > 0
+		o.minSeverity = model.Info
+		o.Incomplete = !r.Understood() || len(r.Gaps) > 0
 	}
 	for _, op := range blindOperators(r.Operators) {
 		finding := Entry{Rule: Blind, Operator: op.Name}
@@ -95,7 +96,7 @@ func (g Gate) Judge(r *scan.Result) *Outcome {
 			o.Stale = append(o.Stale, entry)
 		}
 	}
-	o.Failed = o.Unread || len(o.Blind) > 0 || slices.ContainsFunc(r.Alerts, func(a model.Alert) bool { return o.Fails(&a) })
+	o.Failed = o.Incomplete || len(o.Blind) > 0 || slices.ContainsFunc(r.Alerts, func(a model.Alert) bool { return o.Fails(&a) })
 	return o
 }
 

@@ -77,14 +77,14 @@ func (t *testClients) writes() map[int64]int64 {
 			first = a
 		}
 	}
-	// Some client must be the operator.
-	others := t.hasAccounts
+	// If no other client could be the operator, the first is both the test and the operator.
+	hasOperator := t.hasAccounts
 	for _, a := range t.clients {
-		others = others || a != first && !a.byHand
+		hasOperator = hasOperator || a != first && !a.byHand
 	}
 	all := map[int64]int64{}
 	for _, a := range t.clients {
-		if a.byHand || a == first && others {
+		if a.byHand || a == first && hasOperator {
 			for second, n := range a.writes {
 				all[second] += n
 			}
@@ -93,9 +93,9 @@ func (t *testClients) writes() map[int64]int64 {
 	return all
 }
 
-// excuse drops the alerts that only follow the test: what recurs was never left
-// alone for long, and keeps in step with the test's own writes. The others say how long the test was idle.
-func (t *testClients) excuse(alerts []model.Alert) []model.Alert {
+// dropTestDriven drops the alerts that the test itself caused: it was never idle for long during the episode,
+// and wrote often enough to account for the count. An alert that went on while it was idle is made to say so.
+func (t *testClients) dropTestDriven(alerts []model.Alert) []model.Alert {
 	writes := t.writes()
 	if len(writes) == 0 {
 		return alerts
@@ -107,19 +107,29 @@ func (t *testClients) excuse(alerts []model.Alert) []model.Alert {
 			kept = append(kept, a)
 			continue
 		}
-		from, to := a.StartedAt.Unix(), a.LastSeenAt.Unix()
-		var changes, idle int64
-		at, _ := slices.BinarySearch(seconds, from)
-		for ; at < len(seconds) && seconds[at] <= to; at++ {
-			changes, idle, from = changes+writes[seconds[at]], max(idle, seconds[at]-from), seconds[at]
+		changes, idle := activityDuring(writes, seconds, a.StartedAt.Unix(), a.LastSeenAt.Unix())
+		if idle >= minIdle {
+			a.Summary += fmt.Sprintf(" It went on while the test was idle for %s.", text.Duration(idle))
 		}
-		longest := time.Duration(max(idle, to-from)) * time.Second
-		if longest >= minIdle {
-			a.Summary += fmt.Sprintf(" It went on while the test was idle for %s.", text.Duration(longest))
-		}
-		if longest >= minIdle || a.Count > maxPerChange*changes {
+		if idle >= minIdle || a.Count > maxPerChange*changes {
 			kept = append(kept, a)
 		}
 	}
 	return kept
+}
+
+// activityDuring counts the writes between two Unix times, and returns the
+// longest time between them with none. seconds are the keys of writes, in order.
+func activityDuring(writes map[int64]int64, seconds []int64, from, to int64) (count int64, idle time.Duration) {
+	var maxGap int64
+	first, _ := slices.BinarySearch(seconds, from)
+	for _, second := range seconds[first:] {
+		if second > to {
+			break
+		}
+		count += writes[second]
+		maxGap = max(maxGap, second-from)
+		from = second
+	}
+	return count, time.Duration(max(maxGap, to-from)) * time.Second
 }

@@ -18,7 +18,7 @@ func ciConditions() map[string][]ruleset.Condition {
 		ruleset.ValueFlap:     {{Count: 20, Within: 30 * time.Second, For: burst, Pause: pause}},
 		// controller-runtime's back-off makes its 14th try after 41 s.
 		ruleset.StuckError: {{Count: 12, Within: 2 * time.Minute, For: 40 * time.Second}},
-		// These two are slow enough for a test's own updates to meet them. testClients.excuse tells those apart.
+		// These two are slow enough for a test's own updates to meet them. testClients.dropTestDriven tells those apart.
 		ruleset.WriteLoop:  {{Count: 6, Within: 30 * time.Second, For: burst, Pause: 8 * time.Second}},
 		ruleset.WriteFight: {{Count: 6, Within: time.Minute, For: burst}},
 	}
@@ -27,7 +27,7 @@ func ciConditions() map[string][]ruleset.Condition {
 // ApplyCI suits a scanner to the logs of a test run.
 func ApplyCI(s *scan.Scanner) {
 	test := &testClients{}
-	s.Rules, s.MinLogSpan, s.OnAudit, s.Filter = withCI(s.Rules), 30*time.Second, test.observe, test.excuse
+	s.Rules, s.MinLogSpan, s.OnAudit, s.Filter = withCI(s.Rules), 30*time.Second, test.observe, test.dropTestDriven
 }
 
 // withCI returns the rules with the preset's conditions beside their own. A user's override still replaces both.

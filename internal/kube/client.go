@@ -24,7 +24,7 @@ import (
 const (
 	// maxRequests is how many requests are under way at once, watches aside.
 	maxRequests = 16
-	// requestTimeout limits a request, so that an aggregated API that hangs does not keep its turn.
+	// requestTimeout limits a request, so that an aggregated API that hangs does not hold a slot of the semaphore.
 	requestTimeout = 10 * time.Second
 )
 
@@ -42,8 +42,8 @@ type Client struct {
 	// Namespace is the one given, else the context's, else "default".
 	Namespace string
 
-	rest  *rest.RESTClient
-	turns chan struct{}
+	rest      *rest.RESTClient
+	semaphore chan struct{}
 }
 
 // NewClient loads the kubeconfig. It does not yet talk to the server.
@@ -71,14 +71,14 @@ func NewClient(config Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
-	return &Client{Host: restConfig.Host, Namespace: cmp.Or(config.Namespace, namespace), rest: client, turns: make(chan struct{}, maxRequests)}, nil
+	return &Client{Host: restConfig.Host, Namespace: cmp.Or(config.Namespace, namespace), rest: client, semaphore: make(chan struct{}, maxRequests)}, nil
 }
 
-// fetch waits for its turn, makes a request, and decodes the reply.
+// fetch waits for a slot, makes a request, and decodes the reply.
 func (c *Client) fetch(ctx context.Context, request *rest.Request, timeout time.Duration, reply any) error {
 	select {
-	case c.turns <- struct{}{}:
-		defer func() { <-c.turns }()
+	case c.semaphore <- struct{}{}:
+		defer func() { <-c.semaphore }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}

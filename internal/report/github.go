@@ -33,8 +33,8 @@ func (r Report) GitHub(w io.Writer, checkout fs.FS) error {
 		}
 		fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", level, place, escapeProperty(heading), escapeMessage(message))
 	}
-	if causes := r.unread(); causes != "" {
-		annotate(r.Unread, "loopwatch could not judge all of the input", causes, nil)
+	if causes := r.whyIncomplete(); causes != "" {
+		annotate(r.Incomplete, "loopwatch could not judge all of the input", causes, nil)
 	}
 	for _, op := range r.Blind {
 		annotate(true, "loopwatch cannot see the reconciles of "+op.Name, op.BlindSpot, nil)

@@ -86,8 +86,8 @@ func (r Report) JUnit(w io.Writer) error {
 			suite.add(testCase{Class: op.Name, Name: "no alerts"}, false, nil)
 		}
 	}
-	if causes := r.unread(); causes != "" {
-		suite.add(testCase{Class: "input", Name: "all of the input was judged"}, r.Unread, &detail{Message: causes, Type: gate.Blind})
+	if causes := r.whyIncomplete(); causes != "" {
+		suite.add(testCase{Class: "input", Name: "all of the input was judged"}, r.Incomplete, &detail{Message: causes, Type: gate.Blind})
 	}
 	for _, entry := range r.Stale {
 		suite.add(testCase{Class: "baseline", Name: entry.String()}, false, &detail{Message: "It no longer occurs, and can be removed from the baseline."})

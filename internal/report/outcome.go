@@ -25,7 +25,7 @@ func (p *Printer) Outcome(r Report) {
 	for _, op := range r.Blind {
 		lines = append(lines, "Fails, as its reconciles cannot be seen: "+op.Name)
 	}
-	if r.Unread {
+	if r.Incomplete {
 		lines = append(lines, "Fails, as not all of the input could be judged")
 	}
 	if len(lines) > 0 {

@@ -20,8 +20,8 @@ type Report struct {
 
 func title(a *model.Alert) string { return a.Rule + " on " + cmp.Or(a.Object.String(), a.Operator) }
 
-// unread says why the input as a whole could not be judged, or is empty.
-func (r Report) unread() string {
+// whyIncomplete says why the input as a whole could not be judged, or is empty.
+func (r Report) whyIncomplete() string {
 	const maxCauses = 10
 	var causes []string
 	if !r.Understood() {

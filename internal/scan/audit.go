@@ -40,7 +40,7 @@ type auditReader struct {
 	failed   error
 }
 
-func (p *pipeline) auditReader(input Input) *auditReader {
+func (p *pipeline) auditReader(input inputLog) *auditReader {
 	r, s := &auditReader{}, p.audit
 	r.Decoder = audit.NewDecoder(func(e *audit.Event) {
 		s.mu.Lock()
@@ -49,7 +49,8 @@ func (p *pipeline) auditReader(input Input) *auditReader {
 			return
 		}
 		e.Cluster = cmp.Or(input.Source.Cluster, e.Cluster)
-		if p.found.Kinds.Complete(&e.Object, ""); p.OnAudit != nil {
+		p.contents.Kinds.Complete(&e.Object, "")
+		if p.OnAudit != nil {
 			p.OnAudit(e)
 		}
 		r.failed = s.take(e)
@@ -58,9 +59,9 @@ func (p *pipeline) auditReader(input Input) *auditReader {
 	return r
 }
 
-// document reads in to its end if it is an export that cannot be read line by line.
+// readDocument reads in to its end if it is an export that cannot be read line by line.
 // Otherwise it returns a reader with the same content. A live input is judged by what has come so far.
-func (r *auditReader) document(in io.Reader, live bool) (lines io.Reader, err error) {
+func (r *auditReader) readDocument(in io.Reader, live bool) (lines io.Reader, err error) {
 	buffered := bufio.NewReaderSize(in, audit.HeadBytes)
 	size := audit.HeadBytes
 	if live {
@@ -102,7 +103,7 @@ func (r *auditReader) push(splitter *layout.Splitter, entries []layout.Entry, li
 }
 
 // warning says what could not be read of an input, or is nil.
-func (r *auditReader) warning(input Input) error {
+func (r *auditReader) warning(input inputLog) error {
 	if r.Broken == 0 {
 		return nil
 	}
@@ -129,20 +130,20 @@ func ingestAudit(e *engine.Engine, event *audit.Event, now time.Time) {
 
 // observeAudit runs the sorted audit events through the engine, which is judged
 // as often as serve's would be: an alert's evidence is kept only for a while.
-func (j *judge) observeAudit(ctx context.Context, sorter *audit.Sorter, inputs []Input, now time.Time) error {
+func (e *offlineEngine) observeAudit(ctx context.Context, sorter *audit.Sorter, inputs []inputLog, now time.Time) error {
 	const interval = time.Minute
 	// An export may name its cluster, which the operators' logs beside it do not. With only one, the name tells nothing apart.
-	unnamed := len(sorter.Clusters()) == 1 && j.Stats().Operators > 0 && !slices.ContainsFunc(inputs, func(in Input) bool { return in.Source.Cluster != "" })
+	unnamed := len(sorter.Clusters()) == 1 && e.Stats().Operators > 0 && !slices.ContainsFunc(inputs, func(in inputLog) bool { return in.Source.Cluster != "" })
 	var judgedAt time.Time
 	return sorter.Drain(func(cluster string, record model.Record) error {
 		if record.Time.Sub(judgedAt) >= interval {
-			j.Judge(interval)
+			e.Judge(interval)
 			judgedAt = record.Time
 		}
 		if unnamed {
 			cluster = ""
 		}
-		j.IngestFrom(model.Batch{Source: audit.Source(cluster), Records: []model.Record{record}}, source.Delivery{Now: now})
+		e.IngestFrom(model.Batch{Source: audit.Source(cluster), Records: []model.Record{record}}, source.Delivery{Now: now})
 		return ctx.Err()
 	})
 }

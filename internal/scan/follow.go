@@ -18,7 +18,7 @@ import (
 
 // Follow reads pipes as they are written, until they end or ctx does, and files as they are. At each
 // tick it reports the alerts that have fired or resolved since the last.
-func (s *Scanner) Follow(ctx context.Context, found *bundle.Contents, ticks <-chan time.Time, report func(model.Alert) error) (Result, error) {
+func (s *Scanner) Follow(ctx context.Context, contents *bundle.Contents, ticks <-chan time.Time, report func(model.Alert) error) (Result, error) {
 	e, err := s.newEngine()
 	if err != nil {
 		return Result{}, err
@@ -28,7 +28,7 @@ func (s *Scanner) Follow(ctx context.Context, found *bundle.Contents, ticks <-ch
 
 	var mu sync.Mutex // guards e
 	readers, reading := errgroup.WithContext(ctx)
-	p := s.start(reading, found, true, auditSink{mu: &mu, take: func(event *audit.Event) error {
+	p := s.start(reading, contents, true, auditSink{mu: &mu, take: func(event *audit.Event) error {
 		ingestAudit(e, event, s.Now())
 		return nil
 	}})
@@ -38,10 +38,10 @@ func (s *Scanner) Follow(ctx context.Context, found *bundle.Contents, ticks <-ch
 		e.Observe(observations, d)
 		return nil
 	}
-	var files []Input
-	for _, input := range slices.Concat(p.pickOperators(), inputsOf(found.Events)) {
+	var files []inputLog
+	for _, input := range slices.Concat(p.pickOperators(), inputsOf(contents.Events)) {
 		if input.Pipe {
-			readers.Go(func() error { return p.read(reading, []Input{input}, observe) })
+			readers.Go(func() error { return p.read(reading, []inputLog{input}, observe) })
 		} else {
 			files = append(files, input)
 		}
@@ -66,9 +66,9 @@ func (s *Scanner) Follow(ctx context.Context, found *bundle.Contents, ticks <-ch
 			return p.result(e), err
 		}
 		// A laptop that slept saw nothing, which is not the operator's silence.
-		const longestTick = 10 * time.Second
+		const maxTick = 10 * time.Second
 		mu.Lock()
-		e.Tick(at, min(max(at.Sub(last), 0), longestTick))
+		e.Tick(at, min(max(at.Sub(last), 0), maxTick))
 		changes := e.Changes()
 		mu.Unlock()
 		last = at

@@ -24,7 +24,8 @@ func (p *pipeline) noteGap(gap error) {
 	}
 	p.gaps.mu.Lock()
 	defer p.gaps.mu.Unlock()
-	switch p.gaps.gaps = append(p.gaps.gaps, text.Printable(gap.Error())); {
+	p.gaps.gaps = append(p.gaps.gaps, text.Printable(gap.Error()))
+	switch {
 	case len(p.gaps.gaps) <= maxWarnings:
 		p.Warn(gap)
 	case len(p.gaps.gaps) == maxWarnings+1:
@@ -39,7 +40,8 @@ func (p *pipeline) noteInterruption(ctx context.Context) {
 	}
 }
 
-func (p *pipeline) takeGaps() []string {
+// listGaps returns the gaps so far.
+func (p *pipeline) listGaps() []string {
 	p.gaps.mu.Lock()
 	defer p.gaps.mu.Unlock()
 	return p.gaps.gaps

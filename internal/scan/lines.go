@@ -28,9 +28,9 @@ type blockReader struct {
 	// unread has been taken from r, and comes before the rest of it. failed is r's error, which comes after unread.
 	unread []byte
 	failed error
-	// items is set within a long line of JSON, and ofItems if the latest block came from there.
-	items   *jsonlist.Reader
-	ofItems bool
+	// items is set within a long line of JSON, and fromItems if the latest block came from there.
+	items     *jsonlist.Reader
+	fromItems bool
 	// broken counts the long lines whose JSON could not be read to its end.
 	broken int
 }
@@ -67,7 +67,7 @@ func (l restOfLine) Read(p []byte) (int, error) {
 // next returns the lines that the next reads complete, in buffer if it is large
 // enough. The last block comes with an error, which is io.EOF at a proper end.
 func (b *blockReader) next(buffer []byte) (block []byte, err error) {
-	if b.ofItems = b.items != nil; b.ofItems {
+	if b.fromItems = b.items != nil; b.fromItems {
 		return b.nextItems(buffer[:0]), nil
 	}
 	block = slices.Grow(buffer[:0], 2*blockSize)

@@ -13,15 +13,15 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// Input is a log that is to be read.
-type Input struct {
+// inputLog is a log that is to be read.
+type inputLog struct {
 	bundle.Log
 	// onlyEvents is set for the log of a workload that is no operator, but prints Kubernetes Events or audit events.
 	onlyEvents bool
 }
 
-func inputsOf(logs []bundle.Log) []Input {
-	inputs := make([]Input, len(logs))
+func inputsOf(logs []bundle.Log) []inputLog {
+	inputs := make([]inputLog, len(logs))
 	for i, log := range logs {
 		inputs[i].Log = log
 	}
@@ -30,7 +30,7 @@ func inputsOf(logs []bundle.Log) []Input {
 
 // pick returns the logs that are trusted, and those of the workloads that serve would take for operators. It
 // names the other workloads. Unlike serve it can look ahead, so it loses none of an operator's first lines.
-func (p *pipeline) pick(logs []bundle.Log) (inputs []Input, others []string) {
+func (p *pipeline) pick(logs []bundle.Log) (inputs []inputLog, others []string) {
 	admission := p.Config.Admission(p.Rules)
 	admitted, hasEvents := map[string]bool{}, make([]bool, len(logs))
 	for i, log := range logs {
@@ -42,7 +42,7 @@ func (p *pipeline) pick(logs []bundle.Log) (inputs []Input, others []string) {
 			admitted[name] = true
 		default:
 			var err error
-			if admitted[name], hasEvents[i], err = preview(log, admission); err != nil {
+			if admitted[name], hasEvents[i], err = sniffOperator(log, admission); err != nil {
 				p.noteGap(bundle.Gap(log.Name, err))
 			}
 		}
@@ -51,9 +51,9 @@ func (p *pipeline) pick(logs []bundle.Log) (inputs []Input, others []string) {
 	for i, log := range logs {
 		switch name := log.Source.Operator(); {
 		case log.Trusted, admitted[name]:
-			inputs = append(inputs, Input{Log: log})
+			inputs = append(inputs, inputLog{Log: log})
 		case hasEvents[i]:
-			inputs = append(inputs, Input{Log: log, onlyEvents: true})
+			inputs = append(inputs, inputLog{Log: log, onlyEvents: true})
 		case !named[name]:
 			named[name], others = true, append(others, name)
 		}
@@ -61,15 +61,15 @@ func (p *pipeline) pick(logs []bundle.Log) (inputs []Input, others []string) {
 	return inputs, others
 }
 
-// preview reads a log up to the first line that only an operator writes.
-func preview(log bundle.Log, admission source.Admission) (isOperator, hasEvents bool, err error) {
+// sniffOperator reads a log up to the first line that only an operator writes.
+func sniffOperator(log bundle.Log, admission source.Admission) (isOperator, hasEvents bool, err error) {
 	in, err := log.Open()
 	if err != nil {
 		return false, false, err
 	}
 	defer in.Close()
 	// The empty record keeps a text that starts with an Event from being taken for a batch of them.
-	speaksAsOperator := func(s string) bool {
+	hasOperatorPhrase := func(s string) bool {
 		by, _ := admission.ByRecords([]model.Record{{}, {Line: s}})
 		return by != ""
 	}
@@ -79,11 +79,12 @@ func preview(log bundle.Log, admission source.Admission) (isOperator, hasEvents 
 		block, err = blocks.next(block)
 		// Most blocks are ruled out at once.
 		lines := text.Borrow(block)
-		if hasEvents = hasEvents || holdsEvents(lines); !speaksAsOperator(lines) {
+		hasEvents = hasEvents || holdsEvents(lines)
+		if !hasOperatorPhrase(lines) {
 			continue
 		}
 		for line := range strings.Lines(lines) {
-			if speaksAsOperator(line) && !holdsEvents(line) {
+			if hasOperatorPhrase(line) && !holdsEvents(line) {
 				return true, hasEvents, nil
 			}
 		}
@@ -92,4 +93,25 @@ func preview(log bundle.Log, admission source.Admission) (isOperator, hasEvents 
 		err = nil
 	}
 	return false, hasEvents, err
+}
+
+// pickOperators returns the inputs to read, and notes the workloads that are passed over.
+func (p *pipeline) pickOperators() []inputLog {
+	inputs, others := p.pick(p.contents.Logs)
+	if len(others) > 0 {
+		p.contents.Skipped[bundle.NotOperator] = others
+	}
+	p.Size.Store(totalSize(inputs))
+	return inputs
+}
+
+// totalSize is 0 if the size of any input is not known.
+func totalSize(inputs []inputLog) (size int64) {
+	for _, input := range inputs {
+		if input.Size == 0 {
+			return 0
+		}
+		size += input.Size
+	}
+	return size
 }

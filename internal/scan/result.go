@@ -34,8 +34,8 @@ type Result struct {
 	Skipped map[bundle.Reason][]string
 	// Gaps says what was wanted, but could not be read or reported.
 	Gaps []string
-	// Cut is set if an archive was not read to its end.
-	Cut bool
+	// Truncated is set if an archive was not read to its end.
+	Truncated bool
 
 	// MinLogSpan is the shortest log in which the rules can fire.
 	MinLogSpan time.Duration
@@ -55,43 +55,53 @@ func (r *Result) IsShort(op *model.Operator) bool {
 func (p *pipeline) result(e *engine.Engine) Result {
 	r := Result{
 		Operators: e.Operators(), Suspicions: map[string][]engine.Suspicion{}, Stats: e.Stats(),
-		Skipped: p.found.Skipped, Cut: p.found.Cut, MinLogSpan: cmp.Or(p.MinLogSpan, DefaultMinLogSpan),
+		Skipped: p.contents.Skipped, Truncated: p.contents.Truncated, MinLogSpan: cmp.Or(p.MinLogSpan, DefaultMinLogSpan),
 	}
 	// All lines of such an operator lay outside the window.
 	r.Operators = slices.DeleteFunc(r.Operators, func(op model.Operator) bool { return op.Lines == 0 })
 	// Nobody picks more operators than this by hand.
 	const maxChosen = 10
-	r.IsCluster = p.found.IsBundle || len(r.Operators) > maxChosen
+	r.IsCluster = p.contents.IsBundle || len(r.Operators) > maxChosen
 	p.noteLimits(&r)
-	r.Gaps = p.takeGaps()
+	r.Gaps = p.listGaps()
 
 	var alerts []model.Alert
-	alerts, r.Restarts = p.status.addTo(e.Alerts())
-	if p.found.IsBundle {
+	alerts, r.Restarts = p.restarts.addTo(e.Alerts())
+	if p.contents.IsBundle {
 		p.resolvePastEvents(alerts)
 	}
 	if p.Filter != nil {
 		alerts = p.Filter(alerts)
 	}
 	_, alerts = correlator.Correlate(alerts)
-	firing := map[string]bool{}
 	for _, a := range alerts {
 		if a.Advice {
 			r.Advice = append(r.Advice, a)
-			continue
+		} else {
+			r.Alerts = append(r.Alerts, a)
 		}
-		r.Alerts = append(r.Alerts, a)
-		firing[a.Operator] = firing[a.Operator] || a.Status == model.Firing
-		if len(a.Actors) > 0 && a.Status == model.Firing {
-			firing[audit.Source(a.Cluster).Operator()] = true
+	}
+	r.addSuspicions(e)
+	return r
+}
+
+// addSuspicions asks the engine about the operators that have no firing alert, and of whose log there is only an excerpt.
+func (r *Result) addSuspicions(e *engine.Engine) {
+	// A few pasted lines are worth describing, however far apart they are and even if they have no times.
+	const maxPastedLines = 50
+	firing := map[string]bool{}
+	for i := range r.Alerts {
+		if a := &r.Alerts[i]; a.Status == model.Firing {
+			firing[a.Operator] = true
+			if len(a.Actors) > 0 {
+				firing[audit.Source(a.Cluster).Operator()] = true
+			}
 		}
 	}
 	end := LastLineAt(r.Operators)
 	for i := range r.Operators {
-		// A few pasted lines are worth describing, however far apart they are and even if they have no times.
-		const pastedLines = 50
 		op := &r.Operators[i]
-		isExcerpt := r.IsShort(op) || op.Lines <= pastedLines
+		isExcerpt := r.IsShort(op) || op.Lines <= maxPastedLines
 		if r.IsCluster { // a short log that ended long ago is only a quiet operator's
 			isExcerpt = r.IsShort(op) && !OnlyEvents(op) && end.Sub(op.LastLineAt) < r.MinLogSpan
 		}
@@ -102,7 +112,6 @@ func (p *pipeline) result(e *engine.Engine) Result {
 			r.Suspicions[op.Name] = suspicions
 		}
 	}
-	return r
 }
 
 // resolvePastEvents ends the alerts on Events that had stopped long before the bundle was collected.
@@ -116,7 +125,7 @@ func (p *pipeline) resolvePastEvents(alerts []model.Alert) {
 			continue
 		}
 		quiet := max(p.Rules.RuleFor(p.Rules.Rules[at], a.Operator, a.Object).Quiet, time.Duration(quietPeriods*a.Evidence.PeriodSeconds)*time.Second)
-		if end := a.LastSeenAt.Add(quiet); end.Before(p.found.Date) && p.Window.Holds(end) {
+		if end := a.LastSeenAt.Add(quiet); end.Before(p.contents.Date) && p.Window.Holds(end) {
 			a.Status, a.Resolution, a.ResolvedAt = model.Resolved, model.Silent, end
 		}
 	}

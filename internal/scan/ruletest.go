@@ -18,8 +18,8 @@ import (
 )
 
 // Test runs a rule file's test through the engine, and returns how the alerts differ from those expected.
-func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, err error) {
-	j, err := s.newJudge()
+func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (mismatches []string, err error) {
+	offline, err := s.newOfflineEngine()
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 		if err == nil {
 			p = s.start(ctx, logs, false, sink)
 			err = p.read(ctx, slices.Concat(p.pickOperators(), inputsOf(logs.Events)), func(observations []model.Observation, d source.Delivery) error {
-				return j.observe(shift(observations, round, t.Every), d)
+				return offline.observe(shift(observations, round, t.Every), d)
 			})
 			err = errors.Join(err, logs.Close())
 		}
@@ -48,15 +48,15 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (faults []string, e
 			return nil, fmt.Errorf("%s: %w", t.Origin, err)
 		}
 	}
-	if err := j.observeAudit(ctx, sorter, nil, s.Now()); err != nil {
+	if err := offline.observeAudit(ctx, sorter, nil, s.Now()); err != nil {
 		return nil, err
 	}
-	j.Finish()
-	found := p.result(j.Engine)
-	if !found.Understood() {
-		faults = append(faults, "no line of the log was understood, or none has a time")
+	offline.Finish()
+	result := p.result(offline.Engine)
+	if !result.Understood() {
+		mismatches = append(mismatches, "no line of the log was understood, or none has a time")
 	}
-	return append(faults, differences(t.Expect, slices.Concat(found.Alerts, found.Advice))...), nil
+	return append(mismatches, differences(t.Expect, slices.Concat(result.Alerts, result.Advice))...), nil
 }
 
 // shift makes observations what they would be that many rounds later: with later times and new ids.
@@ -75,7 +75,7 @@ func shift(observations []model.Observation, round int, every time.Duration) []m
 	return observations
 }
 
-func differences(expected []ruleset.Expectation, alerts []model.Alert) (faults []string) {
+func differences(expected []ruleset.Expectation, alerts []model.Alert) (mismatches []string) {
 	for _, want := range expected {
 		at := slices.IndexFunc(alerts, func(a model.Alert) bool {
 			return a.Rule == want.Rule && want.Covers(a.Operator, a.Object) &&
@@ -86,12 +86,12 @@ func differences(expected []ruleset.Expectation, alerts []model.Alert) (faults [
 			continue
 		}
 		object := model.Object{Kind: want.Kind, Namespace: want.Namespace, Name: want.Name}
-		faults = append(faults, strings.Join(strings.Fields(fmt.Sprintf("missing: %s %s %s %s", want.Rule, want.Severity, want.Status, object)), " "))
+		mismatches = append(mismatches, strings.Join(strings.Fields(fmt.Sprintf("missing: %s %s %s %s", want.Rule, want.Severity, want.Status, object)), " "))
 	}
 	for _, a := range alerts {
 		if !a.Advice { // a test may expect advice, but need not
-			faults = append(faults, fmt.Sprintf("unexpected: %s %s %s: %s", a.Rule, a.Severity, a.Status, a.Summary))
+			mismatches = append(mismatches, fmt.Sprintf("unexpected: %s %s %s: %s", a.Rule, a.Severity, a.Status, a.Summary))
 		}
 	}
-	return faults
+	return mismatches
 }

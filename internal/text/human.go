@@ -1,10 +1,8 @@
 package text
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // Number writes n with thousands separators.
@@ -40,29 +38,4 @@ func List(names []string, limit int) string {
 		last = Number(int64(len(names)-len(shown))) + " more"
 	}
 	return strings.Join(shown, ", ") + " and " + last
-}
-
-// Duration writes d in at most two units: "160ms", "1.5s", "5m 20s", "9h 10m", "3d 4h".
-func Duration(d time.Duration) string {
-	const day = 24 * time.Hour
-	two := func(large, small time.Duration, largeUnit, smallUnit string) string {
-		d = d.Round(small)
-		if rest := d % large / small; rest != 0 {
-			return fmt.Sprintf("%d%s %d%s", d/large, largeUnit, rest, smallUnit)
-		}
-		return fmt.Sprintf("%d%s", d/large, largeUnit)
-	}
-	switch {
-	case d < time.Second:
-		return max(d, 0).Round(time.Millisecond).String()
-	case d < 10*time.Second:
-		return d.Round(100 * time.Millisecond).String()
-	case d.Round(time.Second) < time.Minute:
-		return d.Round(time.Second).String()
-	case d.Round(time.Second) < time.Hour:
-		return two(time.Minute, time.Second, "m", "s")
-	case d.Round(time.Minute) < day:
-		return two(time.Hour, time.Minute, "h", "m")
-	}
-	return two(day, time.Hour, "d", "h")
 }

@@ -15,7 +15,7 @@ type window struct{ start, end time.Time }
 
 func (w window) length() time.Duration { return w.end.Sub(w.start) }
 
-// subject is an object that changed, or a run of objects that replaced each other, in its place among the others.
+// subject is an object that changed, or a run of objects that replaced each other, with its owners and its effects.
 type subject struct {
 	*activity
 	// lifetimes is set for a run of objects. The name is then their stem.
@@ -117,7 +117,7 @@ func gatherSubjects(t *tracker) []*subject {
 	}
 	for _, a := range t.activities {
 		switch {
-		case a.changes() == 0 || !t.isOfInterest(a):
+		case a.changes() == 0 || !t.inScope(a):
 		case a.creates == 1 && a.deletes == 1 && a.key != t.target:
 			shortLived[runOf(a)] = append(shortLived[runOf(a)], a)
 		default:

@@ -30,11 +30,11 @@ func (w *Watch) blindSpots(coverages []*coverage) []string {
 	for _, groupVersion := range slices.Sorted(maps.Keys(w.catalog.Broken)) {
 		note("These APIs are not working ("+w.describe(w.catalog.Broken[groupVersion])+")", groupVersion)
 	}
-	target, confined := w.tracker.target, false
+	target, onlyOwnNamespace := w.tracker.target, false
 	for _, c := range coverages {
 		switch {
 		case kube.IsForbidden(c.err) && w.subject().Namespace != "" && !c.resource.Namespaced:
-			confined = true
+			onlyOwnNamespace = true
 		case kube.IsForbidden(c.err):
 			note("You may not list and watch", c.resource.String())
 		case c.err != nil:
@@ -42,45 +42,45 @@ func (w *Watch) blindSpots(coverages []*coverage) []string {
 		case c.query.Name != "" && !isHeartbeat(c.resource):
 			note("You may not list and watch other", c.resource.String())
 		case c.query.Name == "" && w.tracker.hasTarget() && c.query.Namespace != "":
-			confined = true
+			onlyOwnNamespace = true
 		}
 		if c.gaps > 0 {
 			note("The watch expired and was renewed, so some changes were missed, for", c.resource.String())
 		}
 	}
 
-	var spots []string
+	var blindSpots []string
 	for _, cause := range slices.Sorted(maps.Keys(names)) {
-		spots = append(spots, text.Printable(cause+": "+list(names[cause])+"."))
+		blindSpots = append(blindSpots, text.Printable(cause+": "+list(names[cause])+"."))
 	}
-	if confined {
-		spots = append(spots, fmt.Sprintf("You may not watch every kind outside the namespace %s, where a misplaced child could be.", target.namespace))
+	if onlyOwnNamespace {
+		blindSpots = append(blindSpots, fmt.Sprintf("You may not watch every kind outside the namespace %s, where a misplaced child could be.", target.namespace))
 	}
-	return append(spots, w.tracker.limitsReached()...)
+	return append(blindSpots, w.tracker.limitsReached()...)
 }
 
 // limitsReached says, in a sentence each, which of the tracker's limits cost something.
-func (t *tracker) limitsReached() (spots []string) {
+func (t *tracker) limitsReached() (blindSpots []string) {
 	if t.overflowed {
-		spots = append(spots, fmt.Sprintf("Only the first %s that changed, and the owners of %s, were followed; watch a smaller part.",
+		blindSpots = append(blindSpots, fmt.Sprintf("Only the first %s that changed, and the owners of %s, were followed; watch a smaller part.",
 			count(maxObjects, "objects"), count(maxOwned, "objects")))
 	}
-	unread, crowded := 0, 0
+	unread, overLimit := 0, 0
 	for _, a := range t.activities {
 		switch {
-		case a.updates < minChanges || !t.isOfInterest(a):
+		case a.updates < minChanges || !t.inScope(a):
 		case a.body == nil || a.body.compared == 0:
 			unread++
 		case a.body.history.Dropped > 0:
-			crowded++
+			overLimit++
 		}
 	}
 	if unread > 0 {
-		spots = append(spots, fmt.Sprintf("The fields of %s that changed were not read: a watch reads %d of a kind, %d in all, and %d MiB.",
+		blindSpots = append(blindSpots, fmt.Sprintf("The fields of %s that changed were not read: a watch reads %d of a kind, %d in all, and %d MiB.",
 			count(unread, "objects"), maxBodiesPerResource, maxBodies, maxBodyBytes>>20))
 	}
-	if crowded > 0 {
-		spots = append(spots, fmt.Sprintf("In %s, more fields changed than could be followed.", count(crowded, "objects")))
+	if overLimit > 0 {
+		blindSpots = append(blindSpots, fmt.Sprintf("In %s, more fields changed than could be followed.", count(overLimit, "objects")))
 	}
-	return spots
+	return blindSpots
 }

@@ -16,7 +16,7 @@ const (
 	maxBodyBytes = 4 << 20
 )
 
-// bodyBudget shares out the right to be read whole. The busiest objects are the first to ask.
+// bodyBudget limits which objects are read whole. It admits them as they turn out to be busy, so the busiest come first.
 type bodyBudget struct {
 	objects, bytes int
 	ofResource     map[*kube.Resource]int

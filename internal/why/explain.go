@@ -23,7 +23,7 @@ func explain(s *subject, redactor objdiff.Redactor) (summary, cure string) {
 	}
 	switch s.pattern {
 	case GarbageCollected:
-		return rounds + " The garbage collector deletes it, because " + s.lostOwner + ".",
+		return rounds + " The garbage collector deletes it, because " + s.missingOwner + ".",
 			"An owner must exist, with the uid that the reference gives, in the child's own namespace or at cluster scope. " +
 				"The controller should correct the reference, or leave it out and clean up by a label and a finalizer."
 	case Recreated, Replaced:
@@ -34,11 +34,11 @@ func explain(s *subject, redactor objdiff.Redactor) (summary, cure string) {
 		return rounds, "Look for a controller that prunes what it has just made, or that takes the server's defaults for drift and replaces the object; " +
 			"or for a second controller or a GitOps tool that deletes it." + deleterUnknown
 	case Rewritten:
-		return "It gets new versions in which no field differs" + among("Its managers are", redactor.Managers(s.body.managers)) + ".",
+		return "It gets new versions in which no field differs" + managersSentence("Its managers are", redactor.Managers(s.body.managers)) + ".",
 			"Only the record of who manages which field changes. Look for a server-side apply that sends empty or null fields, " +
 				"or for two managers that take the same fields from each other. The controller should skip a write that changes nothing."
 	case Unread:
-		return "It kept changing, but its fields were not read" + among("It was written by", redactor.Managers(s.writers)) + ".",
+		return "It kept changing, but its fields were not read" + managersSentence("It was written by", redactor.Managers(s.writers)) + ".",
 			"Ask about this object alone."
 	}
 
@@ -47,14 +47,14 @@ func explain(s *subject, redactor objdiff.Redactor) (summary, cure string) {
 	summary = path + " " + lead.pattern.Phrase()
 	switch s.pattern {
 	case Heartbeat:
-		return path + " is a heartbeat" + among("It is written by", managers) + ".", "Nothing needs mending: this object is meant to keep changing."
+		return path + " is a heartbeat" + managersSentence("It is written by", managers) + ".", "Nothing needs mending: this object is meant to keep changing."
 	case objdiff.Fight:
 		summary += ": " + list(managers)
 	case objdiff.Removed:
 		others := slices.DeleteFunc(redactor.Managers(s.body.managers), func(m string) bool { return slices.Contains(managers, m) })
-		summary += among("It is set by", managers) + among("The object is also managed by", others)
+		summary += managersSentence("It is set by", managers) + managersSentence("The object is also managed by", others)
 	default:
-		summary += among("It is written by", managers)
+		summary += managersSentence("It is written by", managers)
 	}
 	if len(s.body.managers) == 0 {
 		summary += ". The object has no managed fields, so only the audit log shows who writes it"
@@ -69,8 +69,8 @@ func by(managers []string) string {
 	return " by " + list(managers)
 }
 
-// among ends a sentence and begins another, which names the managers. With none, it does nothing.
-func among(opening string, managers []string) string {
+// managersSentence ends a sentence and begins another, which names the managers. With none, it does nothing.
+func managersSentence(opening string, managers []string) string {
 	if len(managers) == 0 {
 		return ""
 	}

@@ -52,8 +52,8 @@ type verdict struct {
 	excuse  string
 	// fields are those that keep changing, the likeliest cause first. For a cause, those with an excuse are left out.
 	fields []field
-	// lostOwner says why the garbage collector cannot find the owner.
-	lostOwner string
+	// missingOwner says why the garbage collector cannot find the owner.
+	missingOwner string
 }
 
 func (v verdict) isCause() bool { return v.pattern != "" }
@@ -95,7 +95,7 @@ func (t timing) stopped(watched window) bool {
 // diagnose returns a verdict as if the changes went on, and how often its pattern repeated.
 func diagnose(s *subject, watched window) (v verdict, repeats int) {
 	switch {
-	case s.lifetimes != nil && isWork(s):
+	case s.lifetimes != nil && isNormalTurnover(s):
 		return verdict{excuse: excuseWork}, 0
 	case s.lifetimes != nil:
 		return verdict{pattern: Replaced}, s.creates
@@ -113,8 +113,8 @@ func diagnose(s *subject, watched window) (v verdict, repeats int) {
 	return verdict{}, 0
 }
 
-// isWork reports whether a run of short-lived objects is a healthy one, as of a CronJob, a CI system or a rollout.
-func isWork(run *subject) bool {
+// isNormalTurnover reports whether a run of short-lived objects is a healthy one, as of a CronJob, a CI system or a rollout.
+func isNormalTurnover(run *subject) bool {
 	var ownerKind string
 	if len(run.owners) > 0 {
 		ownerKind = run.owners[0].Kind

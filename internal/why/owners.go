@@ -22,18 +22,18 @@ func (w *Watch) checkOwners(ctx context.Context, causes []*subject) {
 			continue
 		}
 		for _, owner := range s.owners {
-			if s.lostOwner = w.whyLost(ctx, s.namespace, owner); s.lostOwner == "" {
+			if s.missingOwner = w.explainMissingOwner(ctx, s.namespace, owner); s.missingOwner == "" {
 				break
 			}
 		}
-		if s.lostOwner != "" {
+		if s.missingOwner != "" {
 			s.pattern = GarbageCollected
 		}
 	}
 }
 
-// whyLost says why an owner cannot be found from its child's namespace. It returns "" if it can, or if that is not known.
-func (w *Watch) whyLost(ctx context.Context, namespace string, owner kube.Owner) string {
+// explainMissingOwner says why an owner cannot be found from its child's namespace. It returns "" if it can, or if that is not known.
+func (w *Watch) explainMissingOwner(ctx context.Context, namespace string, owner kube.Owner) string {
 	at := slices.IndexFunc(w.catalog.Resources, func(r *kube.Resource) bool { return r.IsOf(owner) })
 	// The garbage collector leaves alone a cluster-scoped object whose owner is namespaced.
 	if at < 0 || namespace == "" && w.catalog.Resources[at].Namespaced {

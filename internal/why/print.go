@@ -64,20 +64,22 @@ func (r *Report) Text(style terminal.Style, program string) string {
 
 // groupAlike gathers the findings that have one kind, pattern and field, as a controller's objects do that all have its bug.
 func groupAlike(findings []Finding) [][]Finding {
-	type likeness struct {
+	type groupKey struct {
 		group, kind, path string
 		pattern           objdiff.Pattern
 	}
 	var groups [][]Finding
-	index := map[likeness]int{}
+	index := map[groupKey]int{}
 	for _, f := range findings {
-		like := likeness{group: f.Object.Group, kind: f.Object.Kind, pattern: f.Pattern}
+		key := groupKey{group: f.Object.Group, kind: f.Object.Kind, pattern: f.Pattern}
 		if len(f.Fields) > 0 {
-			like.path = f.Fields[0].Path + " " + strings.Join(f.Fields[0].Managers, " ")
+			key.path = f.Fields[0].Path + " " + strings.Join(f.Fields[0].Managers, " ")
 		}
-		at, ok := index[like]
+		at, ok := index[key]
 		if !ok {
-			at, index[like], groups = len(groups), len(groups), append(groups, nil)
+			at = len(groups)
+			index[key] = at
+			groups = append(groups, nil)
 		}
 		groups[at] = append(groups[at], f)
 	}

@@ -132,7 +132,7 @@ func (t *tracker) observe(at time.Time, resource *kube.Resource, event kube.Even
 		t.byUID[metadata.UID] = a
 	}
 	a.record(at, event)
-	if !t.isOfInterest(a) {
+	if !t.inScope(a) {
 		return nil
 	}
 	if t.changes++; a.changes() == 1 {
@@ -184,8 +184,8 @@ func (t *tracker) progress() (changes, objects int) {
 	return t.changes, t.changed
 }
 
-// isOfInterest reports whether an object is the target or is owned by it. With no target, all are.
-func (t *tracker) isOfInterest(a *activity) bool {
+// inScope reports whether an object is the target or is owned by it. With no target, all are.
+func (t *tracker) inScope(a *activity) bool {
 	return !t.hasTarget() || a.key == t.target || slices.Contains(t.ancestors(a.namespace, a.owners), t.activities[t.target])
 }
 

@@ -33,7 +33,7 @@ type Options struct {
 	Redactor    objdiff.Redactor
 }
 
-// Watch is one look at a cluster.
+// Watch is one run of watching a cluster.
 type Watch struct {
 	client  *kube.Client
 	options Options
@@ -154,7 +154,7 @@ func (w *Watch) findTarget(ctx context.Context) error {
 	return fmt.Errorf("%s %q not found in the namespace %q", likeliest.Resource, object.Name, likeliest.Namespace)
 }
 
-// checkNamespace keeps a misspelt namespace from passing for a quiet one. A user who may not get namespaces goes without.
+// checkNamespace keeps a misspelt namespace from passing for a quiet one. It is skipped for a user who may not get namespaces.
 func (w *Watch) checkNamespace(ctx context.Context) error {
 	name := w.options.Object.Namespace
 	if name == "" {

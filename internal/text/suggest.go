@@ -2,38 +2,17 @@ package text
 
 import (
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
-	"time"
 )
-
-// ParseDuration reads Go's durations, and also days, capitals and spaces.
-func ParseDuration(s string) (time.Duration, error) {
-	rest := strings.ToLower(strings.ReplaceAll(s, " ", ""))
-	var days time.Duration
-	if count, after, ok := strings.Cut(rest, "d"); ok {
-		if hours, err := time.ParseDuration(count + "h"); err == nil && hours.Abs() < math.MaxInt64/48 && strings.Trim(count, "0123456789.") == "" {
-			days, rest = 24*hours, "0s"+after
-		}
-	}
-	if d, err := time.ParseDuration(rest); err == nil {
-		return days + d, nil
-	}
-	if _, err := strconv.ParseFloat(s, 64); err == nil {
-		return 0, fmt.Errorf("%q needs a unit; try %q or %q", s, s+"m", s+"s")
-	}
-	return 0, fmt.Errorf(`%q is not a duration; write it as in "30s", "5m", "1h30m" or "7d"`, s)
-}
 
 // Closest returns the candidate that word most likely misspells, or "".
 func Closest(word string, candidates []string) string {
 	bare := strings.NewReplacer("_", "", "-", "", ".", "")
 	word = strings.ToLower(bare.Replace(word))
-	best, least := "", min(len(word)/3, 2)+1
+	best, bestDistance := "", min(len(word)/3, 2)+1
 	for _, candidate := range candidates {
-		if d := editDistance(word, strings.ToLower(bare.Replace(candidate))); d < least {
-			best, least = candidate, d
+		if d := editDistance(word, strings.ToLower(bare.Replace(candidate))); d < bestDistance {
+			best, bestDistance = candidate, d
 		}
 	}
 	return best

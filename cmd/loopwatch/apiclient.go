@@ -83,7 +83,7 @@ func (f *serverFlags) call(cmd *cobra.Command, method, path string, body, result
 		return refusal(response, access.Redactor(request.Header))
 	}
 	if gap := response.Header.Get("Loopwatch-Incomplete"); gap != "" {
-		fmt.Fprintln(cmd.ErrOrStderr(), "loopwatch: warning:", text.Printable(gap))
+		warn(cmd, gap)
 	}
 	if result != nil && json.NewDecoder(response.Body).Decode(result) != nil {
 		return fmt.Errorf("the answer from %s is not loopwatch's; check --url", base.Redacted())

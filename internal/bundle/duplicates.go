@@ -10,20 +10,21 @@ import (
 // maxCompared bounds the logs of one workload, with the same first line, that a log is compared with.
 const maxCompared = 8
 
-// withoutCopies drops each log that another holds in full: one file under two paths, or one
+// withoutDuplicates drops each log that another holds in full: one file under two paths, or one
 // pod's bytes in two places. A copy that was made a moment later is longer, and is then the one kept.
 // Equal logs of different workloads are no copies.
-func (c *collector) withoutCopies(files []*file) []*file {
-	// An owner is a pod, a workload, or with an empty name any pod.
+func (c *collector) withoutDuplicates(files []*file) []*file {
+	// Only logs with the same key are compared. The owner is the log's pod, or else its workload.
+	// A pod's log is also listed with no owner, where a log whose pod is not known can find it.
 	type key struct {
 		firstLine uint64
 		owner     string
 	}
-	kept, onDisk, copies := map[key][]*file{}, map[string]bool{}, map[*file]bool{}
-	surestFirst := func(a, b *file) int {
+	kept, onDisk, duplicates := map[key][]*file{}, map[string]bool{}, map[*file]bool{}
+	bestPlacedFirst := func(a, b *file) int {
 		return cmp.Or(cmp.Compare(b.place, a.place), cmp.Compare(b.Source.ContainerID, a.Source.ContainerID), cmp.Compare(a.Name, b.Name))
 	}
-	for _, f := range slices.SortedStableFunc(slices.Values(files), surestFirst) {
+	for _, f := range slices.SortedStableFunc(slices.Values(files), bestPlacedFirst) {
 		if f.Named {
 			continue
 		}
@@ -32,9 +33,9 @@ func (c *collector) withoutCopies(files []*file) []*file {
 		if f.place == unplaced {
 			originals = slices.Concat(originals, kept[anyPod])
 		}
-		if onDisk[f.onDisk] || slices.ContainsFunc(originals, func(original *file) bool { return original.absorb(f) }) {
-			copies[f] = true
-			c.skip(Copy, f.Name)
+		if onDisk[f.onDisk] || slices.ContainsFunc(originals, func(original *file) bool { return original.mergeDuplicate(f) }) {
+			duplicates[f] = true
+			c.skip(Duplicate, f.Name)
 			continue
 		}
 		onDisk[f.onDisk] = f.onDisk != ""
@@ -45,11 +46,11 @@ func (c *collector) withoutCopies(files []*file) []*file {
 			kept[anyPod] = append(kept[anyPod], f)
 		}
 	}
-	return slices.DeleteFunc(files, func(f *file) bool { return copies[f] })
+	return slices.DeleteFunc(files, func(f *file) bool { return duplicates[f] })
 }
 
-// absorb reports whether one of two logs is the start of the other, and then gives f the longer text.
-func (f *file) absorb(other *file) bool {
+// mergeDuplicate reports whether one of two logs is a prefix of the other. If so, f is left with the longer one.
+func (f *file) mergeDuplicate(other *file) bool {
 	if f.place == other.place && f.place != unplaced && (f.Source.Namespace != other.Source.Namespace || f.Source.Container != other.Source.Container) {
 		return false
 	}
@@ -71,7 +72,8 @@ func (f *file) absorb(other *file) bool {
 		case !bytes.Equal(a[:common], b[:common]):
 			return false
 		case m > n:
-			f.Name, other.Name, f.Open, f.Size = other.Name, f.Name, other.Open, other.Size
+			f.Name, other.Name = other.Name, f.Name
+			f.Open, f.Size = other.Open, other.Size
 			return true
 		case common < blockSize:
 			return true
