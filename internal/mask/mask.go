@@ -73,7 +73,7 @@ func (m *Masker) clean(field, s string, limit int) string {
 	if truncated {
 		s = s[:limit+margin]
 	}
-	lines := printableLines(s)
+	lines := printableLines(withoutColours(s))
 	s = strings.ReplaceAll(lines, "\n", " ")
 
 	secrets := findSecrets(lines)

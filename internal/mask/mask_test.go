@@ -129,7 +129,10 @@ func TestOnlyTheSecretIsHidden(t *testing.T) {
 		`{"password":["x"],"tls.key":"ab\"c"} map[X-Api-Key:[y]]`: `{"password":["[masked]"],"tls.key":"[masked]"} map[X-Api-Key:[[masked]]]`,
 		"password: hunter2, token: 8f3a9c":                        "password: [masked], token: [masked]",
 		"ticket 42 of ACME-7":                                     "ticket [masked] of [masked]",
-		"a\x1b[31m\tb\u202ec\x00":                                 "a[31m bc",
+		"a\x1b[31m\tb\u202ec\x00\x1b[2J":                          "a bc[2J",
+		"\x1b[1mpassword\x1b[0m=\x1b[1;31mhunter2\x1b[m ok":       "password=[masked] ok",
+		`"\u001b[1mpassword\u001b[0m=hunter2 ok"`:                 `"\u001b[1mpassword\u001b[0m=[masked] ok"`,
+		`token: \\x1b[31m8f3a9c\\x1b[0m`:                          `token: \\x1b[31m[masked]`,
 		"pass\x00word=hunter2":                                    "password=[masked]",
 	} {
 		if got := m.Clean(in, 200); got != want {

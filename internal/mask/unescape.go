@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// unescaped is a text with its backslash, percent and HTML escapes undone, to any depth.
+// unescaped is a text with its backslash, percent and HTML escapes undone, to any depth, and without colour codes.
 type unescaped struct {
 	text     string
 	original string
@@ -23,6 +23,10 @@ func unescape(s string) *unescaped {
 	plain := make([]byte, 0, len(s))
 	u.offsets = make([]int32, 0, len(s)+1)
 	for i := 0; i < len(s); {
+		if size := escapedColourCode(s[i:]); size > 0 {
+			i += size
+			continue
+		}
 		c, size := firstByte(s[i:])
 		plain, u.offsets = append(plain, c), append(u.offsets, int32(i))
 		i += size
