@@ -158,6 +158,7 @@ func envelopes() []envelope {
 		{name: "Azure blob", text: each(azure+"\n", "", quote), cluster: "prod"},
 		{name: "AzureDiagnostics", text: indent("[" + each(`{"Category":"kube-audit","log_s":%s}`, ",", quote) + "]")},
 		{name: "AKSAudit", text: indent("[" + each("%s", ",", azureRow) + "]"), cluster: "prod"},
+		{name: "AKSAudit after a prompt", text: "$ az monitor log-analytics query\n" + indent("["+each("%s", ",", azureRow)+"]"), cluster: "prod"},
 		{name: "AKSAudit CSV", text: azureTable()},
 		{name: "oc adm node-logs", text: each("master-0 %s\n", "", same)},
 		{name: "ViaQ", text: each(`{"@timestamp":"x","openshift":{"sequence":1},%s`+"\n", "", func(s string) string { return s[1:] })},
@@ -194,6 +195,19 @@ const gkeEntry = `{"insertId":"7c1e","timestamp":"2026-03-02T09:00:00.0041Z","la
 		"authenticationInfo":{"principalEmail":"a@example.com"},"requestMetadata":{"callerSuppliedUserAgent":"kubectl/v1"},
 		"status":{"code":10,"message":"Operation cannot be fulfilled"}}}`
 
+func TestSpellingsOfATime(t *testing.T) {
+	want := time.Date(2026, 3, 2, 14, 0, 5, 4e6, time.UTC)
+	for _, spelt := range []string{
+		"2026-03-02T14:00:05.004Z", "2026-03-02T15:00:05.004+01:00", "2026-03-02T15:00:05.004+0100", "2026-03-02T14:00:05.004",
+		"2026-03-02 14:00:05.004Z", "2026-03-02 15:00:05.004+01:00", "2026-03-02 14:00:05.004+0000", "2026-03-02 14:00:05.004000 UTC",
+		"2026-03-02 14:00:05.004", "3/2/2026, 2:00:05.004 PM",
+	} {
+		if got := timeOf(quote(spelt)); !got.Equal(want) {
+			t.Errorf("%s is read as %v", spelt, got)
+		}
+	}
+}
+
 func TestGKE(t *testing.T) {
 	var entry any
 	if err := json.Unmarshal([]byte(gkeEntry), &entry); err != nil {
@@ -202,8 +216,9 @@ func TestGKE(t *testing.T) {
 	document, _ := yaml.Marshal(entry)
 	other := strings.Replace(gkeEntry, `"k8s.io"`, `"compute.googleapis.com"`, 1)
 	for name, file := range map[string]string{
-		"JSON": "[" + other + ",\n" + gkeEntry + "]",
-		"YAML": "---\n" + string(document) + "---\ninsertId: {a\n",
+		"JSON":                "[" + other + ",\n" + gkeEntry + "]",
+		"JSON after a prompt": "$ gcloud logging read\n" + indent("["+gkeEntry+"]"),
+		"YAML":                "---\n" + string(document) + "---\ninsertId: {a\n",
 	} {
 		writes, stats := read(t, file)
 		if len(writes) != 1 || name == "YAML" && stats.Broken != 1 {

@@ -244,10 +244,27 @@ func bodyOf(raw string) string {
 	return ""
 }
 
-// timeOf reads a JSON string as RFC 3339, or as Azure's portal writes a time. It returns zero for anything else.
+// timeLayouts are the spellings of a time: the API server's own, and those of the tools that export its log.
+var timeLayouts = [...]string{
+	time.RFC3339Nano,
+	"2006-01-02T15:04:05Z0700",
+	"2006-01-02T15:04:05",
+	"2006-01-02 15:04:05Z07:00",
+	"2006-01-02 15:04:05Z0700",
+	"2006-01-02 15:04:05 UTC",
+	time.DateTime,
+	"1/2/2006, 3:04:05 PM", // Azure's portal
+}
+
+// timeOf reads a JSON string as a time, and returns zero if it is none. A time
+// without a zone is in UTC, as the API server wrote it.
 func timeOf(raw string) time.Time {
-	for _, layout := range [...]string{time.RFC3339Nano, "1/2/2006, 3:04:05.999 PM"} {
-		if at, err := time.Parse(layout, stringOf(raw)); err == nil {
+	value := stringOf(raw)
+	if value == "" {
+		return time.Time{}
+	}
+	for _, layout := range timeLayouts {
+		if at, err := time.Parse(layout, value); err == nil {
 			return at
 		}
 	}

@@ -68,7 +68,8 @@ func isJSONDocument(head string) bool {
 	}
 	// An indented event has its id on a line of its own, whatever precedes the event.
 	for line := range strings.Lines(rest) {
-		if strings.HasPrefix(strings.TrimLeft(line, " \t"), `"auditID":`) {
+		key, _, _ := strings.Cut(strings.TrimLeft(line, " \t"), ":")
+		if key == `"auditID"` || key == `"AuditId"` || key == `"insertId"` {
 			return holdsEvents(head)
 		}
 	}
