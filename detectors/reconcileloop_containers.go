@@ -49,7 +49,7 @@ func (b *containerCounts) add(in *detect.Input) {
 	s := &b.shares[i]
 	s.Start = min(s.Start, in.At)
 	s.Last = max(s.Last, in.At)
-	s.Count = s.Count + in.Count
+	s.Count += in.Count
 }
 
 func (b *containerCounts) index(id uint32) int {

@@ -119,7 +119,7 @@ func joinAcrossPauses(c *detect.Case, findings []detect.Finding) (joined []detec
 			if counter := f.Parts[0].Counter; paused && counter == before.Parts[0].Counter && !succeededIn(c.Object, counter, between) {
 				before.Last = f.Last
 				before.Expires = f.Expires
-				before.Count = before.Count + f.Count
+				before.Count += f.Count
 				before.Parts = append(before.Parts, f.Parts...)
 				continue
 			}
