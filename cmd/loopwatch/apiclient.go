@@ -27,6 +27,9 @@ const (
 	maxRefusalBytes = 4 << 10
 )
 
+// localServerUsage describes --http-addr for a command that connects to it, rather than listens.
+const localServerUsage = "reach the loopwatch that listens on this machine's `HOST:PORT`"
+
 // serverFlags say how to reach a running loopwatch, where its own settings do not.
 type serverFlags struct {
 	url string
@@ -41,7 +44,7 @@ func (f *serverFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.tls.KeyFile, "key-file", "", "take that certificate's key from the PEM `FILE`")
 	cmd.MarkFlagsRequiredTogether("cert-file", "key-file")
 	addConfigFlags(cmd, config.FileFlag, "http.addr")
-	flags.Lookup("http-addr").Usage = "reach the loopwatch that listens on this machine's `HOST:PORT`"
+	flags.Lookup("http-addr").Usage = localServerUsage
 }
 
 // call sends body as JSON, unless it is nil, and likewise reads the answer into result.

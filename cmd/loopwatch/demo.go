@@ -58,6 +58,7 @@ The demo reads no settings file and no LOOPWATCH_* variable.`,
 		},
 	}
 	addConfigFlags(cmd, "http.addr", "forward.addr", "slack_url", "webhook_url", "loki_url", "alertmanager_url")
+	cmd.Flags().Lookup("forward-addr").Usage = "take the simulated log, in Fluent Bit's Forward protocol, on `HOST:PORT`"
 	cmd.Flags().StringVar(&logPath, "write-log", "",
 		"only write one cluster's log, in CRI format, to the file or folder at `PATH`; - prints its first ten minutes and exits")
 	return cmd

@@ -19,10 +19,10 @@ type gateFlags struct {
 
 func (f *gateFlags) addGateFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.preset, "preset", "", "ci adds thresholds for a test that runs a minute or two")
-	flags.StringVar(&f.failOn, "fail-on", "info", "the least `severity` that exits 1: info, warning or critical; blind is info, and also a log whose reconciles cannot be seen")
-	flags.StringVar(&f.baseline, "baseline", "", "let the findings in this `file` pass, and say which no longer occur")
-	flags.StringVar(&f.writeBaseline, "write-baseline", "", "save the findings to this `file`, and exit 0")
+	flags.StringVar(&f.preset, "preset", "", "add the thresholds of the preset `NAME`: ci suits a test that runs a minute or two")
+	flags.StringVar(&f.failOn, "fail-on", "info", "exit 1 from this `LEVEL` up: info, warning or critical; blind also fails if the log does not show reconciles")
+	flags.StringVar(&f.baseline, "baseline", "", "let the findings in this `FILE` pass, and say which no longer occur")
+	flags.StringVar(&f.writeBaseline, "write-baseline", "", "save the findings to this `FILE`, and exit 0")
 	_ = cmd.RegisterFlagCompletionFunc("preset", cobra.FixedCompletions([]string{"ci"}, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(gate.Levels(), cobra.ShellCompDirectiveNoFileComp))
 }

@@ -43,6 +43,7 @@ The exit status is 0 if the server is ready, and 1 if it is not.`,
 		},
 	}
 	addConfigFlags(cmd, config.FileFlag, "http.addr")
+	cmd.Flags().Lookup("http-addr").Usage = localServerUsage
 	return cmd
 }
 

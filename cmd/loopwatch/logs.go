@@ -26,7 +26,7 @@ type logFlags struct {
 // add adds the flags. The formats are text, JSON and those given.
 func (f *logFlags) add(cmd *cobra.Command, moreFormats ...string) {
 	addOutputFlag(cmd, &f.output, moreFormats...)
-	cmd.Flags().StringVar(&f.operator, "operator", "", "the operator's name, as namespace/workload (default: from each line's prefix, or the file's name)")
+	cmd.Flags().StringVar(&f.operator, "operator", "", "the operator's name, as `NAMESPACE/WORKLOAD` (default: from each line's prefix, or the file's name)")
 	_ = cmd.RegisterFlagCompletionFunc("operator", cobra.NoFileCompletions)
 	addConfigFlags(cmd, config.FileFlag, "rules")
 }

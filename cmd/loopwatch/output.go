@@ -21,7 +21,7 @@ import (
 func addOutputFlag(cmd *cobra.Command, output *string, moreFormats ...string) {
 	formats := append([]string{"text", "json"}, moreFormats...)
 	choices := strings.Join(formats[:len(formats)-1], ", ") + " or " + formats[len(formats)-1]
-	cmd.Flags().StringVarP(output, "output", "o", "text", choices)
+	cmd.Flags().StringVarP(output, "output", "o", "text", "write in this `FORMAT`: "+choices)
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if !slices.Contains(formats, *output) {

@@ -17,7 +17,7 @@ func newRulesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rules",
 		Short: "List, check and test rules",
-		Long: `Rule files quieten an operator, change a threshold, teach loopwatch an odd log, or
+		Long: `Rule files ignore an alert, change a threshold, teach loopwatch an odd log, or
 add an alert of your own. Each command takes files and folders of them, besides
 those that the settings name.`,
 		Example: "  loopwatch rules list\n  loopwatch rules check my-rules.yaml\n  loopwatch rules test my-rules.yaml",

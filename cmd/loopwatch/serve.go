@@ -18,7 +18,7 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Take logs from Fluent Bit or Loki, and send alerts",
-		Long: `Take operators' logs as they are written, judge them, and send alerts.
+		Long: `Take operators' logs as they are written, find faults in them, and send alerts.
 It needs nothing else installed. With no sink set, alerts are printed.
 
 Every setting is a key of the YAML file and a LOOPWATCH_* variable; the common

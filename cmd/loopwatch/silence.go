@@ -125,7 +125,7 @@ func newSilenceExpireCommand() *cobra.Command {
 	var server serverFlags
 	cmd := &cobra.Command{
 		Use:     "expire ID...",
-		Short:   "Lift silences, so that what still fires is told",
+		Short:   "Lift silences, so that what still fires is sent",
 		Example: "  loopwatch silence expire k3mzq7a2bd5x",
 		Args: func(_ *cobra.Command, ids []string) error {
 			if len(ids) == 0 {

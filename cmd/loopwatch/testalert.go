@@ -56,8 +56,8 @@ Exits 0 if every sink accepted the sample, 1 if one did not, and 2 on any other 
 		},
 	}
 	addConfigFlags(cmd, config.SinkFlags()...)
-	cmd.Flags().StringSliceVar(&only, "sink", nil, "try only the sink with this `name` (may be repeated)")
-	cmd.Flags().StringVar(&severity, "severity", string(model.Warning), "the sample's `severity`: info, warning or critical")
+	cmd.Flags().StringSliceVar(&only, "sink", nil, "try only the sink with this `NAME` (may be repeated)")
+	cmd.Flags().StringVar(&severity, "severity", string(model.Warning), "the sample's `SEVERITY`: info, warning or critical")
 	cmd.Flags().BoolVar(&resolve, "resolve", false, "send the sample's resolution straight after it")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("severity", cobra.FixedCompletions(
 		[]string{string(model.Info), string(model.Warning), string(model.Critical)}, cobra.ShellCompDirectiveNoFileComp)))

@@ -18,8 +18,8 @@ type windowFlags struct {
 }
 
 func (f *windowFlags) addWindowFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.since, "since", "", "leave out what is older than this `time`: a duration before now, or a date and time in UTC (with --from-loki: 24h)")
-	cmd.Flags().StringVar(&f.until, "until", "", "leave out what is newer than this `time`")
+	cmd.Flags().StringVar(&f.since, "since", "", "skip what is older than `TIME`: a duration before now, or a date and time in UTC (default with --from-loki: 24h)")
+	cmd.Flags().StringVar(&f.until, "until", "", "skip what is newer than `TIME`")
 }
 
 // window returns nil if neither flag is given.

@@ -2,6 +2,8 @@ package bundle
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -60,7 +62,7 @@ func (c *collector) addPath(path string) error {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return err
+		return fmt.Errorf("%s: %w", path, errors.Unwrap(err)) // the name of the system call tells a user nothing
 	case info.IsDir():
 		return c.addFolder(path)
 	case info.Mode().IsRegular():

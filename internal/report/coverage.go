@@ -32,7 +32,7 @@ func (p *Printer) Coverage(r *scan.Result) {
 	if len(r.Operators)+len(r.Restarts)+len(r.Gaps) > 0 || PassedOver(r) != "" {
 		p.Heading("Coverage")
 	}
-	if r.IsCluster && !p.All {
+	if !p.All && (r.IsCluster || hasSeveralReporters(r.Operators)) {
 		p.clusterCoverage(r.Operators)
 	} else {
 		for i := range r.Operators {
@@ -42,6 +42,17 @@ func (p *Printer) Coverage(r *scan.Result) {
 	p.restarts(r.Restarts)
 	p.skipped(r)
 	p.gaps(r.Gaps)
+}
+
+// hasSeveralReporters reports whether several operators are known only by their Events, as in a namespace's list of them.
+func hasSeveralReporters(operators []model.Operator) bool {
+	reporters := 0
+	for i := range operators {
+		if scan.OnlyEvents(&operators[i]) {
+			reporters++
+		}
+	}
+	return reporters > 1
 }
 
 // clusterCoverage puts the busiest operators first, and sums them up if they are many.

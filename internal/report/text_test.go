@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/report"
@@ -124,5 +125,17 @@ func TestAdviceIsBriefAndNoIncident(t *testing.T) {
 	}
 	if without, with := len(slices.Collect(report.Report{Result: &r}.Findings(false))), len(slices.Collect(report.Report{Result: &r}.Findings(true))); without != 0 || with != 40 {
 		t.Errorf("the JSON lists %d findings, and %d with advice", without, with)
+	}
+}
+
+func TestTheEventsOfARolloutAreNotSuspicious(t *testing.T) {
+	const event = `{"metadata":{"uid":"%[1]s"},"involvedObject":{"kind":"%[1]s","namespace":"shop","name":"web"},"type":"Normal","reason":%[2]q,"message":%[3]q,` +
+		`"source":{"component":%[4]q},"count":1,"firstTimestamp":"2026-03-02T09:00:00Z","lastTimestamp":"2026-03-02T09:00:00Z"}` + "\n"
+	events := fmt.Sprintf(event, "Deployment", "ScalingReplicaSet", "Scaled up replica set web-7c9d5b8f64 from 0 to 1", "deployment-controller") +
+		fmt.Sprintf(event, "ReplicaSet", "SuccessfulCreate", "Created pod: web-7c9d5b8f64-x2lqp", "replicaset-controller")
+	r, err := scantest.NewScanner(t).Scan(t.Context(), scantest.Contents(bundle.FromReader("stdin", strings.NewReader(events), "")))
+	got := scantest.Report(&r)
+	if err != nil || len(r.Operators) != 2 || strings.Contains(got, "suspicious") || strings.Count(got, "Known only by their Events") != 1 || strings.Contains(got, "Blind") {
+		t.Errorf("%v:\n%s", err, got)
 	}
 }

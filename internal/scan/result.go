@@ -108,10 +108,21 @@ func (r *Result) addSuspicions(e *engine.Engine) {
 		if firing[op.Name] || !isExcerpt {
 			continue
 		}
-		if suspicions := e.Suspicions(op.Name); r.IsShort(op) || len(suspicions) > 0 {
+		suspicions := e.Suspicions(op.Name)
+		if OnlyEvents(op) && len(r.Operators) > 1 {
+			suspicions = slices.DeleteFunc(suspicions, isRollout)
+		}
+		if r.IsShort(op) || len(suspicions) > 0 {
 			r.Suspicions[op.Name] = suspicions
 		}
 	}
+}
+
+// isRollout reports whether a suspicion from a list of Events rests only on a write for a
+// built-in object, such as "Scaled up replica set", which every rollout reports.
+func isRollout(s engine.Suspicion) bool {
+	_, builtin := model.BuiltinKindOf(s.Object)
+	return builtin && len(s.Signs) == 1 && s.Signs[0].Detector == ruleset.ReconcileLoop
 }
 
 // resolvePastEvents ends the alerts on Events that had stopped long before the bundle was collected.
