@@ -52,6 +52,9 @@ type Collector struct {
 	arena   strings.Builder
 	pod     podCache
 	audit   auditState
+	// form is that of the last entry, and lastWasPlain is set if the last record can give one.
+	form         form
+	lastWasPlain bool
 }
 
 // Start begins a new chunk, whose records join no batch of an earlier one.
@@ -163,6 +166,10 @@ func (c *Collector) addRecord(source model.Source, at time.Time, line string) *m
 	if (c.current == 0 || source != c.source) && !c.selectBatch(source) {
 		return nil
 	}
+	return c.appendToCurrent(at, line)
+}
+
+func (c *Collector) appendToCurrent(at time.Time, line string) *model.Batch {
 	// Only times that fit in 64 bits of nanoseconds can be stored, and shippers write 0 for "unknown".
 	if seconds := at.Unix(); seconds <= 0 || seconds > 1<<33 {
 		at = time.Time{}

@@ -19,8 +19,9 @@ const (
 // Entries adds a run of the Forward protocol's entries, each [time, record] or
 // [[time, metadata], record]. It fails where b stops being MessagePack; the entries before are kept.
 func (c *Collector) Entries(source model.Source, b []byte) error {
+	defer c.form.forget()
 	for len(b) > 0 && c.err == nil {
-		rest, ok := c.entry(source, b)
+		rest, ok := c.entry(&source, b)
 		if !ok {
 			c.Malformed++
 			var err error
@@ -33,9 +34,10 @@ func (c *Collector) Entries(source model.Source, b []byte) error {
 	return nil
 }
 
-func (c *Collector) entry(source model.Source, b []byte) (rest []byte, ok bool) {
+func (c *Collector) entry(source *model.Source, b []byte) (rest []byte, ok bool) {
 	if msgp.NextType(b) == msgp.MapType { // a bare record, as Fluentd's http output sends
-		return c.Packed(source, time.Time{}, b)
+		c.form.forget()
+		return c.Packed(*source, time.Time{}, b)
 	}
 	size, b, err := msgp.ReadArrayHeaderBytes(b)
 	if err != nil || size != 2 {
@@ -49,18 +51,40 @@ func (c *Collector) entry(source model.Source, b []byte) (rest []byte, ok bool) 
 	}
 	at, b, ok := pack.Time(b)
 	if ok && hasMetadata {
-		_, b, err = pack.Next(b)
+		b, err = skipMetadata(b)
 	}
 	if !ok || err != nil {
 		return nil, false
 	}
-	return c.Packed(source, at, b)
+	if rest, ok = c.addLikeLast(at, b); ok {
+		return rest, true
+	}
+	c.form.forget()
+	c.lastWasPlain = false
+	if rest, ok = c.Packed(*source, at, b); ok && c.lastWasPlain {
+		c.form.learn(b, c.fields)
+	}
+	return rest, ok
+}
+
+func skipMetadata(b []byte) (rest []byte, err error) {
+	const emptyMap = 0x80 // the usual
+	if len(b) > 0 && b[0] == emptyMap {
+		return b[1:], nil
+	}
+	_, rest, err = pack.Next(b)
+	return rest, err
+}
+
+func isGroupMark(at time.Time) bool {
+	seconds := uint32(at.Unix())
+	return seconds == groupStart || seconds == groupEnd
 }
 
 // Packed adds the record that b starts with, and returns the bytes after it. It
 // reports false, and counts nothing, if that is not a map with text for keys.
 func (c *Collector) Packed(source model.Source, at time.Time, b []byte) (rest []byte, ok bool) {
-	if seconds := uint32(at.Unix()); seconds == groupStart || seconds == groupEnd {
+	if isGroupMark(at) {
 		_, rest, err := pack.Next(b)
 		return rest, err == nil
 	}

@@ -208,6 +208,7 @@ func (c *Collector) record(source model.Source, at time.Time, fields []Field, or
 		}
 	}
 	c.addText(source, at, line)
+	c.lastWasPlain = s.isPlain(fields) && c.current != 0 && c.source == source
 }
 
 // addMerged puts back together a line that the shipper split into keys.
