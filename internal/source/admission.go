@@ -65,11 +65,10 @@ func (a Admission) ByRecords(records []model.Record) (by string, first int) {
 			return ByEvents, 0
 		}
 	}
+	phrases := newPhraseFinder(a.Rules.Phrases)
 	for i := range records {
-		for _, phrase := range a.Rules.Phrases {
-			if containsAll(records[i].Line, phrase) {
-				return ByVocabulary, i
-			}
+		if phrases.isIn(records[i].Line) {
+			return ByVocabulary, i
 		}
 	}
 	return "", len(records)
@@ -89,13 +88,4 @@ func (a Admission) Trusted(operator string, first *model.Observation) string {
 
 func matchesAny(patterns []string, operator string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return pattern != "" && ruleset.MatchOperator(pattern, operator) })
-}
-
-func containsAll(line string, texts []string) bool {
-	for _, text := range texts {
-		if !strings.Contains(line, text) {
-			return false
-		}
-	}
-	return true
 }
