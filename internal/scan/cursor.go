@@ -31,9 +31,9 @@ type cursor struct {
 	hasRecords bool
 }
 
-// open starts to read an input, up to ahead chunks ahead of the cursor.
-func (p *pipeline) open(ctx context.Context, input inputLog, ahead int) *cursor {
-	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, ahead), auditLog: p.auditReader(input)}
+// open starts to read an input.
+func (p *pipeline) open(ctx context.Context, input inputLog) *cursor {
+	c := &cursor{pipeline: p, input: input, queue: make(chan *chunk, 1), auditLog: p.auditReader(input)}
 	c.delivery = source.Delivery{Live: p.live, Sender: p.inputs.Add(1), Window: p.Window}
 	if !p.contents.Date.IsZero() {
 		// A time with no year gets the one that brings it nearest to this, and logs are older than their bundle.
@@ -101,12 +101,11 @@ func (c *cursor) split(ctx context.Context) error {
 		if err == nil && !c.live {
 			next.entries, unfinished = holdUnfinished(next.entries, unfinished)
 		}
-		for _, queue := range [...]chan *chunk{c.queue, c.work} {
-			select {
-			case queue <- next:
-			case <-ctx.Done():
-				return nil
-			}
+		c.parse(next, c.delivery.Sender)
+		select {
+		case c.queue <- next:
+		case <-ctx.Done():
+			return nil
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -129,11 +128,6 @@ func (c *cursor) advance(ctx context.Context) (bool, error) {
 		}
 		if !open {
 			return false, c.finish()
-		}
-		select {
-		case <-c.chunk.parsed:
-		case <-ctx.Done():
-			return false, ctx.Err()
 		}
 		if observations := c.chunk.observations; len(observations) > 0 {
 			c.hasRecords = true

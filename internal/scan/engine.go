@@ -38,7 +38,7 @@ func (e *offlineEngine) observe(observations []model.Observation, d source.Deliv
 // judgeIfDue evaluates the rules if enough records have come since it last did. The engine waits a
 // while for records that are out of order, and each evaluation counts as a minute of that wait.
 func (e *offlineEngine) judgeIfDue() {
-	const interval = 1 << 14
+	const interval = 1 << 15
 	if lines := e.Stats().Lines; lines-e.judgedAt >= interval {
 		e.judgedAt = lines
 		e.Judge(time.Minute)

@@ -28,7 +28,7 @@ func (s *Scanner) Follow(ctx context.Context, contents *bundle.Contents, ticks <
 
 	var mu sync.Mutex // guards e
 	readers, reading := errgroup.WithContext(ctx)
-	p := s.start(reading, contents, true, auditSink{mu: &mu, take: func(event *audit.Event) error {
+	p := s.newPipeline(contents, true, auditSink{mu: &mu, take: func(event *audit.Event) error {
 		ingestAudit(e, event, s.Now())
 		return nil
 	}})

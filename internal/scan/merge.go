@@ -20,7 +20,7 @@ func (p *pipeline) read(ctx context.Context, inputs []inputLog, consume consumer
 	for _, group := range groupInputs(inputs) {
 		cursors := make([]*cursor, len(group))
 		for i, input := range group {
-			cursors[i] = p.open(ctx, input, max(1, maxWorkers/len(group)))
+			cursors[i] = p.open(ctx, input)
 		}
 		if err := merge(ctx, cursors, consume); err != nil {
 			return err

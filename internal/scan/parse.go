@@ -19,7 +19,7 @@ func (s *Scanner) Observations(ctx context.Context, contents *bundle.Contents, e
 	defer cancel()
 	streams := map[model.Source]*source.Stream{}
 	sink := auditSink{keepHeartbeats: true, mu: &sync.Mutex{}, take: emitWrite}
-	return s.start(ctx, contents, false, sink).read(ctx, inputsOf(slices.Concat(contents.Logs, contents.Events)), func(observations []model.Observation, d source.Delivery) error {
+	return s.newPipeline(contents, false, sink).read(ctx, inputsOf(slices.Concat(contents.Logs, contents.Events)), func(observations []model.Observation, d source.Delivery) error {
 		sink.mu.Lock()
 		defer sink.mu.Unlock()
 		for rest := observations; len(rest) > 0; {

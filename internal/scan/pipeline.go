@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"context"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -13,8 +12,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/source"
 )
 
-// maxWorkers bounds the goroutines that read lines. The one engine cannot keep up with more.
-const maxWorkers = 6
+// maxReaders bounds the inputs whose lines are parsed at once. The one engine cannot keep up with more.
+const maxReaders = 4
 
 // chunk is a run of one input's records on its way through the pipeline.
 type chunk struct {
@@ -22,11 +21,9 @@ type chunk struct {
 	block        []byte
 	entries      []layout.Entry
 	observations []model.Observation
-	// parsed is closed once observations is filled in.
-	parsed chan struct{}
 }
 
-// pipeline parses the records of its inputs on several cores, and hands each input's back in order.
+// pipeline parses each input in a goroutine of its own, ahead of the engine.
 type pipeline struct {
 	*Scanner
 	contents *bundle.Contents
@@ -37,35 +34,35 @@ type pipeline struct {
 	audit auditSink
 	// inputs numbers the inputs.
 	inputs atomic.Uint32
-	work   chan *chunk
 	chunks sync.Pool
+	// readers are shared out among the inputs. An input keeps to one, whose caches know its lines.
+	readers []sharedReader
 }
 
-// start returns a pipeline that runs until ctx ends.
-func (s *Scanner) start(ctx context.Context, contents *bundle.Contents, live bool, audit auditSink) *pipeline {
-	p := &pipeline{Scanner: s, contents: contents, live: live, audit: audit, work: make(chan *chunk, maxWorkers), chunks: sync.Pool{New: func() any { return &chunk{} }}}
+type sharedReader struct {
+	sync.Mutex
+	*meaning.Reader
+}
+
+func (s *Scanner) newPipeline(contents *bundle.Contents, live bool, audit auditSink) *pipeline {
+	p := &pipeline{Scanner: s, contents: contents, live: live, audit: audit, chunks: sync.Pool{New: func() any { return &chunk{} }}}
 	for _, gap := range contents.Gaps {
 		p.noteGap(gap)
 	}
-	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
-		go p.parseChunks(ctx)
+	p.readers = make([]sharedReader, min(runtime.GOMAXPROCS(0), maxReaders))
+	for i := range p.readers {
+		p.readers[i].Reader = meaning.NewReader(s.Rules)
 	}
 	return p
 }
 
-// parseChunks is a worker, which turns the records of chunks into observations.
-func (p *pipeline) parseChunks(ctx context.Context) {
-	reader := meaning.NewReader(p.Rules)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case c := <-p.work:
-			c.observations = source.Read(reader, c.observations[:0], c.entries)
-			p.completeKinds(c.observations)
-			close(c.parsed)
-		}
-	}
+// parse turns the entries of a chunk of the input with that number into observations.
+func (p *pipeline) parse(c *chunk, input uint32) {
+	reader := &p.readers[int(input)%len(p.readers)]
+	reader.Lock()
+	defer reader.Unlock()
+	c.observations = source.Read(reader.Reader, c.observations[:0], c.entries)
+	p.completeKinds(c.observations)
 }
 
 // completeKinds gives objects the kinds of the bundle's CustomResourceDefinitions.
@@ -85,6 +82,6 @@ func (p *pipeline) completeKinds(observations []model.Observation) {
 
 func (p *pipeline) newChunk() *chunk {
 	c := p.chunks.Get().(*chunk)
-	c.entries, c.parsed = c.entries[:0], make(chan struct{})
+	c.entries = c.entries[:0]
 	return c
 }

@@ -38,7 +38,7 @@ func (s *Scanner) Test(ctx context.Context, t *ruleset.Test) (mismatches []strin
 			logs, err = bundle.Open(ctx, []string{t.File}, bundle.Options{Operator: t.Operator, Limits: archive.DefaultLimits()})
 		}
 		if err == nil {
-			p = s.start(ctx, logs, false, sink)
+			p = s.newPipeline(logs, false, sink)
 			err = p.read(ctx, slices.Concat(p.pickOperators(), inputsOf(logs.Events)), func(observations []model.Observation, d source.Delivery) error {
 				return offline.observe(shift(observations, round, t.Every), d)
 			})

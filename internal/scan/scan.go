@@ -49,7 +49,7 @@ func (s *Scanner) Scan(interrupt context.Context, contents *bundle.Contents) (Re
 	defer cancel()
 	sorter, sink := sortAudit()
 	defer sink.close(sorter)
-	p := s.start(ctx, contents, false, sink)
+	p := s.newPipeline(contents, false, sink)
 	inputs := p.pickOperators()
 	if err := p.readBundle(ctx, inputs, offline); err != nil {
 		return Result{}, err
