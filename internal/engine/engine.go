@@ -84,6 +84,7 @@ type Engine struct {
 	env          env
 	entries      []layout.Entry
 	observations []model.Observation
+	judgements   []judgement
 	request      detect.Request
 	auditLine    model.Observation
 }

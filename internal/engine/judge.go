@@ -42,8 +42,7 @@ func (e *Engine) due(o *object, ep *episode) bool {
 }
 
 func (e *Engine) judgeObject(o *object) {
-	var scratch [4]judgement
-	judged := scratch[:0]
+	judged := e.judgements[:0]
 	for _, rule := range e.rules.Rules {
 		ep := o.episode(rule.Name)
 		if (ep == nil || !ep.active()) && !slices.ContainsFunc(o.Counters, func(c *detect.Counter) bool { return detect.Belongs(c, rule) }) {
@@ -56,6 +55,8 @@ func (e *Engine) judgeObject(o *object) {
 	for i := range judged {
 		judged[i].trim()
 	}
+	clear(judged)
+	e.judgements = judged
 	for _, ep := range o.episodes {
 		if ep.active() && e.env.Rule(ep.rule) == nil {
 			e.cutShort(o, ep)

@@ -98,9 +98,15 @@ func (s *Series) takeBack(i int, n int64) {
 
 // Between returns the buckets that overlap the time between from and to.
 func (s *Series) Between(from, to int64) []Bucket {
-	start := sort.Search(len(s.Buckets), func(i int) bool { return s.Buckets[i].Last() >= from })
-	end := sort.Search(len(s.Buckets), func(i int) bool { return s.Buckets[i].First() > to })
-	return s.Buckets[start:max(start, end)]
+	// Most questions are about the last few buckets, and a search among all would touch much cold memory.
+	const few = 8
+	buckets := s.Buckets
+	if n := len(buckets); n > few && buckets[n-few].Last() < from {
+		buckets = buckets[n-few:]
+	}
+	start := sort.Search(len(buckets), func(i int) bool { return buckets[i].Last() >= from })
+	end := sort.Search(len(buckets), func(i int) bool { return buckets[i].First() > to })
+	return buckets[start:max(start, end)]
 }
 
 // Sum counts the occurrences in the buckets that overlap the time between from and to.

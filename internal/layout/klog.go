@@ -11,11 +11,16 @@ func isKlog(s string) bool {
 	return len(s) >= 14 && s[5] == ' ' && s[8] == ':' && isDigit(s[1]) && isDigit(s[4]) && levelLetter(s[0]) != model.LevelUnknown
 }
 
-func (l *Line) parseKlog(s string) {
-	l.Layout, l.Level = Klog, levelLetter(s[0])
+// cutKlogStamp reads the time of a klog line, and returns what follows it.
+func cutKlogStamp(s string) (model.Stamp, string) {
 	c := cursor{s: s, at: 1}
 	month, day := c.number(2, 2), c.number(2, 2)
-	l.Stamp, s = c.skip(1).clock(0, month, day)
+	return c.skip(1).clock(0, month, day)
+}
+
+func (l *Line) parseKlog(s string) {
+	l.Layout, l.Level = Klog, levelLetter(s[0])
+	l.Stamp, s = cutKlogStamp(s)
 	if end := strings.IndexByte(s, ']'); end >= 0 {
 		l.add("caller", s[strings.LastIndexByte(s[:end], ' ')+1:end], false)
 		s = s[end+1:]

@@ -209,7 +209,7 @@ func (u *Unwrapper) cutSternPrefix(w *Unwrapped) bool {
 		w.Text = ""
 		return false
 	}
-	if w.Source.Pod != "" || w.Time != 0 {
+	if w.Source.Pod != "" || w.Time != 0 || strings.HasPrefix(s, "{") {
 		return false
 	}
 	var words []string

@@ -15,6 +15,8 @@ type (
 // dialect is one vocabulary, with what it has read lately.
 type dialect struct {
 	*lexicon.Lexicon
+	// id is a hash of the profiles that it is made of.
+	id                   uint64
 	keys                 memo[lexicon.Key]
 	controllers, loggers memo[lexicon.Controller]
 	messages             memo[message]

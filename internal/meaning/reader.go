@@ -32,12 +32,18 @@ type Reader struct {
 	// source is the one whose dialect record has.
 	source *model.Source
 	record record
+	// cache is nil if a user's alert matches on a field, which could be the time or the reconcile id.
+	cache *lineCache
 }
 
 // NewReader returns a Reader for those rules.
 func NewReader(set *ruleset.Set) *Reader {
 	alerts := slices.DeleteFunc(slices.Clone(set.Rules), func(rule *ruleset.Rule) bool { return rule.Match == nil })
-	return &Reader{set: set, alerts: alerts, dialects: map[string]*dialect{}}
+	r := &Reader{set: set, alerts: alerts, dialects: map[string]*dialect{}}
+	if !slices.ContainsFunc(alerts, func(rule *ruleset.Rule) bool { return len(rule.Match.Fields) > 0 }) {
+		r.cache = newLineCache()
+	}
+	return r
 }
 
 // Read appends to out an observation for each entry, except that the lines of a
@@ -46,8 +52,11 @@ func (r *Reader) Read(out []model.Observation, entries []layout.Entry) []model.O
 	r.source = nil
 	r.record.line.Forget()
 	for len(entries) > 0 {
-		out = append(out, make([]model.Observation, 1)...) // an observation is large, so it is filled in where it stays
-		taken, isRecord := r.readFirst(&out[len(out)-1], entries)
+		if source := entries[0].Source; source != r.source {
+			r.source, r.record.dialect = source, r.dialectOf(source.Operator())
+		}
+		out = slices.Grow(out, 1)[:len(out)+1] // an observation is large, so it is filled in where it stays
+		taken, isRecord := r.readCached(&out[len(out)-1], entries)
 		if entries = entries[taken:]; !isRecord {
 			out = out[:len(out)-1]
 		}
@@ -73,10 +82,8 @@ func (r *Reader) readFirst(o *model.Observation, entries []layout.Entry) (taken 
 	if line.Layout == layout.Plain && layout.IsFrame(entry.Text) {
 		return taken, false
 	}
+	*o = model.Observation{}
 	o.Source, o.Line, o.Raw, o.Envelope, o.Layout = entry.Source, entry.Line, entry.Text, entry.Time, line.Layout
-	if entry.Source != r.source {
-		r.source, r.record.dialect = entry.Source, r.dialectOf(entry.Source.Operator())
-	}
 	r.record.read(o)
 	for _, rule := range r.alerts {
 		if matches(rule.Match, o, line) {
@@ -89,7 +96,7 @@ func (r *Reader) readFirst(o *model.Observation, entries []layout.Entry) (taken 
 func (r *Reader) dialectOf(operator string) *dialect {
 	key := r.set.ProfileKey(operator)
 	if r.dialects[key] == nil {
-		r.dialects[key] = &dialect{Lexicon: lexicon.New(r.set.Vocabulary(operator))}
+		r.dialects[key] = &dialect{id: hash(key), Lexicon: lexicon.New(r.set.Vocabulary(operator))}
 	}
 	return r.dialects[key]
 }

@@ -14,6 +14,8 @@ type Observation struct {
 	// Line is where the record starts in its file, from 1.
 	Line int
 	Raw  string
+	// Hash is equal for records with the same Raw.
+	Hash uint64
 
 	// Stamp is the line's own time and Envelope the shipper's. Time is the one
 	// that counts, or 0 if there is none. Envelope and Time are Unix nanoseconds.

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/loopwatch/loopwatch/internal/history"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/snapshot"
@@ -59,7 +57,7 @@ const (
 )
 
 func recordOf(line *model.Observation) record {
-	return record{line.Millis(), uint32(xxhash.Sum64String(line.Raw)), uint32(line.Envelope / 1000)}
+	return record{line.Millis(), uint32(line.Hash), uint32(line.Envelope / 1000)}
 }
 
 // isExempt reports whether a record is never taken for a repeat here. An Event has an id and a count of its own.

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
@@ -16,6 +17,7 @@ func logOf(text string, count int, period time.Duration, same bool) (lines []mod
 		if !same {
 			line.Raw = fmt.Sprint(text, i)
 		}
+		line.Hash = detect.Hash(line.Raw)
 		lines = append(lines, line)
 	}
 	return lines
