@@ -137,14 +137,17 @@ func (l *load) awaitProgress() {
 	l.awaitSent(min(l.sent.Load()+10, l.total))
 }
 
+// awaitSent waits for as long as chunks keep being acknowledged, since a long test can have thousands left to send.
 func (l *load) awaitSent(chunks int64) {
 	l.t.Helper()
-	eventually(l.t, func() error {
-		if sent := l.sent.Load(); sent < chunks {
-			return fmt.Errorf("%d chunks have been acknowledged, want %d", sent, chunks)
-		}
-		return nil
-	})
+	for before := l.sent.Load(); before < chunks; before = l.sent.Load() {
+		eventually(l.t, func() error {
+			if l.sent.Load() == before {
+				return fmt.Errorf("no more than %d chunks have been acknowledged, want %d", before, chunks)
+			}
+			return nil
+		})
+	}
 }
 
 // verify checks the promise, once the rest has been sent: each replica counts
