@@ -48,28 +48,48 @@ func (e *Engine) judgeObject(o *object) {
 		if (ep == nil || !ep.active()) && !slices.ContainsFunc(o.Counters, func(c *detect.Counter) bool { return detect.Belongs(c, rule) }) {
 			continue
 		}
-		judged = append(judged, judgement{Engine: e, object: o, episode: ep, detector: e.detectorOf(o, rule), Case: e.caseOf(o, rule)})
+		d, ok := e.detectorOf(o, rule)
+		if !ok {
+			continue
+		}
+		judged = append(judged, judgement{Engine: e, object: o, episode: ep, detector: d, Case: e.caseOf(o, rule)})
 		judged[len(judged)-1].run()
 	}
 	// One detector reads another's counters, so nothing is forgotten until all have looked.
 	for i := range judged {
 		judged[i].trim()
 	}
-	clear(judged)
-	e.judgements = judged
+	// An episode that was not judged has lost its rule.
 	for _, ep := range o.episodes {
-		if ep.active() && e.env.Rule(ep.rule) == nil {
+		if ep.active() && !wasJudged(ep, judged) {
 			e.cutShort(o, ep)
 			ep.clearCurrent()
 			ep.ended = nil
 		}
 	}
+	clear(judged)
+	e.judgements = judged
 	e.watch(o)
 }
 
-func (e *Engine) detectorOf(o *object, rule *ruleset.Rule) detector {
+func wasJudged(ep *episode, judged []judgement) bool {
+	for i := range judged {
+		if judged[i].episode == ep {
+			return true
+		}
+	}
+	return false
+}
+
+// detectorOf returns a rule's detector for the kind of log that an object is from. It may have none: a
+// user's alert can take the name of a built-in rule of the audit log, or give it back, while an episode is open.
+func (e *Engine) detectorOf(o *object, rule *ruleset.Rule) (detector, bool) {
 	detectors, _ := e.detectorsOf(o.operator)
-	return detectors[slices.IndexFunc(detectors, func(d detector) bool { return d.spec.Name == rule.Detector })]
+	at := slices.IndexFunc(detectors, func(d detector) bool { return d.spec.Name == rule.Detector })
+	if at < 0 {
+		return detector{}, false
+	}
+	return detectors[at], true
 }
 
 func (e *Engine) caseOf(o *object, rule *ruleset.Rule) detect.Case {

@@ -56,10 +56,13 @@ func (j *judgement) run() {
 		if len(findings) == 0 {
 			return
 		}
-		j.episode = &episode{rule: j.Rule.Name, advice: j.detector.spec.Advice}
+		j.episode = &episode{rule: j.Rule.Name}
 		j.object.episodes = append(j.object.episodes, j.episode)
 	}
 	ep := j.episode
+	if !ep.open() {
+		ep.advice = j.detector.spec.Advice // the rule's name may have passed to a user's alert, or back
+	}
 	fingerprint := ruleset.Fingerprint(j.Rule)
 	j.newRule, ep.fingerprint = ep.fingerprint != fingerprint, fingerprint
 	if ep.ended != nil {

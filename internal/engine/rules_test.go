@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/testing/logtest"
 )
 
@@ -61,6 +62,29 @@ func TestChangesToAUsersAlert(t *testing.T) {
 	expect(t, "ids differ", r.Alerts()[0].ID != r.Alerts()[1].ID, true)
 	expect(t, "renamed", r.reload(t, rule("nightly", "skipped")), "backup 3 warning resolved ignored; nightly 3 warning firing")
 	expect(t, "corrected", r.reload(t, rule("nightly", "failed")), "nightly 3 warning resolved ignored")
+}
+
+func TestAUsersAlertTakesAndReturnsTheNameOfARuleOfTheAuditLog(t *testing.T) {
+	rule := func(name string) string {
+		return fmt.Sprintf(`alerts: [{rule: %s, match: {contains: skipped}, when: {count: 3, within: 4d}}]`, name)
+	}
+	r := newRig(t, loadRules(t), DefaultConfig(), 200*second)
+	r.send(auditBatches(reduced(statusLoop("example.com/queues:shop/orders", 0, 500*ms, 400)), 100)...)
+	expect(t, "taken", r.reload(t, rule("write-loop")), "write-loop 400 warning resolved ignored")
+
+	r = newRig(t, loadRules(t, rule("write-loop")), DefaultConfig(), 48*hour)
+	r.send(chunks(logtest.Passes("orders", 0, 24*hour, 3, line{Message: "backup skipped"}), "json", 10)...)
+	expect(t, "returned", r.reload(t, rule("backup")), "backup 3 warning firing; write-loop 3 warning resolved ignored")
+}
+
+func TestEveryClassOfWordCountsInTheReadersVersion(t *testing.T) {
+	versions := map[uint64]string{}
+	for class := range ruleset.ClassNames() {
+		set := &ruleset.Set{Profiles: []*ruleset.Profile{{Vocabulary: ruleset.NewVocabulary()}}}
+		set.Profiles[0].AddWord("frobnicate", ruleset.ClassNames()[class])
+		expect(t, "the class with the same version as "+class, versions[readerVersion(set)], "")
+		versions[readerVersion(set)] = class
+	}
 }
 
 func TestAnExcludedOperatorStopsFiring(t *testing.T) {

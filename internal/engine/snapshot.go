@@ -71,7 +71,7 @@ const readerRevision = 1
 func readerVersion(set *ruleset.Set) uint64 {
 	sum := uint64(readerRevision)
 	for _, p := range set.Profiles {
-		sum = sum*31 + detect.Hash(fmt.Sprint(p.Operator, p.Keys, p.Words, p.Kinds))
+		sum = sum*31 + detect.Hash(fmt.Sprint(p.Operator, p.Keys, p.Words, p.MoreWords, p.Kinds))
 		for _, rule := range p.Lines {
 			sum = sum*31 + detect.Hash(fmt.Sprint(rule.Contains, rule.Match, rule.Means))
 		}
