@@ -259,3 +259,17 @@ func TestWithRaisedLimitsNoOperatorIsForgotten(t *testing.T) {
 		t.Errorf("%+v", stats)
 	}
 }
+
+func TestTrailingSpacesAreNotKeptAsEvidence(t *testing.T) {
+	var lines []string
+	for i := range 3 {
+		lines = append(lines, fmt.Sprintf("I0302 09:0%d:00.000000 1 main.go:1] starting manager  ", i), "panic: assignment to entry in nil map \t ")
+	}
+	r := newRig(t, loadRules(t), DefaultConfig(), 3*minute)
+	r.send(batchOf(operatorPod(), lines...))
+	expect(t, "alerts", verdicts(r.Alerts(), false), "operator-restarts")
+	for _, a := range r.Alerts() {
+		expect(t, "error", a.Evidence.Error, "panic: assignment to entry in nil map")
+		expect(t, "lines", strings.Join(a.Evidence.Lines, "\n"), "panic: assignment to entry in nil map")
+	}
+}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/detect"
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -203,7 +204,10 @@ type env struct {
 	stream   *stream
 }
 
-func (v *env) Clean(text string, limit int) string { return v.masker.Clean(text, limit) }
+// Clean also drops trailing spaces, which a log gains when it is copied from a terminal.
+func (v *env) Clean(text string, limit int) string {
+	return strings.TrimRight(v.masker.Clean(text, limit), " ")
+}
 
 func (v *env) CleanValue(field, value string) string {
 	return v.masker.Field(field, value, detect.MaxName)
@@ -213,7 +217,7 @@ func (v *env) RawLine(line string) string {
 	if !v.cfg.Evidence.RawLines {
 		return ""
 	}
-	return v.masker.Clean(line, detect.MaxText)
+	return v.Clean(line, detect.MaxText)
 }
 
 func (v *env) Lookup(named model.Object) *detect.Object {
