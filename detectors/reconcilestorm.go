@@ -93,7 +93,7 @@ func kindCounter(in *detect.Input, label string) *detect.Counter {
 // stormShares returns the reconciles that an object adds to a storm in a slot and in the one on either
 // side. It adds those of a slot if the three around it are unbroken, faster than a poll and slower than a loop.
 func stormShares(own *detect.Counter, slot int64) (shares [3]int64) {
-	const fewest, most = 4, 7
+	const minSum, maxSum = 4, 7
 	var counts [5]int64
 	first := slot - 2*history.SlotMillis
 	for _, b := range own.Between(first, first+5*history.SlotMillis-1) {
@@ -101,7 +101,7 @@ func stormShares(own *detect.Counter, slot int64) (shares [3]int64) {
 		counts[(b.First()-first)/history.SlotMillis] = int64(bits.OnesCount16(b.Seconds &^ (b.Seconds << 1)))
 	}
 	for i := range shares {
-		if sum := counts[i] + counts[i+1] + counts[i+2]; min(counts[i], counts[i+1], counts[i+2]) > 0 && sum >= fewest && sum <= most {
+		if sum := counts[i] + counts[i+1] + counts[i+2]; min(counts[i], counts[i+1], counts[i+2]) > 0 && sum >= minSum && sum <= maxSum {
 			shares[i] = counts[i+1]
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/loopwatch/loopwatch/internal/objdiff"
 )
 
-// Replay calls visit for each of the latest writes up to a time whose fields are
-// kept, with what it changed. It follows either the status or the rest of the
-// object, from at most n writes back. The changes are valid during the call, and name no managers.
+// Replay calls visit, oldest first, for at most the last n writes up to a time whose bodies are
+// kept, with what each changed. It follows either the status or the rest of the object.
+// The changes are valid during the call, and name no managers.
 func (l *Writes) Replay(status bool, until int64, n int, visit func(w *Write, changes []objdiff.Change)) {
 	if l != nil {
 		l.replay(l.Between(0, until), status, n, visit)
@@ -103,8 +103,8 @@ const (
 // reversalLookBack is how many writes with bodies a Reversal depends on, its own included.
 const reversalLookBack = 6
 
-// Reversals keeps right what is counted of the writes' reversals, in whatever
-// order they arrive: the request can change those of the writes after it. count is to add n, which is 1 or -1.
+// Reversals works out the Reversal of the request, and again those of the writes after it, which a
+// late request can change. It calls count with -1 for each verdict that no longer holds, and with 1 for each new one.
 func (in *Input) Reversals(count func(w *Write, reversal Reversal, n int64)) {
 	l, at := in.Subject.Writes, in.Request.Index
 	status := l.entries[at].OnStatus()
@@ -122,6 +122,7 @@ func (in *Input) Reversals(count func(w *Write, reversal Reversal, n int64)) {
 	}
 }
 
+// reversalOfLast judges the last of the writes against those before it.
 func (l *Writes) reversalOfLast(writes []Write) Reversal {
 	const enough = 3
 	this := &writes[len(writes)-1]
@@ -129,21 +130,22 @@ func (l *Writes) reversalOfLast(writes []Write) Reversal {
 	if len(recent) < enough || recent[len(recent)-1] != this || !this.Counts() {
 		return Unknown
 	}
-	// Each of the cases before the last spares the reading of fields.
+	// Comparing fields is costly, so the cases that digests can decide come first.
 	first, second := recent[len(recent)-3], recent[len(recent)-2]
 	byOther := func(w *Write) bool { return w.Counts() && w.User() != this.User() }
 	reversal := Unknown
 	switch allWhole := (first.traits|second.traits|this.traits)&isPartial == 0; {
 	case this.OnStatus() && !slices.ContainsFunc(recent, byOther): // one user's status goes back and forth for good reasons
-	case second.digest == this.digest && this.traits&isPartial == 0:
+	case second.digest == this.digest && this.traits&isPartial == 0: // it changes nothing
 	case allWhole && first.digest == this.digest && byOther(second):
 		reversal = Undoes
 	default:
 		reversal = l.compareWithEarlier(writes)
 	}
-	// A patch does not show all that it does.
+	followsOther := byOther(second) || (!second.Counts() && byOther(first))
+	// A patch does not show all that it does, so beside one no write is known to be harmless.
 	isPatch := func(w *Write) bool { return w.Counts() && w.traits&(isPartial|onScale) == isPartial }
-	if reversal == Unknown && (byOther(second) || !second.Counts() && byOther(first)) && !slices.ContainsFunc(recent, isPatch) {
+	if reversal == Unknown && followsOther && !slices.ContainsFunc(recent, isPatch) {
 		return Harmless
 	}
 	return reversal
@@ -189,6 +191,9 @@ func (l *Writes) compareWithEarlier(writes []Write) Reversal {
 // isMarker recognises what a controller sets while it works and then removes: a
 // label, an annotation or a finalizer, or the operation of an Argo CD Application.
 func isMarker(change objdiff.Change) bool {
+	if change.Path == "metadata.finalizers" {
+		return true
+	}
 	comesOrGoes := change.Before.Absent() || change.After.Absent()
-	return comesOrGoes && (strings.HasPrefix(change.Path, "metadata.") || strings.HasPrefix(change.Path, "operation.")) || change.Path == "metadata.finalizers"
+	return comesOrGoes && (strings.HasPrefix(change.Path, "metadata.") || strings.HasPrefix(change.Path, "operation."))
 }

@@ -99,10 +99,12 @@ func (c *Cluster) Note(r *Request, subject *Object, at int64) {
 		return
 	}
 	fresh := r.Stem != r.Object.Name
-	if r.Object.Namespace != "" && (r.BuiltIn && r.Routine() || fresh && !r.Modifies() || r.Object.Resource == "replicasets") {
+	mayBeEffect := (r.BuiltIn && r.Routine()) || (fresh && !r.Modifies()) || r.Object.Resource == "replicasets"
+	if mayBeEffect && r.Object.Namespace != "" {
 		c.noteEffect(r, fresh, at)
 	}
-	if !r.BuiltIn && r.Subresource != "status" && (!fresh || r.ByHand) && subject != nil && followsPause(r, subject, at) {
+	mayBeCause := !r.BuiltIn && r.Subresource != "status" && (!fresh || r.ByHand)
+	if mayBeCause && subject != nil && followsPause(r, subject, at) {
 		c.noteEdit(r, subject, at)
 	}
 }
@@ -129,7 +131,7 @@ func (c *Cluster) noteEffect(r *Request, fresh bool, at int64) {
 	}
 	// A pod that is created under a generated name is first named when it is scheduled or started.
 	if fresh && (r.Creates() || isPod && !r.Removes()) {
-		family.meet(Member{name: memberName(r.Object), At: at, ByBuiltIn: r.BuiltIn || !r.Creates()})
+		family.addMember(Member{name: memberName(r.Object), At: at, ByBuiltIn: r.BuiltIn || !r.Creates()})
 	}
 }
 
@@ -156,7 +158,8 @@ func (n *namespace) add(family *Family) {
 
 func memberName(o model.Object) uint32 { return uint32(Hash(o.Resource, o.Name)) }
 
-func (f *Family) meet(m Member) {
+// addMember notes when a member was seen, unless it has been seen earlier.
+func (f *Family) addMember(m Member) {
 	if i := slices.IndexFunc(f.members, func(known Member) bool { return known.name == m.name }); i >= 0 {
 		if f.members[i].At <= m.At {
 			return
@@ -228,7 +231,7 @@ func (c *Cluster) noteEdit(r *Request, subject *Object, at int64) {
 		return
 	}
 	edit := Edit{At: at, User: r.Writer.Value().User, Object: subject.Object}
-	keep(&edit.Paths, r.PatchPaths)
+	keepCopy(&edit.Paths, r.PatchPaths)
 	i, _ := slices.BinarySearchFunc(n.edits, edit, func(a, b Edit) int { return cmp.Compare(a.At, b.At) })
 	n.edits = slices.Insert(n.edits, i, edit)
 	n.edits = slices.Delete(n.edits, 0, max(0, len(n.edits)-maxEdits))
@@ -254,7 +257,8 @@ func (c *Cluster) Sweep(now int64) {
 			}
 			return len(f.Effects.Buckets) == 0
 		})
-		if c.families += len(n.families); len(n.families)+len(n.edits) == 0 {
+		c.families += len(n.families)
+		if len(n.families)+len(n.edits) == 0 {
 			delete(c.namespaces, name)
 		}
 	}
@@ -263,7 +267,8 @@ func (c *Cluster) Sweep(now int64) {
 // Fields implements snapshot.Value.
 func (c *Cluster) Fields(f *snapshot.Fields) {
 	namespaces := slices.SortedFunc(maps.Values(c.namespaces), func(a, b *namespace) int { return cmp.Compare(a.name, b.name) })
-	if snapshot.Pointers(f, "namespaces", &namespaces); f.Reading() {
+	snapshot.Pointers(f, "namespaces", &namespaces)
+	if f.Reading() {
 		for _, n := range namespaces {
 			c.add(n)
 		}

@@ -42,7 +42,7 @@ type Counter struct {
 	lastSeen   int64
 	// active is set by each occurrence, and late by one that is far out of order. Sweep clears both.
 	active, late bool
-	// inherited is set while Hash is from a reader that may have read the same text otherwise.
+	// inherited is set while Hash is from an older release or other rules, which may hash the same text differently.
 	inherited bool
 }
 
@@ -62,13 +62,15 @@ func (c *Counter) Count(at, n int64) {
 // Touch notes that the counter is in use at a time, where a detector changes only its State.
 func (c *Counter) Touch(at int64) {
 	const farOutOfOrder = 60_000
-	c.active, c.late, c.lastSeen = true, c.late || at < c.lastSeen-farOutOfOrder, max(c.lastSeen, at)
+	c.active = true
+	c.late = c.late || at < c.lastSeen-farOutOfOrder
+	c.lastSeen = max(c.lastSeen, at)
 }
 
 // Late reports whether occurrences have recently come far out of order, as those of a shuffled backlog do.
 func (c *Counter) Late() bool { return c.late }
 
-// Weight is what a bucket counts for.
+// Weight returns how many occurrences a bucket counts as. See OncePerSecond.
 func (c *Counter) Weight(b history.Bucket) int64 {
 	if seconds := bits.OnesCount16(b.Seconds); c.OncePerSecond && seconds < 5 {
 		return int64(seconds)
@@ -109,7 +111,8 @@ func (c *Counter) Trim(keep int, episode history.Stretch) {
 			c.Folded = history.Stretch{Start: min(c.Folded.Start, b.First()), Last: max(c.Folded.Last, b.Last()), Count: c.Folded.Count + c.Weight(b)}
 		}
 	}
-	if c.Buckets = slices.Delete(c.Buckets, 0, len(old)); cap(c.Buckets) > 2*keep {
+	c.Buckets = slices.Delete(c.Buckets, 0, len(old))
+	if cap(c.Buckets) > 2*keep {
 		c.Buckets = slices.Clone(c.Buckets)
 	}
 }
@@ -129,14 +132,14 @@ func (c *Counter) Sweep() (active bool) {
 	return active
 }
 
-// Inherit marks the counter as made by another reader. If its text now has
+// Inherit marks the counter as made by an older release or under other rules. If its text now has
 // another hash, the first occurrence that finds no counter takes this one over.
 func (c *Counter) Inherit() { c.inherited = c.Hash != 0 }
 
 // LastSeen is the latest time at which the counter was in use.
 func (c *Counter) LastSeen() int64 { return c.lastSeen }
 
-// keepUntil is the time until which a counter deserves its place: the more often it has recurred, the longer.
+// keepUntil is the time until which a counter is not evicted for a new one. The more it has counted, the later that is.
 func (c *Counter) keepUntil() int64 {
 	const perOccurrence, maxStay = 15_000, 30 * 60_000
 	return c.lastSeen + min(c.Total*perOccurrence, maxStay)
@@ -170,7 +173,8 @@ func (c storedCounter) Fields(f *snapshot.Fields) {
 			f.Fail(fmt.Errorf("there is no detector %q: it was %w", c.Detector, model.ErrNewerFormat))
 			return
 		}
-		if c.Detector = spec.Name; spec.NewState != nil {
+		c.Detector = spec.Name
+		if spec.NewState != nil {
 			c.State = spec.NewState()
 		}
 	}

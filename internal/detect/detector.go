@@ -65,7 +65,7 @@ type Spec struct {
 	Name, Title string
 	// Unit is what it counts, in the plural.
 	Unit string
-	// Priority is higher for a symptom that says more about a cause. The highest leads its incident.
+	// Priority is higher for a symptom that is closer to a cause. The alert with the highest leads its incident.
 	Priority int
 	// Audit marks a detector of the audit log. It sees only that, as Input.Request, and its counters'
 	// state is an *Attribution. It may have the name of a detector of logs, whose rule it then shares.

@@ -28,7 +28,10 @@ func Explain(d Detector, c *Case, f *Finding, a *model.Alert) {
 	}
 	slices.Sort(controllers)
 	a.Controller = strings.Join(slices.Compact(controllers), ", ")
-	a.Object, a.Targets, a.Count, a.SideEffect = cmp.Or(f.Subject, c.Object.Object), nil, f.Count, false
+	a.Object = cmp.Or(f.Subject, c.Object.Object)
+	a.Targets = nil
+	a.Count = f.Count
+	a.SideEffect = false
 	if c.Cluster != nil {
 		c.Earlier = new(a.Evidence)
 	}
@@ -43,11 +46,12 @@ func (c *Case) Cycle(f *Finding) []history.Step { return c.Object.Trace.Cycle(f.
 func measure(c *Case, f *Finding) model.Evidence {
 	span := time.Duration(max(f.Span(), 1000)) * time.Millisecond
 	rate, unit := float64(f.Count)/span.Minutes(), cmp.Or(f.Unit, c.Rule.Unit())
-	// The threshold to show is the lowest that the episode has met by now, which is the one that it must fall below.
-	// One that is about a far longer time than the episode has lasted would only puzzle.
+	// Show the condition with the lowest rate that the episode meets, since it must fall below that one to end.
+	// Leave out a condition whose window is far longer than the episode so far, which would confuse the reader.
 	met := f.Condition
 	for _, condition := range c.Rule.When {
-		if condition.PerMinute() < met.PerMinute() && f.Count >= condition.Count && span >= max(condition.For, condition.Within/2) && rate >= condition.PerMinute() {
+		meets := f.Count >= condition.Count && span >= max(condition.For, condition.Within/2) && rate >= condition.PerMinute()
+		if meets && condition.PerMinute() < met.PerMinute() {
 			met = condition
 		}
 	}

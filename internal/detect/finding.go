@@ -32,7 +32,7 @@ type Case struct {
 	Earlier *model.Evidence
 	// After is the end of the latest episode that is finished with. What happened up to then is not judged again.
 	After int64
-	// Known are the episodes after that which have fired, and need no new proof.
+	// Known are the later episodes that have fired already, and so need not meet a condition again.
 	Known []history.Run
 }
 
@@ -117,7 +117,9 @@ func Join(parts []Part) (findings []Finding) {
 			findings = append(findings, Finding{Run: p.Run})
 		}
 		f := &findings[len(findings)-1]
-		f.Last, f.Expires, f.Parts = max(f.Last, p.Last), max(f.Expires, p.Expires), append(f.Parts, p)
+		f.Last = max(f.Last, p.Last)
+		f.Expires = max(f.Expires, p.Expires)
+		f.Parts = append(f.Parts, p)
 		if p.Fired < f.Fired {
 			f.Fired, f.Condition = p.Fired, p.Condition
 		}

@@ -17,7 +17,7 @@ const (
 	MaxName = 253
 )
 
-// Env is what the engine lends the detectors while they count.
+// Env is the engine's services that a detector may use in Observe.
 type Env interface {
 	// Clean returns a copy of log text that is fit to keep: masked, printable and at most limit bytes long.
 	Clean(text string, limit int) string
@@ -160,7 +160,8 @@ func (in *Input) Trace() {
 	if !in.Subject.Trace.Recording() || in.Background || in.Count < 0 {
 		return
 	}
-	notable := in.Failure != "" || in.Action != "" && in.Action != model.ActionEnsure || len(in.Values) > 0 || in.Reason != "" || in.Diff != ""
+	writes := in.Action != "" && in.Action != model.ActionEnsure
+	notable := writes || in.Failure != "" || len(in.Values) > 0 || in.Reason != "" || in.Diff != ""
 	// A logged Event mostly repeats a line, unless it is all that the operator logs about the object.
 	if in.IsEvent && in.Witness == model.WitnessLog && in.Subject.Reconciles > 0 {
 		return

@@ -100,7 +100,7 @@ func (a *Attribution) Attribute(w Writer) {
 	switch {
 	case !known && len(a.Writers) < maxWriters:
 		a.Writers = slices.Insert(a.Writers, at, w)
-	case known && w.compare(a.Writers[at]) > 0: // one of a user's managers stands for all, whichever came first
+	case known && w.compare(a.Writers[at]) > 0: // of a user's managers, keep the one that sorts last, so that the order of arrival does not matter
 		a.Writers[at] = w
 	}
 }
@@ -173,10 +173,10 @@ func (o *Object) SumFor(detector string, key Key, user string, during history.St
 	return 0
 }
 
-// Pairs keeps right what is counted of each write and the one before it, in
-// whatever order they arrive. It looks only at the writes that belong, of which
-// the request must be one. count is to add n, which is 1 or -1, for a pair. A
-// write's previous is nil if it has none.
+// Pairs lets a detector count each write together with the one before it, in whatever order they
+// arrive. Only the writes that belong are paired, and the request must be one of them. It calls
+// count with 1 for each new pair, and with -1 for a pair that a late request has come between.
+// previous is nil for the first write.
 func (in *Input) Pairs(belongs func(*Write) bool, count func(previous, write *Write, n int64)) {
 	entries, at := in.Subject.Writes.entries, in.Request.Index
 	var previous, next *Write

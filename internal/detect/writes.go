@@ -33,7 +33,7 @@ type Write struct {
 	id     uint32
 	Writer unique.Handle[Writer]
 	traits traits
-	// reversal is what was last made of the write's fields.
+	// reversal is the latest verdict on the write, which a late write can change.
 	reversal Reversal
 	// sent and version stand for the resource versions in the request and the reply, and digest for the body. Each is 0 if unknown.
 	sent, version, digest uint32
@@ -71,8 +71,8 @@ func (w *Write) Counts() bool { return w.traits&(isCreation|isRoutine) == 0 }
 // HasBody reports whether the write's fields were logged.
 func (w *Write) HasBody() bool { return w.digest != 0 }
 
-// NoOp reports whether a pair of adjacent writes shows one that changed nothing, and whether it could have.
-// Without a reply it is the earlier: the later was based on the same version, and yet did not conflict.
+// NoOp reports whether one of two adjacent writes changed nothing, and whether that can be known.
+// Where replies are not logged, it shows that the earlier did: the later was based on the same version, and did not conflict.
 func NoOp(previous, w *Write) (noOp, known bool) {
 	switch {
 	case w.version != 0 && w.sent != 0:
@@ -111,9 +111,9 @@ func (l *Writes) Add(r *Request) int {
 	w := Write{micros: r.Time / 1000, id: uint32(r.ID), Writer: r.Writer, traits: traitsOf(r), sent: r.SentVersion, version: r.Version}
 	if at := w.At(); len(r.Webhooks) > 0 && at >= l.MutatedAt {
 		l.MutatedAt = at
-		keep(&l.Webhooks, r.Webhooks)
+		keepCopy(&l.Webhooks, r.Webhooks)
 		if len(r.WebhookPaths) > 0 {
-			keep(&l.WebhookPaths, r.WebhookPaths)
+			keepCopy(&l.WebhookPaths, r.WebhookPaths)
 		}
 	}
 	if r.Owner.Name != "" && r.Owner != l.Owner {
@@ -121,7 +121,8 @@ func (l *Writes) Add(r *Request) int {
 	}
 	if len(l.entries) >= maxWrites+maxWrites/8 {
 		excess := len(l.entries) - maxWrites
-		l.floor, l.entries = max(l.floor, l.entries[excess-1].micros), slices.Delete(l.entries, 0, excess)
+		l.floor = max(l.floor, l.entries[excess-1].micros)
+		l.entries = slices.Delete(l.entries, 0, excess)
 	}
 	at, _ := slices.BinarySearchFunc(l.entries, w, func(a, b Write) int { return cmp.Or(cmp.Compare(a.micros, b.micros), cmp.Compare(a.id, b.id)) })
 	// Kubernetes' own write matters only as an answer to someone else's.
@@ -157,8 +158,8 @@ func traitsOf(r *Request) (t traits) {
 	return t
 }
 
-// keep copies texts, unless it has them already.
-func keep(kept *[]string, texts []string) {
+// keepCopy sets kept to a deep copy of texts, unless it is equal already.
+func keepCopy(kept *[]string, texts []string) {
 	if !slices.Equal(*kept, texts) {
 		*kept = make([]string, len(texts))
 		for i, s := range texts {
@@ -203,7 +204,7 @@ func (l *Writes) BodyBytes() (bytes int) {
 	return bytes
 }
 
-// Trim drops the writes that no late one can come before any more, but for the latest few.
+// Trim drops the writes that are older than history.Horizon, except for the latest few.
 func (l *Writes) Trim(now int64) {
 	old := sort.Search(len(l.entries), func(i int) bool { return l.entries[i].At() >= now-history.Horizon })
 	// Each part keeps its own, so that a busy status does not push out the few writes to the rest.
@@ -212,10 +213,12 @@ func (l *Writes) Trim(now int64) {
 		if w := &l.entries[i]; kept[w.OnStatus()] < keptWrites {
 			kept[w.OnStatus()]++
 		} else {
-			l.floor, w.micros = max(l.floor, w.micros), 0
+			l.floor = max(l.floor, w.micros)
+			w.micros = 0 // marks it for deletion below
 		}
 	}
-	if l.entries = slices.DeleteFunc(l.entries, func(w Write) bool { return w.micros == 0 }); cap(l.entries) > 2*len(l.entries) {
+	l.entries = slices.DeleteFunc(l.entries, func(w Write) bool { return w.micros == 0 })
+	if cap(l.entries) > 2*len(l.entries) {
 		l.entries = slices.Clone(l.entries)
 	}
 	l.KeepBodies(maxBodies, now-history.Horizon)
@@ -266,7 +269,8 @@ func (b *body) Fields(f *snapshot.Fields) {
 // storeStrings stores texts that are printable, and so hold no line break.
 func storeStrings(f *snapshot.Fields, name string, texts *[]string) {
 	joined := strings.Join(*texts, "\n")
-	if snapshot.String(f, name, &joined); f.Reading() && joined != "" {
+	snapshot.String(f, name, &joined)
+	if f.Reading() && joined != "" {
 		*texts = strings.Split(joined, "\n")
 	}
 }

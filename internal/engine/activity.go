@@ -28,9 +28,11 @@ func (e *Engine) describeObjects(op *operator, report *model.Operator) {
 		activity := model.Activity{Object: o.Object.Object, Lines: o.Lines, Passes: o.Reconciles, Conflicts: o.Conflicts, Errors: o.Errors}
 		if e.pacer != nil && o.Reconciles > 1 && now-o.last < paceWindow {
 			perMinute, byMany := e.pacer.Pace(&o.Object, now-paceWindow, now)
-			activity.PerMinute, shared = detect.Rounded(perMinute), shared || byMany
+			activity.PerMinute = detect.Rounded(perMinute)
+			shared = shared || byMany
 		}
-		if report.Busiest = insertRanked(report.Busiest, activity, byPasses); activity.PerMinute > 0 {
+		report.Busiest = insertRanked(report.Busiest, activity, byPasses)
+		if activity.PerMinute > 0 {
 			report.Fastest = insertRanked(report.Fastest, activity, byPace)
 		}
 	}
@@ -74,6 +76,7 @@ func (e *Engine) loopThreshold(op *operator, activity model.Activity) float64 {
 	return detect.Rounded(slowest)
 }
 
+// insertRanked adds an activity to a sorted list, if it is among the first maxBusiest.
 func insertRanked(list []model.Activity, activity model.Activity, order func(a, b model.Activity) int) []model.Activity {
 	if at, _ := slices.BinarySearchFunc(list, activity, order); at < maxBusiest {
 		return slices.Insert(list[:min(len(list), maxBusiest-1)], at, activity)

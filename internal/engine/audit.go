@@ -14,8 +14,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/source"
 )
 
-// A cluster's audit log is kept as an operator's log is, with one stream. Its
-// objects are those that are written, and its alerts go by their writers' names.
+// The engine treats a cluster's audit log as one more operator, with one stream. Its objects
+// are those that are written, and each of its alerts names the writer as its operator.
 
 const (
 	// maxBodyBytes bounds the fields that are kept of one cluster's objects.
@@ -75,7 +75,8 @@ func (e *Engine) ingestAudit(b model.Batch, d source.Delivery) {
 	if op.audit == nil {
 		op.audit = &auditLog{}
 	}
-	if e.applyRules(); d.Live {
+	e.applyRules()
+	if d.Live {
 		e.arrival = d.Now.UnixMilli()
 	}
 	s := op.stream(&b.Source, e.seen)
@@ -116,7 +117,11 @@ func (e *Engine) observeAudit(op *operator, s *stream, event *audit.Event) {
 	r := &e.request
 	*r = detect.Request{Event: event, Writer: detect.WriterOf(event), BuiltIn: audit.IsBuiltIn(event.User), Stem: audit.Stem(event.Object), Cluster: op.auditCluster(), Index: -1}
 	in := &e.input
-	in.Observation, in.Request, in.Subject, in.At, in.Count = &e.auditLine, r, nil, e.auditLine.Millis(), 1
+	in.Observation = &e.auditLine
+	in.Request = r
+	in.Subject = nil
+	in.At = e.auditLine.Millis()
+	in.Count = 1
 	var subject *object
 	if needsSubject(r) || r.Removes() && r.Cluster.Find(event.Object) != nil {
 		subject = e.auditObject(op, event.Object)
@@ -150,7 +155,9 @@ func needsSubject(r *detect.Request) bool {
 	case r.Modifies():
 		return r.Body.Logged
 	}
-	return r.Stem == r.Object.Name && (r.Verb == audit.Create && r.Subresource == "" || r.Removes())
+	// Under a fixed name, Kubernetes' own creates and deletes can be churn.
+	createsObject := r.Verb == audit.Create && r.Subresource == ""
+	return r.Stem == r.Object.Name && (createsObject || r.Removes())
 }
 
 func (e *Engine) showRequest(d detector, op *operator) {
@@ -196,7 +203,9 @@ func (e *Engine) sweepAudit(op *operator) {
 	recurred := func(c *detect.Counter) bool { return c.Total > 1 }
 	var withBodies []*object
 	for o := range op.objects.all() {
-		if _, watched := e.watched[o]; !watched && !o.dirty && op.newest-o.last > onceRetention && !slices.ContainsFunc(o.Counters, recurred) {
+		_, watched := e.watched[o]
+		idle := !watched && !o.dirty && op.newest-o.last > onceRetention
+		if idle && !slices.ContainsFunc(o.Counters, recurred) {
 			e.forget(o)
 		} else if o.Writes != nil {
 			o.Writes.Trim(op.newest)
@@ -222,8 +231,8 @@ func (e *Engine) sweepAudit(op *operator) {
 	}
 }
 
-// settledPace returns a counter's period before the horizon, and how many buckets it
-// has after that. Those may lack all that one of the API servers has yet to send.
+// settledPace returns a counter's period up to history.Horizon ago, and how many buckets it has
+// since then. Those are left out of the period because one API server's events may still be missing from them.
 func settledPace(c *detect.Counter, newest int64) (period int64, incomplete int) {
 	settled := history.Series{Buckets: c.Between(0, newest-history.Horizon)}
 	return settled.All().Period(), len(c.Buckets) - len(settled.Buckets)

@@ -57,7 +57,7 @@ func (j *judgement) ignoresWriters(at time.Time) (ignored bool) {
 // finishAuditAlert completes an alert that a detector has explained.
 func (j *judgement) finishAuditAlert(a *model.Alert) {
 	if len(j.cfg.Evidence.Mask) > 0 {
-		// The built-in masks were applied at the door.
+		// The built-in masks were applied before the events were stored.
 		a.Mask(func(s string) string { return j.masker.Clean(s, max(2*len(s), detect.MaxText)) }, j.env.RawLine)
 	}
 	if a.Operator == j.Operator {
@@ -81,7 +81,10 @@ func (l *auditLog) describeVisibility(report *model.Operator, activity history.S
 	const forwarder = "OpenShift's forwarder drops both by default: give its kubeAPIAudit filter `omitResponseCodes: []`, and a last rule with only a level."
 	has := func(sign audit.Signs) bool { return l.signs&sign != 0 }
 	span := report.LastLineAt.Sub(report.FirstLineAt)
-	enough := l.writes >= enoughWrites && span >= enoughTime || l.writes >= enoughWrites/10 && span >= enoughTime/6 && has(audit.SignOpenShift)
+	enough := l.writes >= enoughWrites && span >= enoughTime
+	if has(audit.SignOpenShift) { // its forwarder filters by default, so less is needed to suspect that
+		enough = l.writes >= enoughWrites/10 && span >= enoughTime/6
+	}
 
 	// A gap shows only in a log that is otherwise dense. One that is over a day old no longer matters.
 	const minGap, recent = 5 * time.Minute, 24 * time.Hour
@@ -89,7 +92,9 @@ func (l *auditLog) describeVisibility(report *model.Operator, activity history.S
 	gap := time.Duration(activity.LongestGap(from, last)) * time.Millisecond
 	isDense := 2*activity.Length(from) >= last-from-gap.Milliseconds() && activity.Length(from) >= minGap.Milliseconds()
 
-	report.Lines, report.Layouts, report.ObjectShare = l.writes, map[string]int64{audit.Layout: l.writes}, 1
+	report.Lines = l.writes
+	report.Layouts = map[string]int64{audit.Layout: l.writes}
+	report.ObjectShare = 1
 	report.Visibility = model.VisibilityPartial
 	switch {
 	case !has(audit.SignFinished):

@@ -37,8 +37,8 @@ func (s *silence) store(f *snapshot.Fields) {
 	snapshot.Bool(f, "spoke", &s.broken)
 }
 
-// advance moves the clock to a line's time. A leap counts once a second line
-// confirms it, or the envelope does, so that one wild time moves nothing.
+// advance moves the clock to a line's time. A jump of over a minute is accepted only once a second
+// line or the shipper's timestamp confirms it, so that one wrong timestamp does not move the clock.
 func (c *clock) advance(line *model.Observation, arrival int64) {
 	const maxLeap, maxSkew, justNow = 60_000, 5 * 60_000, 10_000
 	at := line.Millis()
@@ -54,7 +54,8 @@ func (c *clock) advance(line *model.Observation, arrival int64) {
 	c.previous = at
 }
 
-// compare notes when the newest line arrived. A backlog catches up, so a lag that stays the same is a wrong clock.
+// compare measures the lag between the newest line's time and its arrival. The lag of a backlog
+// shrinks as the shipper catches up, so one that stays the same means that the clock is wrong.
 func (c *clock) compare(arrival int64) {
 	const jitter, steady = 20_000, 45_000
 	lag := arrival - c.newest

@@ -26,10 +26,12 @@ func (t *controllerTotal) Fields(f *snapshot.Fields) {
 func (all *controllerTotals) add(env detect.Env, controller string, reconciles, failures int64) {
 	i := all.index(controller)
 	if i < 0 {
-		if controller = env.Clean(controller, detect.MaxName); len(*all) >= maxControllers {
+		controller = env.Clean(controller, detect.MaxName)
+		if len(*all) >= maxControllers {
 			controller = ""
 		}
-		if i = all.index(controller); i < 0 {
+		i = all.index(controller)
+		if i < 0 {
 			i, *all = len(*all), append(*all, controllerTotal{Name: controller})
 		}
 	}

@@ -94,7 +94,8 @@ func (e *Engine) Operators() []model.Operator {
 			report.Layouts[l.name] = l.lines
 		}
 		if c.timed > 0 {
-			report.FirstLineAt, report.LastLineAt = instant(c.first), instant(op.lastLine())
+			report.FirstLineAt = instant(c.first)
+			report.LastLineAt = instant(op.lastLine())
 		}
 		// The report of a whole log counts all episodes, and that of a live one those that go on.
 		if e.finished {
@@ -125,7 +126,8 @@ func (c *coverage) describeVisibility(report *model.Operator) {
 	case c.byMessage > 0:
 		report.PassesBy = "message"
 	}
-	report.PassesVisible, report.Visibility = report.PassesBy != "", model.VisibilityPartial
+	report.PassesVisible = report.PassesBy != ""
+	report.Visibility = model.VisibilityPartial
 	switch {
 	case report.Layouts[layout.Plain] == c.lines && (c.tied == 0 || c.lines == 1):
 		report.Visibility = model.VisibilityNone

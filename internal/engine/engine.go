@@ -117,9 +117,11 @@ func newEngine(registry detect.Registry, set *ruleset.Set, cfg Config) (*Engine,
 		spec := d.Spec()
 		if spec.Audit {
 			spec.NewState = func() snapshot.Value { return &detect.Attribution{} }
-			e.auditDetectors, e.auditSpecs[spec.Name] = append(e.auditDetectors, detector{Detector: d, spec: &spec}), &spec
+			e.auditDetectors = append(e.auditDetectors, detector{Detector: d, spec: &spec})
+			e.auditSpecs[spec.Name] = &spec
 		} else {
-			e.detectors, e.specs[spec.Name] = append(e.detectors, detector{Detector: d, spec: &spec}), &spec
+			e.detectors = append(e.detectors, detector{Detector: d, spec: &spec})
+			e.specs[spec.Name] = &spec
 		}
 		if pacer, ok := d.(detect.Pacer); ok {
 			e.pacer = pacer
@@ -157,7 +159,8 @@ func (e *Engine) Tick(at time.Time, elapsed time.Duration) {
 func (e *Engine) Judge(waited time.Duration) (swept bool) {
 	e.uptime += waited.Milliseconds()
 	e.judge()
-	if swept = e.uptime-e.sweptAt >= sweepInterval; swept {
+	swept = e.uptime-e.sweptAt >= sweepInterval
+	if swept {
 		e.sweep()
 	}
 	return swept

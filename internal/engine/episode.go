@@ -48,7 +48,10 @@ func (ep *episode) open() bool { return ep.current.Fired != 0 }
 func (ep *episode) active() bool { return ep.open() || ep.ended != nil }
 
 func (ep *episode) clearCurrent() {
-	*ep = episode{rule: ep.rule, fingerprint: ep.fingerprint, finished: ep.finished, cutShort: ep.cutShort, ended: ep.ended, advice: ep.advice, counted: ep.counted}
+	*ep = episode{
+		rule: ep.rule, fingerprint: ep.fingerprint, finished: ep.finished, cutShort: ep.cutShort,
+		ended: ep.ended, advice: ep.advice, counted: ep.counted,
+	}
 }
 
 func (ep *episode) Fields(f *snapshot.Fields) {

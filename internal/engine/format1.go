@@ -167,7 +167,8 @@ func splitByKind(o *v1.Object) []*v1.Object {
 		at := slices.IndexFunc(all, func(other *v1.Object) bool { return strings.EqualFold(other.Kind, kind) })
 		if at < 0 {
 			named := model.Object{Kind: kind, Namespace: o.Namespace, Name: o.Name}
-			at, all = len(all), append(all, &v1.Object{Object: named, ClusterScoped: o.ClusterScoped, Dirty: o.Dirty, Seen: o.Seen, Last: o.Last, Trace: o.Trace})
+			at = len(all)
+			all = append(all, &v1.Object{Object: named, ClusterScoped: o.ClusterScoped, Dirty: o.Dirty, Seen: o.Seen, Last: o.Last, Trace: o.Trace})
 		}
 		return all[at]
 	}

@@ -31,7 +31,9 @@ func (e *Engine) Heartbeats() []model.Heartbeat {
 		}
 		if len(op.activity) > 0 && op.newest > 0 {
 			from := max(op.activity[0].From, op.newest-heartbeatWindow)
-			beat.From, beat.To, beat.Pauses = instant(from), instant(op.newest), op.longestPauses(from)
+			beat.From = instant(from)
+			beat.To = instant(op.newest)
+			beat.Pauses = op.longestPauses(from)
 		}
 		beats = append(beats, beat)
 	}

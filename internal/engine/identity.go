@@ -135,13 +135,15 @@ func (id *identity) fit(o *object) int {
 // taken for an owner's, since a child often has the name of its owner.
 func (e *Engine) learn(o *object, id *identity) {
 	if id.Name != "" && (id.owner || !o.Owner) {
+		// Capitals sort first, so "Queue" replaces "queue" in whatever order they come.
 		betterSpelt := id.Kind < o.Kind && strings.EqualFold(id.Kind, o.Kind)
 		if o.Kind == "" && id.Kind != "" || betterSpelt {
 			o.Kind = e.masker.Clean(id.Kind, detect.MaxName)
 		}
-		if o.Group == "" && id.Group != "" || o.Resource == "" && id.Resource != "" {
+		if (o.Group == "" && id.Group != "") || (o.Resource == "" && id.Resource != "") {
 			clean := detect.CleanObject(&e.env, id.Object)
-			o.Group, o.Resource = cmp.Or(o.Group, clean.Group), cmp.Or(o.Resource, clean.Resource)
+			o.Group = cmp.Or(o.Group, clean.Group)
+			o.Resource = cmp.Or(o.Resource, clean.Resource)
 		}
 	}
 	o.Owner = o.Owner || id.owner
@@ -159,7 +161,8 @@ func (e *Engine) object(op *operator, id identity) *object {
 		o = index.find(&id)
 	}
 	if o == nil {
-		if o = e.newObject(op, &id); o == nil {
+		o = e.newObject(op, &id)
+		if o == nil {
 			return nil
 		}
 	}

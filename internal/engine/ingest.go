@@ -51,7 +51,8 @@ func (e *Engine) IngestFrom(b model.Batch, d source.Delivery) {
 	}
 	e.batches.count++
 	// Messages of one line each come over one connection, one after the other.
-	if d.Sender = e.batches.count; b.Distinct {
+	d.Sender = e.batches.count
+	if b.Distinct {
 		d.Sender = math.MaxUint32
 	}
 	stream := op.stream(&b.Source, e.seen)
@@ -74,16 +75,17 @@ func (e *Engine) IngestFrom(b model.Batch, d source.Delivery) {
 // keepEntry makes an entry fit to keep, unless that has been done.
 func (e *Engine) keepEntry(entry *layout.Entry) {
 	if entry.Source != nil {
-		entry.Source, entry.Text = nil, e.masker.Clean(entry.Text, layout.MaxRecord)
+		entry.Source = nil
+		entry.Text = e.masker.Clean(entry.Text, layout.MaxRecord)
 	}
 }
 
 // takeEntries joins the leading records into e.entries, and returns the rest. It takes few
 // enough for their observations to stay in the processor's cache, but does not cut a stack trace.
 func (e *Engine) takeEntries(s *stream, from *model.Source, records []model.Record) []model.Record {
-	const enough, atMost = 256, 4096
+	const enough, maxEntries = 256, 4096
 	entries := e.entries[:0]
-	for len(records) > 0 && (len(entries) < enough || len(entries) < atMost && !layout.Opens(records[0].Line)) {
+	for len(records) > 0 && (len(entries) < enough || len(entries) < maxEntries && !layout.Opens(records[0].Line)) {
 		entry := layout.Entry{Source: from, Text: layout.Clean(records[0].Line)}
 		if !records[0].Time.IsZero() {
 			entry.Time = records[0].Time.UnixNano()

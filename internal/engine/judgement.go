@@ -25,7 +25,7 @@ const (
 	maxSilence = 24 * 60 * 60_000
 )
 
-// judgement is one rule's look at one object. It keeps the alerts in step with
+// judgement is the evaluation of one rule for one object. It keeps the alerts in step with
 // what the detector finds, which late records can change in any way: they can
 // lengthen an episode, join two, or show that there was none.
 type judgement struct {
@@ -87,10 +87,11 @@ func (j *judgement) run() {
 	}
 }
 
-// recall tells the detector which episodes need no new proof, and reports whether the rule has changed since they fired.
+// recall tells the detector which episodes have fired and are confirmed, and reports whether the rule has changed since they fired.
 func (j *judgement) recall() (ruleChanged bool) {
 	ep := j.episode
-	if j.After = untimed; ep == nil {
+	j.After = untimed
+	if ep == nil {
 		return false
 	}
 	j.After = max(ep.finished, untimed)
@@ -136,13 +137,16 @@ func (j *judgement) reviseEnded(findings []detect.Finding) []detect.Finding {
 	if goesOn := f.Last > ended.run.Last && j.now(j.object) < f.Expires; goesOn && !ep.open() && i == len(findings)-1 {
 		j.alerts.unlist(ended.alert.ID)
 		again := *ended.alert
-		again.Status, again.ResolvedAt, again.Resolution = model.Firing, time.Time{}, ""
+		again.Status = model.Firing
+		again.ResolvedAt = time.Time{}
+		again.Resolution = ""
 		ep.current, ep.alert, ep.ended = ended.run, j.explain(again, f), nil
 		j.alerts.noteChange(ep.alert)
 		return findings[i:]
 	}
 	if f.Stretch != ended.run.Stretch {
-		ended.run, ended.alert = f.Run, j.resolve(*j.explain(*ended.alert, f), f.Run, f, findings[i+1:])
+		ended.run = f.Run
+		ended.alert = j.resolve(*j.explain(*ended.alert, f), f.Run, f, findings[i+1:])
 		j.alerts.amend(ended.alert)
 	}
 	return findings[i+1:]
@@ -169,12 +173,20 @@ func (j *judgement) follow(findings []detect.Finding) {
 		ep.alert = j.explain(j.newAlert(newest, "current"), newest)
 		j.alerts.noteChange(ep.alert)
 	case was == nil:
-	case grown || j.finished || j.newRule || was.Severity != j.Rule.Severity || was.Object != cmp.Or(j.subject, j.Object.Object) || was.Historic && !j.longOver(newest):
+	case grown || j.finished || j.isOutdated(was, newest):
 		ep.alert = j.explain(*was, newest)
 		if ep.alert.Severity != was.Severity || ep.alert.Historic != was.Historic {
 			j.alerts.noteChange(ep.alert)
 		}
 	}
+}
+
+// isOutdated reports whether an alert must be explained again although its finding has not grown.
+func (j *judgement) isOutdated(a *model.Alert, f *detect.Finding) bool {
+	if j.newRule || a.Severity != j.Rule.Severity {
+		return true
+	}
+	return a.Object != cmp.Or(j.subject, j.Object.Object) || (a.Historic && !j.longOver(f))
 }
 
 // raiseEarlier gives the findings before the newest alerts of their own, which are
@@ -199,7 +211,9 @@ func (j *judgement) raiseEarlier(findings []detect.Finding) {
 		}
 		j.alerts.list(j.resolve(*j.explain(j.newAlert(f, "earlier"), f), f.Run, f, findings[i+1:]), j.uptime)
 	}
-	ep.earlier, ep.finished, ep.ended = 0, earlier[len(earlier)-1].Last, nil
+	ep.earlier = 0
+	ep.finished = earlier[len(earlier)-1].Last
+	ep.ended = nil
 }
 
 // withdraw takes back an alert that the records which came after it have refuted.
@@ -275,9 +289,11 @@ func (j *judgement) newAlert(f *detect.Finding, which string) model.Alert {
 	}
 }
 
-// explain returns a as the finding now has it.
+// explain returns a copy of an alert that is brought up to date with its finding.
 func (j *judgement) explain(a model.Alert, f *detect.Finding) *model.Alert {
-	a.Severity, a.StartedAt, a.LastSeenAt = j.Rule.Severity, instant(f.Start), instant(f.Last)
+	a.Severity = j.Rule.Severity
+	a.StartedAt = instant(f.Start)
+	a.LastSeenAt = instant(f.Last)
 	// Late records can move the start, and a gap can separate the alert from where it first fired.
 	if fired := instant(f.Fired); a.FiredAt.Before(a.StartedAt) || fired.Before(a.FiredAt) {
 		a.FiredAt = fired
@@ -289,10 +305,12 @@ func (j *judgement) explain(a model.Alert, f *detect.Finding) *model.Alert {
 		j.finishAuditAlert(&a)
 	}
 	// The counts from before a long episode are dropped, so the spans of its first explanation are kept.
-	if a.Evidence.Before = was.Before; !sameStart(was.History, a.Evidence.History) || len(was.Before) == 0 {
+	a.Evidence.Before = was.Before
+	if !sameStart(was.History, a.Evidence.History) || len(was.Before) == 0 {
 		a.Evidence.Before = detect.Before(f, j.object.operator.coverage.first)
 	}
 	a.Version = j.versionDuring(f.Run, a.Version)
+	// Beyond maxDetailed open alerts, a new one gets less evidence, and keeps it that way.
 	if open := j.object.operator.open[j.Rule.Name]; open >= maxDetailed && (was.Abridged || !j.episode.counted) {
 		abridge(&a.Evidence)
 	}

@@ -33,12 +33,18 @@ func (j *judgement) hasRoom() bool {
 		return op.open[j.Rule.Name] < maxAdvice
 	}
 	share := max(j.maxFiring/len(j.operators), 1)
-	return j.object.firing || j.firing < j.maxFiring || op.firing < share || j.Rule.Severity == model.Critical && j.firing < 2*j.maxFiring
+	limit := j.maxFiring
+	if j.Rule.Severity == model.Critical {
+		limit *= 2
+	}
+	return j.object.firing || j.firing < limit || op.firing < share
 }
 
 // abridge leaves out of an alert's evidence what takes most memory, and what its many siblings show as well.
 func abridge(e *model.Evidence) {
-	e.Cycle, e.Lines, e.Callers, e.History, e.Before, e.After, e.Abridged = nil, nil, nil, nil, nil, nil, true
+	e.Cycle, e.Lines, e.Callers = nil, nil, nil
+	e.History, e.Before, e.After = nil, nil, nil
+	e.Abridged = true
 }
 
 // RaiseLimits is for an engine that does the work of all partitions, and reports once
@@ -69,7 +75,8 @@ func (j *judgement) trim() {
 	var folded history.Stretch
 	if ep := j.episode; ep != nil {
 		for c := range j.Counters() {
-			if c.InEpisode = c.InEpisode && ep.active(); ep.finished > j.After {
+			c.InEpisode = c.InEpisode && ep.active()
+			if ep.finished > j.After {
 				c.Finish(ep.finished)
 			}
 		}
@@ -77,8 +84,9 @@ func (j *judgement) trim() {
 		if ep.ended != nil {
 			run = ep.ended.run
 		}
-		// A counter can fold only one episode, and only once nothing will ask for its proof again.
-		if ep.earlier > 0 || ep.open() && ep.ended != nil || ep.active() && !j.confirmed(run) {
+		// A counter can fold only one episode, and only once that will not be checked against the conditions again.
+		hasSeveral := ep.earlier > 0 || (ep.open() && ep.ended != nil)
+		if hasSeveral || (ep.active() && !j.confirmed(run)) {
 			return
 		}
 		folded = run.Stretch
@@ -90,6 +98,7 @@ func (j *judgement) trim() {
 	}
 }
 
+// bucketsNeeded returns how many of a counter's newest buckets must be kept to judge it.
 func (j *judgement) bucketsNeeded(c *detect.Counter) int {
 	o, needed := j.object, int64(calmBuckets)
 	switch {
@@ -180,6 +189,7 @@ func (e *Engine) evictObjects() bool {
 			}
 		}
 	}
+	// The objects that are worth least are evicted first.
 	worth := func(o *object) int64 {
 		switch {
 		case o.Trace != nil:

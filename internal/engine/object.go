@@ -48,14 +48,16 @@ func (o *object) recount(series model.EventSeries, at int64) (added, since int64
 	i := slices.IndexFunc(o.events, func(e eventCount) bool { return e.id == series.ID })
 	if i < 0 {
 		o.events = append(slices.Delete(o.events, 0, max(0, len(o.events)+1-maxEvents)), eventCount{series.ID, series.Count, at})
-		if since = series.Since / 1e6; since == 0 || since > at {
+		since = series.Since / 1e6
+		if since == 0 || since > at {
 			since = at
 		}
 		return min(series.Count, maxAdded), since
 	}
 	seen := o.events[i]
 	o.events = append(slices.Delete(o.events, i, i+1), eventCount{series.ID, max(seen.count, series.Count), max(seen.at, at)})
-	switch added = series.Count - seen.count; {
+	added = series.Count - seen.count
+	switch {
 	case added > 0:
 		return min(added, maxAdded), min(at, seen.at+(at-seen.at)/added)
 	case at > seen.at: // a reporter that keeps no count, or has lost it

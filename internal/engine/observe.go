@@ -99,7 +99,11 @@ func (e *Engine) observe(op *operator, s *stream, observations []model.Observati
 // replaced is left out, since there a new container may be a deployment.
 func (e *Engine) noteContainer(first *model.Observation) {
 	from := first.Source
-	if from.ContainerID != "" && len(from.Pod)-len(model.WorkloadOf(from.Pod)) > len("-999") {
+	if from.ContainerID == "" {
+		return
+	}
+	// A suffix that is longer than a StatefulSet's ordinal was generated.
+	if len(from.Pod)-len(model.WorkloadOf(from.Pod)) > len("-999") {
 		e.count(&model.Observation{Source: from, Time: first.Time, Process: model.ContainerSeen, Background: true}, 1)
 	}
 }
@@ -112,7 +116,7 @@ func (e *Engine) count(line *model.Observation, n int64) {
 		return
 	case line.Process != "", line.ObjectFrom == model.NoObject:
 		named = model.Object{}
-	case line.Witness == model.WitnessEvent && !isTelling(line):
+	case line.Witness == model.WitnessEvent && !isCounted(line):
 		return
 	}
 	o := e.object(e.env.operator, identity{
@@ -123,7 +127,12 @@ func (e *Engine) count(line *model.Observation, n int64) {
 		return
 	}
 	in := &e.input
-	in.Observation, in.Subject, in.At, in.Count, in.Reconcile, in.Batch = line, &o.Object, line.Millis(), n, 0, e.batches.count
+	in.Observation = line
+	in.Subject = &o.Object
+	in.At = line.Millis()
+	in.Count = n
+	in.Reconcile = 0
+	in.Batch = e.batches.count
 	in.Container = e.env.stream.hash
 	if line.ReconcileID != "" {
 		in.Reconcile = uint32(detect.Hash(line.ReconcileID)) | 1
@@ -142,13 +151,14 @@ func (e *Engine) count(line *model.Observation, n int64) {
 	end := in.At
 	added, since := o.recount(line.Series, end)
 	for points, i := min(added, maxPoints), int64(0); i < points; i++ {
-		in.At, in.Count = end-(end-since)*(points-1-i)/max(points-1, 1), added*(i+1)/points-added*i/points
+		in.At = end - (end-since)*(points-1-i)/max(points-1, 1)
+		in.Count = added*(i+1)/points - added*i/points
 		e.show(o)
 	}
 }
 
-// isTelling reports whether an Event is worth an object. Most of a cluster's tell of nothing that a detector counts.
-func isTelling(event *model.Observation) bool {
+// isCounted reports whether an Event shows anything that a detector counts. Most do not, and get no state.
+func isCounted(event *model.Observation) bool {
 	return event.Failure != "" || event.Action != "" || event.Completion || len(event.Values)+len(event.Matches) > 0 ||
 		event.Series.Count >= minEventCount && !event.Background
 }
@@ -162,7 +172,7 @@ func (e *Engine) use(o *object) {
 	e.touch(o)
 }
 
-// touch has an object judged.
+// touch marks an object to be judged at the next tick.
 func (e *Engine) touch(o *object) {
 	if !o.dirty {
 		o.dirty, e.dirty = true, append(e.dirty, o)
@@ -175,7 +185,9 @@ func (e *Engine) show(o *object) {
 		next = e.showFrom(next, o)
 	}
 	e.input.Trace()
-	if reconciles, failures = o.Reconciles-reconciles, o.Errors+o.Conflicts-failures; reconciles != 0 || failures != 0 {
+	reconciles = o.Reconciles - reconciles
+	failures = o.Errors + o.Conflicts - failures
+	if reconciles != 0 || failures != 0 {
 		o.operator.controllers.add(&e.env, e.input.Controller, reconciles, failures)
 	}
 }
@@ -189,7 +201,8 @@ func (e *Engine) showFrom(first int, o *object) (next int) {
 	}()
 	for next = first; next < len(e.detectors); {
 		d := &e.detectors[next]
-		if next++; !d.off {
+		next++
+		if !d.off {
 			e.input.Spec = d.spec
 			d.Observe(&e.input)
 		}

@@ -27,7 +27,7 @@ type stream struct {
 	hash uint32
 	// container is the container's name.
 	container string
-	// image is the shipper's word on what runs in it, and logged its own.
+	// image is the container's image as the shipper gives it, and logged are the versions that its own lines give.
 	image  string
 	logged []release
 	// piece is the start of a line that a chunk's end has cut off.
@@ -51,7 +51,8 @@ func (op *operator) stream(from *model.Source, seen int64) *stream {
 		s = &stream{key: key, container: strings.Clone(from.Container)}
 		op.addStream(s)
 	}
-	if s.seen = seen; s.image == "" {
+	s.seen = seen
+	if s.image == "" {
 		s.image = strings.Clone(text.Cut(text.Printable(from.Image), detect.MaxName))
 	}
 	return s

@@ -50,7 +50,7 @@ func changesAmong(releases []release) (changes []release) {
 		return cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.version, b.version))
 	})
 	for _, r := range releases {
-		if n := len(changes); n == 0 || changes[n-1].version != r.version && r.since-changes[n-1].since >= minRelease {
+		if n := len(changes); n == 0 || (changes[n-1].version != r.version && r.since-changes[n-1].since >= minRelease) {
 			changes = append(changes, r)
 		}
 	}
@@ -74,7 +74,8 @@ func (e *Engine) releases(op *operator, of *stream) []release {
 		if of == nil || s.container != of.container {
 			continue
 		}
-		if logged = append(logged, s.logged...); s.image != "" && s.clock.first != 0 {
+		logged = append(logged, s.logged...)
+		if s.image != "" && s.clock.first != 0 {
 			images = append(images, release{s.image, s.clock.first})
 		}
 	}
@@ -88,7 +89,8 @@ func (e *Engine) releases(op *operator, of *stream) []release {
 func versionAt(releases []release, i int) *model.Version {
 	version := &model.Version{Image: releases[i].version}
 	if i > 0 {
-		version.Previous, version.Since = releases[i-1].version, instant(releases[i].since)
+		version.Previous = releases[i-1].version
+		version.Since = instant(releases[i].since)
 	}
 	return version
 }
@@ -130,8 +132,11 @@ func (j *judgement) versionDuring(run history.Run, was *model.Version) *model.Ve
 func (j *judgement) versionAfter(run history.Run, during *model.Version) *model.Version {
 	releases := j.releases(j.object.operator, j.object.operator.streams[j.object.stream])
 	next := runningAt(releases, max(underWay(run), run.Last-rolloutOverlap)) + 1
-	if during == nil || next == 0 || next == len(releases) || releases[next].since > run.Last+max(rolloutOverlap, 2*run.Period()) {
+	if during == nil || next == 0 || next == len(releases) {
 		return during
+	}
+	if releases[next].since > run.Last+max(rolloutOverlap, 2*run.Period()) {
+		return during // the episode had ended before that release
 	}
 	if during.Image != releases[next-1].version {
 		// It outlived the version that it began with, so that change is not the one to tell of.

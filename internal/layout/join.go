@@ -99,7 +99,8 @@ func (j *Joiner) hold(out []Entry, e Entry, text string) []Entry {
 	}
 	e.Text = strings.Clone(text)
 	j.Held, j.Size = append(j.Held, e), j.Size+len(text)
-	if j.Depth += depthChange(text); j.Depth > 0 {
+	j.Depth += depthChange(text)
+	if j.Depth > 0 {
 		return out
 	}
 	var whole strings.Builder
@@ -110,7 +111,8 @@ func (j *Joiner) hold(out []Entry, e Entry, text string) []Entry {
 	record := j.Held[0]
 	record.Text = strings.TrimRight(whole.String(), ",]")
 	j.Held, j.Size, j.Depth = j.Held[:0], 0, 0
-	if out = append(out, record); reopens {
+	out = append(out, record)
+	if reopens {
 		return j.hold(out, e, "{")
 	}
 	return out

@@ -68,7 +68,12 @@ func (l *Line) Parse(record string) {
 }
 
 func (l *Line) parse(record string) {
-	l.Layout, l.Stamp, l.Level, l.Logger, l.Message, l.Tail = "", model.Stamp{}, model.LevelUnknown, "", "", ""
+	l.Layout = ""
+	l.Stamp = model.Stamp{}
+	l.Level = model.LevelUnknown
+	l.Logger = ""
+	l.Message = ""
+	l.Tail = ""
 	l.Tags, l.Fields, l.Trace = l.Tags[:0], l.Fields[:0], l.Trace[:0]
 	if !l.repeat.kept {
 		l.Forget()

@@ -20,7 +20,8 @@ type Members struct {
 func (m *Members) Next() (ok bool) {
 	s := m.Rest
 	// Most members are "key":"value" with no space and no escape.
-	if m.Nested = false; len(s) > 1 && s[1] == '"' && (s[0] == ',' || s[0] == '{') {
+	m.Nested = false
+	if len(s) > 1 && s[1] == '"' && (s[0] == ',' || s[0] == '{') {
 		colon := 2 + plainEnd(s[1:])
 		if colon+1 < len(s) && s[colon-1] == '"' && s[colon] == ':' && s[colon+1] == '"' {
 			if end := colon + 1 + plainEnd(s[colon+1:]); end < len(s) && s[end] == '"' {
@@ -40,7 +41,8 @@ func (m *Members) Next() (ok bool) {
 		for at = 0; at < len(s) && (s[at] <= ' ' || s[at] == ':'); {
 			at++
 		}
-		if s = s[at:]; s == "" {
+		s = s[at:]
+		if s == "" {
 			return false
 		}
 		end := 0
@@ -58,7 +60,8 @@ func (m *Members) Next() (ok bool) {
 		if end <= 0 {
 			return false
 		}
-		if m.Value, s = s[:end], s[end:]; m.Value != "null" {
+		m.Value, s = s[:end], s[end:]
+		if m.Value != "null" {
 			m.Rest = s
 			return true
 		}
@@ -73,7 +76,8 @@ func cutJSONString(s string) (value, rest string, ok bool) {
 	if end < len(s) && s[end] == '"' {
 		return s[1:end], s[end+1:], true
 	}
-	if end = quoteEnd(s); end < 0 {
+	end = quoteEnd(s)
+	if end < 0 {
 		return "", "", false
 	}
 	return gjson.Parse(s[:end]).Str, s[end:], true

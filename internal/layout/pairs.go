@@ -43,12 +43,14 @@ func (l *Line) parseLogfmt(s string) bool {
 func (l *Line) addPairs(s string, spacedKeys bool) {
 	// A value can take a search of the whole line, so their number is bounded.
 	for range 2 * maxFields {
-		if s = trimLeft(s); s == "" {
+		s = trimLeft(s)
+		if s == "" {
 			return
 		}
 		var key string
 		if s[0] == '"' {
-			if key, s = cutQuoted(s); !strings.HasPrefix(s, "=") {
+			key, s = cutQuoted(s)
+			if !strings.HasPrefix(s, "=") {
 				continue
 			}
 			s = s[1:]
@@ -57,7 +59,8 @@ func (l *Line) addPairs(s string, spacedKeys bool) {
 			if at < 0 {
 				return
 			}
-			if key, s = s[:at], s[at+1:]; !spacedKeys {
+			key, s = s[:at], s[at+1:]
+			if !spacedKeys {
 				key = key[strings.LastIndexByte(key, ' ')+1:]
 			}
 		}
@@ -105,7 +108,8 @@ func cutQuoted(s string) (value, rest string) {
 func quoteEnd(s string) int {
 	// After a backslash, the search goes on from the byte that it escapes, which plainEnd passes over.
 	for at := 0; at < len(s); at++ {
-		if at += plainEnd(s[at:]); at < len(s) && s[at] == '"' {
+		at += plainEnd(s[at:])
+		if at < len(s) && s[at] == '"' {
 			return at + 1
 		}
 	}
@@ -126,7 +130,8 @@ func closing(s string) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1
 			}
 		}
@@ -137,7 +142,8 @@ func closing(s string) int {
 // onlyPairs reports whether s is key=value pairs and nothing else.
 func onlyPairs(s string) bool {
 	for range maxFields {
-		if s = trimLeft(s); !isLogfmt(s) {
+		s = trimLeft(s)
+		if !isLogfmt(s) {
 			return s == ""
 		}
 		_, s, _ = cutValue(s[keyEnd(s)+1:])
@@ -147,9 +153,9 @@ func onlyPairs(s string) bool {
 
 // setMessage takes s as a message that may end in fields: a JSON object, key=value pairs, or both.
 func (l *Line) setMessage(s string) {
-	const mostTries = 6 // keeps the work linear in the line's length
+	const maxTries = 6 // keeps the work linear in the line's length
 	end := len(s)
-	for at, tries := 0, 0; at < len(s) && tries < mostTries; at++ {
+	for at, tries := 0, 0; at < len(s) && tries < maxTries; at++ {
 		next := strings.IndexAny(s[at:], "{=")
 		if next < 0 {
 			break

@@ -22,19 +22,23 @@ func (l *Line) Forget() { l.repeat.ends = l.repeat.ends[:0] }
 // skipRepeat is called where a run of fields starts. It takes those that the
 // previous line had too, and returns the rest of s.
 func (l *Line) skipRepeat(s string, nested bool) string {
-	const mostOwn = 4 // fields at the end that may be the previous line's own
+	const maxOwn = 4 // fields at the end that may be the previous line's own
 	r, lifted := &l.repeat, [...]bool{nested, l.Stamp.Nanos != 0, l.Level != 0, l.Message != "", l.Logger != ""}
 	same := 0
 	if r.first == len(l.Fields) && r.lifted == lifted {
-		for n := len(r.ends); n > max(0, len(r.ends)-mostOwn) && same == 0; n-- {
+		for n := len(r.ends); n > max(0, len(r.ends)-maxOwn) && same == 0; n-- {
 			// A value is the same only if it ends in the same place.
 			if end := r.ends[n-1]; end < len(s) && (s[end] == ',' || s[end] == '}') && s[:end] == r.text[:end] {
 				same = n
 			}
 		}
 	}
-	r.text, r.first, r.ends, r.lifted = s, len(l.Fields), r.ends[:same], lifted
-	if l.Fields = l.Fields[:r.first+same]; same > 0 {
+	r.text = s
+	r.first = len(l.Fields)
+	r.ends = r.ends[:same]
+	r.lifted = lifted
+	l.Fields = l.Fields[:r.first+same]
+	if same > 0 {
 		return s[r.ends[same-1]:]
 	}
 	return s

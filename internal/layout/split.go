@@ -83,7 +83,8 @@ func (s *Splitter) cutSectionMark(line string) string {
 }
 
 func (s *Splitter) switchTo(prefix model.Source) {
-	if s.latest = s.index[prefix]; s.latest != nil {
+	s.latest = s.index[prefix]
+	if s.latest != nil {
 		return
 	}
 	prefix = prefix.Clone()

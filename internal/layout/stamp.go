@@ -29,11 +29,17 @@ func cutStamp(s string) (model.Stamp, string) {
 	var year, month, day int
 	switch {
 	case isDigit(s[0]) && (s[4] == '-' || s[4] == '/' || s[4] == '.') && s[7] == s[4]:
-		year, month, day = c.number(4, 4), c.skip(1).number(2, 2), c.skip(1).number(2, 2)
+		year = c.number(4, 4)
+		month = c.skip(1).number(2, 2)
+		day = c.skip(1).number(2, 2)
 	case isDigit(s[0]) && (s[2] == '-' || s[2] == '/' || s[2] == ' ') && isLetter(s[3]): // 02-Jan-2006
-		day, month, year = c.number(2, 2), c.skip(1).month(), c.skip(1).number(4, 4)
+		day = c.number(2, 2)
+		month = c.skip(1).month()
+		year = c.skip(1).number(4, 4)
 	case isDigit(s[0]) && (s[2] == '-' || s[2] == '/') && s[5] == s[2]: // 01-02-2006, as WebLogic writes it
-		month, day, year = c.number(2, 2), c.skip(1).number(2, 2), c.skip(1).number(4, 4)
+		month = c.number(2, 2)
+		day = c.skip(1).number(2, 2)
+		year = c.skip(1).number(4, 4)
 	case isDigit(s[0]):
 		return cutEpoch(s)
 	case s[3] == ' ' || s[3] == ',': // [Mon[,]] Jan 2[,] [2006]
@@ -143,13 +149,13 @@ func (c *cursor) accept(set string) bool {
 	return false
 }
 
-func (c *cursor) number(least, most int) int {
+func (c *cursor) number(minDigits, maxDigits int) int {
 	n, start := 0, c.at
-	for c.at < len(c.s) && c.at-start < most && isDigit(c.s[c.at]) {
+	for c.at < len(c.s) && c.at-start < maxDigits && isDigit(c.s[c.at]) {
 		n = n*10 + int(c.s[c.at]-'0')
 		c.at++
 	}
-	c.failed = c.failed || c.at-start < least
+	c.failed = c.failed || c.at-start < minDigits
 	return n
 }
 
@@ -176,7 +182,8 @@ func (c *cursor) clock(year, month, day int) (model.Stamp, string) {
 		}
 	}
 	if rest := c.rest(); strings.HasPrefix(rest, " AM") || strings.HasPrefix(rest, " PM") {
-		if hour %= 12; rest[1] == 'P' {
+		hour %= 12
+		if rest[1] == 'P' {
 			hour += 12
 		}
 		c.skip(3)
@@ -204,7 +211,8 @@ func (c *cursor) zone() (offset int, ok bool) {
 		c.at = len(c.s) - len(rest) + 1
 		offset, ok = c.number(2, 2)*3600, true
 		c.accept(":")
-		if offset += c.number(0, 2) * 60; rest[0] == '-' {
+		offset += c.number(0, 2) * 60
+		if rest[0] == '-' {
 			offset = -offset
 		}
 	}

@@ -136,8 +136,8 @@ func cutPart(s string) (part, rest string, bracketed bool) {
 
 // cutTags cuts off leading tags, and the separators and process ids among them.
 func (l *Line) cutTags(s string) string {
-	const mostParts = 8
-	for range mostParts {
+	const maxParts = 8
+	for range maxParts {
 		switch part, rest, bracketed := cutPart(s); {
 		case bracketed:
 			l.Tags, s = append(l.Tags, part), rest

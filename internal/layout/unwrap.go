@@ -34,9 +34,9 @@ type Unwrapper struct {
 
 // Unwrap removes every wrapping of line.
 func (u *Unwrapper) Unwrap(line string) Unwrapped {
-	const mostLayers = 4
+	const maxLayers = 4
 	w := Unwrapped{Text: Clean(line)}
-	for range mostLayers {
+	for range maxLayers {
 		if !w.cutEnvelope() && !w.cutTime() && !w.cutKubectlPrefix() && !w.cutKailPrefix() && !w.cutSyslogPrefix() && !w.cutComposePrefix() && !u.cutSternPrefix(&w) {
 			break
 		}
@@ -150,11 +150,20 @@ func (w *Unwrapped) cutKubectlPrefix() bool {
 	pod, container, _ := strings.Cut(inner, " ")
 	if path, ok := strings.CutPrefix(inner, "pod/"); ok && closed {
 		pod, container, _ = strings.Cut(path, "/")
-	} else if !closed || !IsName(pod) || !isLetter(pod[0]) || model.WorkloadOf(pod) == pod && !Opens(rest) || levelWord(pod) != model.LevelUnknown {
+	} else if !closed || !isKubetailPod(pod, rest) {
 		return false
 	}
 	w.Source.Pod, w.Source.Container, w.Text = pod, container, rest
 	return true
+}
+
+// isKubetailPod reports whether the word in a line's leading brackets is a pod's name, and not a level
+// or a tag. Unless the name has a generated suffix, the rest of the line must start a record.
+func isKubetailPod(word, rest string) bool {
+	if !IsName(word) || !isLetter(word[0]) {
+		return false
+	}
+	return (model.WorkloadOf(word) != word || Opens(rest)) && levelWord(word) == model.LevelUnknown
 }
 
 // cutKailPrefix removes "namespace/pod[container]: ".
@@ -168,7 +177,8 @@ func (w *Unwrapped) cutKailPrefix() bool {
 	if !IsName(namespace) || !IsName(pod) || !IsName(container) {
 		return false
 	}
-	w.Source, w.Text = model.Source{Namespace: namespace, Pod: pod, Container: container}, strings.TrimPrefix(rest, " ")
+	w.Source = model.Source{Namespace: namespace, Pod: pod, Container: container}
+	w.Text = strings.TrimPrefix(rest, " ")
 	return true
 }
 
@@ -198,7 +208,8 @@ func (w *Unwrapped) cutComposePrefix() bool {
 	if !ok || levelWord(name) != model.LevelUnknown {
 		return false
 	}
-	w.Source.Pod, w.Text = strings.ReplaceAll(name, "_", "-"), strings.TrimPrefix(rest, " ")
+	w.Source.Pod = strings.ReplaceAll(name, "_", "-")
+	w.Text = strings.TrimPrefix(rest, " ")
 	return true
 }
 
@@ -235,7 +246,8 @@ func (u *Unwrapper) cutSternPrefix(w *Unwrapped) bool {
 	if known == "" {
 		return false
 	}
-	w.Source, w.Text = u.prefixes[known], strings.TrimPrefix(s[len(known):], " ")
+	w.Source = u.prefixes[known]
+	w.Text = strings.TrimPrefix(s[len(known):], " ")
 	return true
 }
 
@@ -259,11 +271,11 @@ func sternSource(words []string) model.Source {
 
 // IsName reports whether s could be the name of a Kubernetes object.
 func IsName(s string) bool {
-	const longest = 253
+	const maxLength = 253
 	for i := range len(s) {
 		if c := s[i]; c-'a' >= 26 && !isDigit(c) && (c != '-' && c != '.' || i == 0 || i == len(s)-1) {
 			return false
 		}
 	}
-	return s != "" && len(s) <= longest
+	return s != "" && len(s) <= maxLength
 }

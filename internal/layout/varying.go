@@ -46,7 +46,8 @@ func cutReconcileID(s string) (before, id, after string) {
 		if found < 0 {
 			return s, "", ""
 		}
-		if at += found + 1; !strings.HasSuffix(s[:at], "reconcileID") {
+		at += found + 1
+		if !strings.HasSuffix(s[:at], "reconcileID") {
 			continue
 		}
 		for at < len(s) && (s[at] == '"' || s[at] == ':' || s[at] == '=' || s[at] == ' ') {

@@ -67,7 +67,9 @@ func (x *Lexicon) objectInLogger(logger string) (o model.Object) {
 // ReadController reads the value of a controller field. That is whatever its author chose, so it is rarely a kind.
 func (x *Lexicon) ReadController(raw string) *Controller {
 	c := x.ReadLogger(raw)
-	c.Name, c.Short, c.Serves = raw, cmp.Or(c.Short, c.Whole), model.Object{}
+	c.Name = raw
+	c.Short = cmp.Or(c.Short, c.Whole)
+	c.Serves = model.Object{}
 	if _, kind, found := strings.Cut(raw, "kind="); found {
 		c.Serves.Kind = kind
 	} else if resource, found := strings.CutPrefix(raw, "managed/"); found {

@@ -55,7 +55,8 @@ func (x *Lexicon) ReadKey(raw string) *Key {
 	const sides = ruleset.WordNew | ruleset.WordOld
 	first, stem := x.terms[words[0]], x.terms[k.Stem]
 	k.Last.Class = x.terms[words[len(words)-1]].Class | stem.Class
-	if k.Side = first.Class & sides; k.Side != 0 {
+	k.Side = first.Class & sides
+	if k.Side != 0 {
 		k.Base = strings.Join(words[1:], "")
 	} else if k.Side = k.Last.Class & sides; k.Side != 0 {
 		k.Base = strings.Join(words[:len(words)-1], "")
@@ -69,8 +70,8 @@ func (x *Lexicon) ReadKey(raw string) *Key {
 	case ruleset.RoleNone:
 		isPlain := k.Part == ruleset.RoleNone
 		k.Foreign = first.Is(ruleset.WordForeign) || k.Side != 0
-		k.MayName = (k.Part == ruleset.RoleName || isPlain && !isPlural(k.Stem)) && !k.Last.Is(ruleset.WordVolatile|ruleset.WordState) &&
-			(!isPlain || !k.Last.Is(ruleset.WordSecret))
+		isOneThing := isPlain && !isPlural(k.Stem) && !k.Last.Is(ruleset.WordSecret)
+		k.MayName = (k.Part == ruleset.RoleName || isOneThing) && !k.Last.Is(ruleset.WordVolatile|ruleset.WordState)
 		k.MayFlap = isPlain && k.Side != ruleset.WordOld && !k.Last.Is(ruleset.WordVolatile)
 	default:
 	}

@@ -65,7 +65,8 @@ func (rules LineRules) Apply(text string) (v Verdict, rest string) {
 		}
 		var groups []string
 		if rule.Match != nil {
-			if groups = rule.Match.FindStringSubmatch(text); groups == nil {
+			groups = rule.Match.FindStringSubmatch(text)
+			if groups == nil {
 				continue
 			}
 		}

@@ -62,7 +62,8 @@ func (x *Lexicon) ParseKind(s string) (o model.Object) {
 	} else if s, o.Group, _ = strings.Cut(s, "."); isVersion(o.Group) {
 		_, o.Group, _ = strings.Cut(o.Group, ".")
 	}
-	if o.Kind = x.Term(s).Kind; o.Kind == "" && IsCapitalised(s) && s != "Unstructured" {
+	o.Kind = x.Term(s).Kind
+	if o.Kind == "" && IsCapitalised(s) && s != "Unstructured" {
 		o.Kind = s
 	}
 	if o.Kind == "" || o.Group != "" && !layout.IsName(o.Group) {
@@ -85,10 +86,12 @@ func (x *Lexicon) ParseReference(s string) (o model.Object, ok bool) {
 	case hasColon && isAlphanumeric(kind):
 		o = model.Object{Kind: cmp.Or(x.ParseKind(kind).Kind, kind), Namespace: namespace, Name: name}
 	case strings.Contains(name, "/") || head != "" && !IsNamespace(head):
-		if o = x.ParseKind(head); o.Kind == "" {
+		o = x.ParseKind(head)
+		if o.Kind == "" {
 			return o, false
 		}
-		if o.Namespace, o.Name, found = strings.Cut(name, "/"); !found {
+		o.Namespace, o.Name, found = strings.Cut(name, "/")
+		if !found {
 			o.Namespace, o.Name = "", name
 			x.SplitNamespace(&o, strings.Contains(head, ".v1")) // kube-rs, which gives the version, always appends the namespace
 		}

@@ -93,7 +93,8 @@ func isTrailing(c byte) bool {
 
 func (x *Lexicon) appendWord(ws Words, w Word) Words {
 	name, _, _ := strings.Cut(w.Lower, "(") // as in Reconcile(enter) and pod(s)
-	if w.Term = x.terms[name]; w.End == '=' {
+	w.Term = x.terms[name]
+	if w.End == '=' {
 		w.Class = 0
 		return append(ws, w)
 	}
@@ -116,7 +117,8 @@ func (x *Lexicon) appendWord(ws Words, w Word) Words {
 			continue
 		}
 		if joined := ws[first:].Joined() + w.Lower; x.terms[joined].Kind != "" {
-			w.Term, w.Lower = Term{Kind: x.terms[joined].Kind, opensKind: true}, joined
+			w.Term = Term{Kind: x.terms[joined].Kind, opensKind: true}
+			w.Lower = joined
 			return append(ws[:first], w)
 		}
 	}

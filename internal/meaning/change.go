@@ -110,7 +110,8 @@ func (r *record) readValues() {
 		case k.Last.Is(ruleset.WordState), writesChild && isSetting(value.Text):
 			// The message may name the child that the value is of, unless it is itself the fields.
 			message, _, _ := strings.Cut(o.Message, field.Key+"=")
-			value.Key, value.From = mix(hash(k.Stem), mix(r.childNames(), hash(message))), ""
+			value.Key = mix(hash(k.Stem), mix(r.childNames(), hash(message)))
+			value.From = ""
 		default:
 			continue
 		}

@@ -6,13 +6,13 @@ import (
 	"github.com/loopwatch/loopwatch/internal/lexicon"
 )
 
-// Short names for what every rule speaks of.
+// These aliases keep the many rules that take words short.
 type (
 	word  = lexicon.Word
 	words = lexicon.Words
 )
 
-// dialect is one vocabulary, with what it has read lately.
+// dialect is the vocabulary of some operators, with caches of the keys, messages and errors that it has read.
 type dialect struct {
 	*lexicon.Lexicon
 	// id is a hash of the profiles that it is made of.

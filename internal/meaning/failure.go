@@ -32,9 +32,12 @@ func findFailure(ws words) (f failureWording) {
 		f.settled = f.settled || w.Lower == "already"
 		switch {
 		case !w.Is(ruleset.WordFail):
-		case before.Is(ruleset.WordDenial) && before.End == 0 || w.End == ':' && next.Lower == "0" || next.End == ':' && ws.At(i+2).Lower == "0":
+		case before.Is(ruleset.WordDenial) && before.End == 0, // no errors
+			w.End == ':' && next.Lower == "0",          // errors: 0
+			next.End == ':' && ws.At(i+2).Lower == "0": // failed pods: 0
 			f.excuse = "zero-count"
-		case before.Lower == "from" || before.Lower == "to" || before.Lower == "is" || before.Is(ruleset.WordStatus) && before.End != 0:
+		case before.Lower == "from", before.Lower == "to", before.Lower == "is", // from Failed to Running
+			before.Is(ruleset.WordStatus) && before.End != 0: // status: Failed
 			f.excuse = "state-named-error"
 		default:
 			f.fails = true
@@ -87,7 +90,8 @@ func (r *record) readFailure() {
 	}
 	if len(trace) > 0 {
 		var exception string
-		if exception, root = layout.ReadTrace(trace); err == "" || strings.HasPrefix(err, "Traceback") {
+		exception, root = layout.ReadTrace(trace)
+		if err == "" || strings.HasPrefix(err, "Traceback") {
 			err = exception
 		}
 		// An exception's body, on the lines after it, may be all that says that it was a conflict.
@@ -97,10 +101,12 @@ func (r *record) readFailure() {
 			}
 		}
 	}
-	if o.Failure, o.Rules.Failure = r.judgeFailure(err); o.Failure == "" {
+	o.Failure, o.Rules.Failure = r.judgeFailure(err)
+	if o.Failure == "" {
 		return
 	}
-	if o.Error = err; err == "" || r.message.Rule(ruleset.MeansConflict) != "" {
+	o.Error = err
+	if err == "" || r.message.Rule(ruleset.MeansConflict) != "" {
 		o.Error = o.Message
 	}
 	innermost := r.errorOf(cmp.Or(root, o.Error))
@@ -145,12 +151,17 @@ func (d *dialect) readError(text string) *errorText {
 	rest := text
 	for range maxLayers {
 		layer, inner, wraps := strings.Cut(rest, ": ")
-		if v, _ := d.ErrorRules.Apply(layer); !wraps || v.Class != "" || v.Rule(ruleset.MeansConflict) != "" || strings.Contains(layer, "{") || strings.Count(layer, `"`)%2 == 1 {
+		isInsideValue := strings.Contains(layer, "{") || strings.Count(layer, `"`)%2 == 1
+		if !wraps || isInsideValue {
 			break
+		}
+		if v, _ := d.ErrorRules.Apply(layer); v.Class != "" || v.Rule(ruleset.MeansConflict) != "" {
+			break // this layer is a known error itself
 		}
 		ws := d.split(layer)
 		isWrapper := ws.Has(ruleset.WordFail) || ws.At(0).Is(ruleset.WordDoubt|lexicon.Verbs|wordOperative) || ws.At(0).IsGerund() || strings.HasSuffix(layer, "err")
-		if rest = strings.TrimSpace(inner); isWrapper && strings.Contains(rest, " ") { // one word alone says too little
+		rest = strings.TrimSpace(inner)
+		if isWrapper && strings.Contains(rest, " ") { // one word alone says too little
 			e.cause = rest
 		}
 	}

@@ -48,7 +48,8 @@ func (r *record) kindField() (o model.Object) {
 			continue
 		}
 		// A "type" may be anything's, unless it is a known kind or a Go type. A "kind" is one in any case.
-		if o = r.ParseKind(value); r.keys[i].Stem == "type" && o.Kind == value && !r.IsKnownKind(value) {
+		o = r.ParseKind(value)
+		if r.keys[i].Stem == "type" && o.Kind == value && !r.IsKnownKind(value) {
 			o.Kind = ""
 		} else if o.Kind == "" && r.keys[i].Stem == "kind" && value == ruleset.Normal(value) && !strings.HasSuffix(value, "s") {
 			o.Kind = value
@@ -99,13 +100,15 @@ func (r *record) fieldMention(i int) mention {
 	switch hasNamespace := r.place(ruleset.RoleNamespace) >= 0; {
 	case strings.HasSuffix(value, "}") || k.Generic && strings.HasSuffix(value, "]"):
 		m.Object = r.parseStruct(value)
-		m.whole, ok = m.Namespace != "" || !hasNamespace, layout.IsName(m.Name) || r.IsName(m.Name)
+		m.whole = m.Namespace != "" || !hasNamespace
+		ok = layout.IsName(m.Name) || r.IsName(m.Name)
 	case strings.Contains(value, "/"):
 		m.Object, ok = r.ParseReference(value)
 		m.whole = m.Kind == "" || m.Namespace != "" || k.Role == ruleset.RoleObject
 	default:
 		// Beside a namespace, anything is a name: people who paste a log put <name> or XXX in its place.
-		m.Name, ok = value, k.Role == ruleset.RoleName && hasNamespace && !strings.Contains(value, " ") || r.IsName(value)
+		m.Name = value
+		ok = k.Role == ruleset.RoleName && hasNamespace && !strings.Contains(value, " ") || r.IsName(value)
 		r.addSiblings(&m)
 		if namespace := r.value(ruleset.RoleNamespace); !m.whole && (k.Role == ruleset.RoleObject && namespace == "" || strings.HasSuffix(value, "."+namespace)) {
 			r.SplitNamespace(&m.Object, namespace != "")

@@ -69,7 +69,11 @@ func spanOf(name string, parts *layout.Varying) span {
 // fill makes o the observation of an entry.
 func (l *cachedLine) fill(o *model.Observation, entry *layout.Entry, parts *layout.Varying) {
 	*o = *l.template
-	o.Source, o.Line, o.Raw, o.Envelope, o.Stamp = entry.Source, entry.Line, entry.Text, entry.Time, parts.Stamp
+	o.Source = entry.Source
+	o.Line = entry.Line
+	o.Raw = entry.Text
+	o.Envelope = entry.Time
+	o.Stamp = parts.Stamp
 	if parts.ReconcileID != "" {
 		o.ReconcileID = parts.ReconcileID
 	}
@@ -149,8 +153,10 @@ func (r *Reader) readTemplate(text string) *model.Observation {
 	r.record.line.Forget()
 	r.readFirst(o, []layout.Entry{{Text: strings.Clone(text)}})
 	// Whoever appends to a slice of an observation must get a new one.
-	o.Names, o.Values = slices.Clip(slices.Clone(o.Names)), slices.Clip(o.Values)
-	o.MoreWrites, o.Matches = slices.Clip(o.MoreWrites), slices.Clip(o.Matches)
+	o.Names = slices.Clip(slices.Clone(o.Names))
+	o.Values = slices.Clip(o.Values)
+	o.MoreWrites = slices.Clip(o.MoreWrites)
+	o.Matches = slices.Clip(o.Matches)
 	return o
 }
 

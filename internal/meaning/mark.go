@@ -36,7 +36,8 @@ func (m *message) findMark(ws words) {
 		return
 	}
 	start, end := ws.Clause(at)
-	if m.findNoun(ws, at+1, min(end, at+reach+2)); m.noun == "" {
+	m.findNoun(ws, at+1, min(end, at+reach+2))
+	if m.noun == "" {
 		m.findNoun(ws, max(start, first), at)
 		if at > first+1 { // a sentence starts with a capital, whatever its first word is
 			m.noun = strings.ToLower(m.noun)

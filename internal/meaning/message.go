@@ -63,9 +63,10 @@ func (d *dialect) readMessage(whole string) *message {
 	m.differs = affirms(ws, ruleset.WordDiffers) || m.Rule(ruleset.MeansDifference) != "" && !ws.First(3).Has(ruleset.WordDenial|ruleset.WordRevoke)
 	m.completion = m.Mark == "" && showsCompletion(ws)
 
-	m.operative = m.Mark != "" || slices.ContainsFunc(ws.First(6), speaksOfReconciling) || m.failure.fails && (ws.First(4).Has(lexicon.Verbs) || ws.Has(ruleset.WordRequeue))
+	failsToWrite := m.failure.fails && (ws.First(4).Has(lexicon.Verbs) || ws.Has(ruleset.WordRequeue))
+	m.operative = m.Mark != "" || failsToWrite || slices.ContainsFunc(ws.First(6), speaksOfReconciling)
 	// "error syncing a/b: failed to list …" is about a/b, whatever a line rule says of its second half.
-	if m.failure.fails && len(m.mentions) > 0 && m.mentions[0].Namespace != "" && !m.mentions[0].inCause && slices.ContainsFunc(ws[:m.mentions[0].at], speaksOfReconciling) {
+	if m.failsToReconcileAnObject(ws) {
 		m.Process = ""
 		return m
 	}
@@ -73,6 +74,16 @@ func (d *dialect) readMessage(whole string) *message {
 	m.background = watchFails || m.Rule(ruleset.MeansBackground) != ""
 	m.operative = watchFails || m.operative && !m.background && m.Process == ""
 	return m
+}
+
+// failsToReconcileAnObject reports whether the message is a failure that speaks
+// of reconciling, and then names an object with its namespace.
+func (m *message) failsToReconcileAnObject(ws words) bool {
+	if !m.failure.fails || len(m.mentions) == 0 {
+		return false
+	}
+	first := &m.mentions[0]
+	return first.Namespace != "" && !first.inCause && slices.ContainsFunc(ws[:first.at], speaksOfReconciling)
 }
 
 // identify works out what tells the message from others: its template, its signature and its statement.

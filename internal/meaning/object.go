@@ -16,12 +16,17 @@ type mention struct {
 	model.Object
 	// at is the index of the field, or of the word.
 	at int
-	// key is the field's. whole is set if the field or its siblings settle the namespace, be it that there is none.
+	// key is the field's. whole is set if the field or its siblings give the namespace, or show that there is none.
 	key   *lexicon.Key
 	whole bool
-	// In a message, a name may be quoted, or a plain word; follow a label ("name:"), a noun that
-	// introduces it ("cluster") or a verb that leads to it ("syncing"); and stand in a cause, after "because" or a failure's colon.
-	quoted, plain, labelled, introduced, led, inCause bool
+	// The rest describes a name in a message.
+
+	quoted     bool
+	plain      bool // it is an ordinary word, with no hyphen or digit
+	labelled   bool // it follows a label, such as "name:"
+	introduced bool // it follows a noun, such as "cluster"
+	led        bool // it follows a verb of reconciling, such as "syncing"
+	inCause    bool // it comes after "because", or after a failure's colon
 }
 
 // tie says how firmly a rule ties a line to its object.
@@ -103,7 +108,7 @@ func (r *record) mayBeOwner(m *mention) bool {
 	return !r.isNoun(m.key) || !slices.ContainsFunc(r.mentions, func(other mention) bool { return other.whole && other.at > m.at })
 }
 
-// isPlaced reports whether the line gives a namespace for a name, be it an empty one.
+// isPlaced reports whether the line gives a namespace for a name, even an empty one.
 func (r *record) isPlaced(m *mention) bool {
 	namespace := r.value(ruleset.RoleNamespace)
 	return m.whole || r.place(ruleset.RoleNamespace) >= 0 && (namespace == "" || layout.IsName(namespace))
@@ -229,17 +234,21 @@ func (r *record) readObject() (isOwned bool) {
 		return false
 	}
 	o, m, rule := r.o, &r.chosen, &objectRules[first]
-	o.Object, o.ObjectFrom, o.Rules.Object = m.Object, model.FromMention, rule.name
+	o.Object = m.Object
+	o.ObjectFrom = model.FromMention
+	o.Rules.Object = rule.name
 	if rule.name == ruleLine {
 		o.Rules.Object = r.message.ObjectRule
 	}
 	// The line's namespace is the object's, unless it stands with another name.
 	if !m.whole && m.Namespace == "" && r.isPlaced(m) && (rule.name != ruleRequest || r.value(ruleset.RoleName) == m.Name) {
-		o.Object.Namespace, m.whole = r.value(ruleset.RoleNamespace), m.key != nil
+		o.Object.Namespace = r.value(ruleset.RoleNamespace)
+		m.whole = m.key != nil
 	}
 	o.ClusterScoped = m.whole && o.Object.Namespace == ""
 	if rule.tie >= owner {
-		o.ObjectFrom, o.OwnerCertain = model.FromOwner, rule.tie == certainOwner || m.key != nil && m.key.Role == ruleset.RoleName
+		o.ObjectFrom = model.FromOwner
+		o.OwnerCertain = rule.tie == certainOwner || m.key != nil && m.key.Role == ruleset.RoleName
 	}
 	r.readKind(rule.tie >= owner)
 	return rule.tie >= owner && rule.inMessage == nil
@@ -250,7 +259,9 @@ func (r *record) readObject() (isOwned bool) {
 func (r *record) readKind(isOwner bool) {
 	o, k, noun := &r.o.Object, r.chosen.key, r.message.noun
 	if declared := r.value(ruleset.RoleOwnerKind); isOwner && declared != "" {
-		o.Group, o.Kind, o.Resource = r.value(ruleset.RoleOwnerGroup), declared[strings.LastIndexByte(declared, '.')+1:], ""
+		o.Group = r.value(ruleset.RoleOwnerGroup)
+		o.Kind = declared[strings.LastIndexByte(declared, '.')+1:]
+		o.Resource = ""
 		return
 	}
 	isNounKey := k != nil && k.Role == ruleset.RoleNone && !k.Generic && !k.Any.Is(ruleset.WordPass)

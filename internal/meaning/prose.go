@@ -120,13 +120,17 @@ func (d *dialect) mentionAt(ws words, i int) (m mention, found bool) {
 	}
 	if before := ws.At(lead); before.End == 0 || before.End == ':' {
 		kind := d.kindAt(ws, lead)
-		m.Kind, m.Group, m.Resource = cmp.Or(m.Kind, kind.Kind), cmp.Or(m.Group, kind.Group), kind.Resource
+		m.Kind = cmp.Or(m.Kind, kind.Kind)
+		m.Group = cmp.Or(m.Group, kind.Group)
+		m.Resource = kind.Resource
 		isReconciled := ws.At(lead-1).Is(ruleset.WordPass) && before.IsProse() && before.Class&^wordNoun == 0 // "syncing widget web-1"
 		m.plain = m.plain && (!isReconciled || before.End != ':')
 		m.introduced = kind.Kind != "" || before.Is(ruleset.WordThing|ruleset.WordSubject) || isReconciled && !m.plain
 	}
-	m.introduced, m.led = m.introduced || m.Kind != "", ws.At(i-1).Is(wordOperative)
-	m.at, m.quoted = i, w.Quoted && ws.At(i-1).IsProse() && (ws.At(i-1).End == 0 || m.introduced)
+	m.introduced = m.introduced || m.Kind != ""
+	m.led = ws.At(i - 1).Is(wordOperative)
+	m.at = i
+	m.quoted = w.Quoted && ws.At(i-1).IsProse() && (ws.At(i-1).End == 0 || m.introduced)
 	// A word that does not end its phrase is more likely the start of a longer noun.
 	next := ws.At(i + 1)
 	endsPhrase := w.End != 0 || next.Text == "" || next.Is(ruleset.WordLink|ruleset.WordFiller|ruleset.WordFail|ruleset.WordUnchanged|lexicon.Verbs)

@@ -57,7 +57,8 @@ func (r *Reader) Read(out []model.Observation, entries []layout.Entry) []model.O
 		}
 		out = slices.Grow(out, 1)[:len(out)+1] // an observation is large, so it is filled in where it stays
 		taken, isRecord := r.readCached(&out[len(out)-1], entries)
-		if entries = entries[taken:]; !isRecord {
+		entries = entries[taken:]
+		if !isRecord {
 			out = out[:len(out)-1]
 		}
 	}
@@ -83,7 +84,11 @@ func (r *Reader) readFirst(o *model.Observation, entries []layout.Entry) (taken 
 		return taken, false
 	}
 	*o = model.Observation{}
-	o.Source, o.Line, o.Raw, o.Envelope, o.Layout = entry.Source, entry.Line, entry.Text, entry.Time, line.Layout
+	o.Source = entry.Source
+	o.Line = entry.Line
+	o.Raw = entry.Text
+	o.Envelope = entry.Time
+	o.Layout = line.Layout
 	r.record.read(o)
 	for _, rule := range r.alerts {
 		if matches(rule.Match, o, line) {

@@ -37,8 +37,14 @@ type record struct {
 
 // read fills in the meaning of r.line.
 func (r *record) read(o *model.Observation) {
-	r.o, r.keys, r.places, r.chosen = o, nil, [ruleset.Roles]uint8{}, mention{}
-	r.mentions, r.hasMentions, r.eventType, r.eventReason = r.mentions[:0], false, "", ""
+	r.o = o
+	r.keys = nil
+	r.places = [ruleset.Roles]uint8{}
+	r.chosen = mention{}
+	r.mentions = r.mentions[:0]
+	r.hasMentions = false
+	r.eventType = ""
+	r.eventReason = ""
 	if r.line.Layout == layout.Event {
 		if event, ok := layout.ParseEvent(o.Raw); ok {
 			r.readKubeEvent(&event)
@@ -46,18 +52,22 @@ func (r *record) read(o *model.Observation) {
 		}
 	}
 	r.readKeys()
-	if r.readHead(); r.message.Rule(ruleset.MeansNothing) != "" {
+	r.readHead()
+	if r.message.Rule(ruleset.MeansNothing) != "" {
 		o.Background = true
 		return
 	}
 	r.readFailure()
-	if r.readProcess(r.readObject()); o.Background {
+	isOwned := r.readObject()
+	r.readProcess(isOwned)
+	if o.Background {
 		return
 	}
 	r.readMark()
-	r.readDeeds()
+	r.readEffects()
 	o.OwnerCertain = o.ObjectFrom == model.FromOwner && (o.OwnerCertain || o.Mark != "" || o.ReconcileID != "")
-	if o.Signature = mix(o.Signature, hash(r.controller.Whole)+hash(o.Caller)); o.ReconcileID == "" { // with an id, no reconcile is counted by its lines
+	o.Signature = mix(o.Signature, hash(r.controller.Whole)+hash(o.Caller))
+	if o.ReconcileID == "" { // with an id, no reconcile is counted by its lines
 		o.Signature = mix(o.Signature, r.childNames())
 	}
 }
@@ -65,7 +75,10 @@ func (r *record) read(o *model.Observation) {
 // readHead reads the time, level, message and controller, and what the message says by itself.
 func (r *record) readHead() {
 	o, l := r.o, &r.line
-	o.Stamp, o.Level, o.Message, o.Caller = l.Stamp, l.Level, cmp.Or(r.value(ruleset.RoleMessage), l.Message), r.caller()
+	o.Stamp = l.Stamp
+	o.Level = l.Level
+	o.Message = cmp.Or(r.value(ruleset.RoleMessage), l.Message)
+	o.Caller = r.caller()
 	if value := r.value(ruleset.RoleTime); value != "" {
 		o.Stamp = cmp.Or(layout.ParseStamp(value), o.Stamp)
 	}
@@ -85,14 +98,18 @@ func (r *record) readHead() {
 	r.setMessage(o.Message)
 	m := r.message
 	if m.Rule(ruleset.MeansEvent) != "" {
-		o.IsEvent, r.eventType, r.eventReason = true, m.Group("type"), m.Group("reason")
+		o.IsEvent = true
+		r.eventType = m.Group("type")
+		r.eventReason = m.Group("reason")
 	}
 	if declared := r.value(ruleset.RoleController); declared != "" {
 		r.controller = r.controllers.get(declared, r.ReadController)
 	} else {
 		r.controller = r.loggers.get(cmp.Or(l.Logger, l.Get("component")), r.ReadLogger)
 	}
-	o.Controller, o.ReconcileID, o.RequeueAfter = r.controller.Name, cmp.Or(m.Group("pass_id"), r.value(ruleset.RolePass)), m.requeue
+	o.Controller = r.controller.Name
+	o.ReconcileID = cmp.Or(m.Group("pass_id"), r.value(ruleset.RolePass))
+	o.RequeueAfter = m.requeue
 	if value := r.value(ruleset.RoleRequeue); value != "" {
 		pause, _ := time.ParseDuration(value) // a time or a bare number says too little
 		o.RequeueAfter = cmp.Or(pause, m.requeue)
@@ -102,8 +119,11 @@ func (r *record) readHead() {
 
 func (r *record) setMessage(text string) {
 	r.message = r.messageOf(text)
-	r.o.Template, r.o.Signature, r.o.Statement = r.message.template, r.message.signature, r.message.statement
-	r.o.Message, r.o.Combined = strings.TrimPrefix(text, combinedPrefix), r.message.combined
+	r.o.Template = r.message.template
+	r.o.Signature = r.message.signature
+	r.o.Statement = r.message.statement
+	r.o.Message = strings.TrimPrefix(text, combinedPrefix)
+	r.o.Combined = r.message.combined
 }
 
 // readProcess tells lines about the process from lines about an object, which may use
@@ -119,8 +139,12 @@ func (r *record) readProcess(isOwned bool) {
 	} else if isOwned && (o.Process != model.ProcessWarning || o.IsEvent) {
 		o.Process = ""
 	}
-	if o.Background = o.Process != "" || o.Background && !isOwned; o.Background && !isOwned {
-		o.Object, o.ObjectFrom, o.OwnerCertain, o.ClusterScoped = model.Object{}, model.NoObject, false, false
+	o.Background = o.Process != "" || o.Background && !isOwned
+	if o.Background && !isOwned {
+		o.Object = model.Object{}
+		o.ObjectFrom = model.NoObject
+		o.OwnerCertain = false
+		o.ClusterScoped = false
 		o.Rules.Object = "background"
 	}
 	if !isOwned && (o.Process == model.ProcessStarted || r.message.Rule(ruleset.MeansVersion) != "") {
@@ -128,8 +152,8 @@ func (r *record) readProcess(isOwned bool) {
 	}
 }
 
-// readDeeds reads what the line says was done, why, and how things stand.
-func (r *record) readDeeds() {
+// readEffects reads what the line says was written, why, and which values and states it reports.
+func (r *record) readEffects() {
 	o, m := r.o, r.message
 	if o.Failure == "" {
 		r.readWrites()
@@ -141,11 +165,13 @@ func (r *record) readDeeds() {
 		o.Differs = (m.differs || showsSomething(o.Diff)) && m.verbRule != ruleNegated && m.Rule(ruleset.MeansNoChange) == ""
 	}
 	if o.Action != "" || o.Mark != "" || o.AboutReconcile && o.Failure == "" {
-		if o.Reason = m.Group("because"); !o.IsEvent { // an Event's reason names what happened, not why
+		o.Reason = m.Group("because")
+		if !o.IsEvent { // an Event's reason names what happened, not why
 			o.Reason = cmp.Or(o.Reason, r.value(ruleset.RoleReason))
 		}
 	}
-	o.Distress, o.Completion = o.Failure != "" || m.distress, m.completion && o.Failure == ""
+	o.Distress = o.Failure != "" || m.distress
+	o.Completion = m.completion && o.Failure == ""
 	for _, value := range o.Values {
 		if o.Action == model.ActionUpdate && o.Effect == "" && value.From != "" {
 			o.Effect = model.EffectChanged
@@ -207,10 +233,18 @@ func (r *record) readKubeEvent(event *layout.KubeEvent) {
 	o := r.o
 	r.setMessage(event.Message)
 	r.eventType, r.eventReason = event.Type, event.Reason
-	o.Witness, o.IsEvent, o.Controller, o.Signature = model.WitnessEvent, true, event.Reporter, mix(o.Signature, 1)
-	o.Object, o.ObjectFrom, o.ClusterScoped, o.Rules.Object = event.Object, model.FromOwner, event.Object.Namespace == "", "involved-object"
+	o.Witness = model.WitnessEvent
+	o.IsEvent = true
+	o.Controller = event.Reporter
+	o.Signature = mix(o.Signature, 1)
+	o.Object = event.Object
+	o.ObjectFrom = model.FromOwner
+	o.ClusterScoped = event.Object.Namespace == ""
+	o.Rules.Object = "involved-object"
 	o.Series = model.EventSeries{ID: hash(event.ID+event.Object.Name+event.Reason) | 1, Count: event.Count, Since: event.FirstAt}
-	if o.Stamp, o.Level = (model.Stamp{Nanos: event.LatestAt}), model.LevelInfo; event.Type == "Warning" {
+	o.Stamp = (model.Stamp{Nanos: event.LatestAt})
+	o.Level = model.LevelInfo
+	if event.Type == "Warning" {
 		o.Level = model.LevelWarn
 	}
 	switch {
@@ -220,7 +254,7 @@ func (r *record) readKubeEvent(event *layout.KubeEvent) {
 		o.Background, o.Process = true, kubeletProcess(event)
 	default:
 		r.readFailure()
-		r.readDeeds()
+		r.readEffects()
 	}
 }
 

@@ -42,7 +42,12 @@ func isGenerated(token string) bool {
 			hex = hex && (c-'a' < 6 || c == '-')
 		}
 	}
-	return hex && digits > 0 || len(token) >= minMixed && (digits >= 2 && capitals >= 3 || capitals*3 > len(token) && capitals < len(token)-4)
+	if hex && digits > 0 {
+		return true
+	}
+	mixesDigits := digits >= 2 && capitals >= 3
+	mixesCases := capitals*3 > len(token) && capitals < len(token)-4
+	return len(token) >= minMixed && (mixesDigits || mixesCases)
 }
 
 // maskTokens replaces by # each token that varies. Masks with only punctuation
@@ -52,7 +57,7 @@ func maskTokens(s string, varies func(token string) bool) string {
 	copied, lastMask := 0, -1
 	for at := 0; at < len(s); at++ {
 		start := at
-		for at < len(s) && ((s[at]|0x20)-'a' < 26 || s[at]-'0' < 10 || s[at] >= 0x80 || at > start && (s[at] == '_' || s[at] == '-' && !strings.HasPrefix(s[at:], "->"))) {
+		for at < len(s) && (isTokenByte(s[at]) || (at > start && joinsToken(s[at:]))) {
 			at++
 		}
 		if start == at || !varies(s[start:at]) {
@@ -68,6 +73,12 @@ func maskTokens(s string, varies func(token string) bool) string {
 	}
 	return string(append(masked, s[copied:]...))
 }
+
+// isTokenByte reports whether c is a letter, a digit or part of a character beyond ASCII.
+func isTokenByte(c byte) bool { return (c|0x20)-'a' < 26 || c-'0' < 10 || c >= 0x80 }
+
+// joinsToken reports whether s starts with an underscore, or with a hyphen that is not part of an arrow.
+func joinsToken(s string) bool { return s[0] == '_' || (s[0] == '-' && !strings.HasPrefix(s, "->")) }
 
 func hash(s string) uint64 { return xxhash.Sum64String(s) }
 

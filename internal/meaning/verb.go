@@ -123,7 +123,8 @@ func (d *dialect) findWrites(m *message, ws words) {
 		if isWrite && (len(m.writes) == 0 || v.target.Name != "" && v.target != m.writes[0].Target) {
 			write := writeOf(v.word, v.target)
 			// Operators log "Creating a new X" only once they have found that there is none.
-			write.Done = write.Done && v.previous.Lower != "be" || v.next.Lower == "a" && v.after.At(1).Lower == "new"
+			saysNew := v.next.Lower == "a" && v.after.At(1).Lower == "new"
+			write.Done = saysNew || (write.Done && v.previous.Lower != "be")
 			if rule == ruleStatus {
 				write.Action = model.ActionStatus
 			}
@@ -177,13 +178,17 @@ func (d *dialect) findTarget(m *message, v *verb, ws words, from, to int) {
 		named.Kind = cmp.Or(named.Kind, ws.At(to+1).Kind) // "the web Service"
 	}
 	for i := from; i < to && named.Name == "" && v.End == 0; i++ {
-		if isForeign = d.isForeignName(ws, i); isForeign {
+		isForeign = d.isForeignName(ws, i)
+		if isForeign {
 			named.Name, to = ws[i].Text, i
 		}
 	}
 	v.object, v.head = ws[from:to], lexicon.Term{}
 	for i := from; i < to; i++ {
-		if kind := d.kindAt(ws, i).Kind; ws[i].Kind != "" || lexicon.HasHump(kind) && ws[i].End != '=' || kind != "" && named.Name != "" && i == to-1 {
+		kind := d.kindAt(ws, i).Kind
+		isCamelCase := lexicon.HasHump(kind) && ws[i].End != '='
+		precedesName := kind != "" && named.Name != "" && i == to-1
+		if ws[i].Kind != "" || isCamelCase || precedesName {
 			v.target.Kind, v.head = kind, lexicon.Term{}
 		} else if ws[i].Is(ruleset.WordStatus | ruleset.WordPart | ruleset.WordInternal) {
 			v.head = ws[i].Term

@@ -36,7 +36,8 @@ func (r *record) readWrites() {
 	if len(writes) > 0 {
 		o.Write, o.MoreWrites = writes[0], append(o.MoreWrites, writes[1:]...)
 	} else if m.stepKind != "" && o.Mark == "" && !o.IsEvent {
-		o.Write, o.Rules.Verb = model.Write{Action: model.ActionEnsure, Target: model.Object{Kind: m.stepKind}}, "step"
+		o.Write = model.Write{Action: model.ActionEnsure, Target: model.Object{Kind: m.stepKind}}
+		o.Rules.Verb = "step"
 		if len(m.mentions) > 0 && m.mentions[0].Kind == m.stepKind {
 			o.Target = m.mentions[0].Object
 		}
@@ -57,7 +58,8 @@ func (d *dialect) readOutcome(text string) (write model.Write, ok bool) {
 	case !w.Is(lexicon.Verbs):
 		return write, w.Is(ruleset.WordUnchanged)
 	}
-	if write = writeOf(&w, model.Object{}); write.Action == model.ActionUpdate && write.Done {
+	write = writeOf(&w, model.Object{})
+	if write.Action == model.ActionUpdate && write.Done {
 		write.Effect = model.EffectChanged
 	}
 	return write, true
@@ -72,7 +74,8 @@ func (d *dialect) listedWrites(text string) (writes []model.Write) {
 			return false
 		}
 		write, ok := d.readOutcome(outcome)
-		if write.Target, _ = d.ParseReference(child); write.Target.Kind == "" { // kubectl spells any kind in lower case
+		write.Target, _ = d.ParseReference(child)
+		if write.Target.Kind == "" { // kubectl spells any kind in lower case
 			kind, group, _ := strings.Cut(resource, ".")
 			write.Target = model.Object{Group: group, Kind: cmp.Or(d.Term(kind).Kind, kind), Name: name}
 			ok = ok && (group != "" || d.IsKnownKind(kind))

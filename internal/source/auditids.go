@@ -75,7 +75,8 @@ func (a *AuditIDs) forgetIdlest() {
 // Fields implements snapshot.Value.
 func (a *AuditIDs) Fields(f *snapshot.Fields) {
 	slots := slices.SortedFunc(maps.Values(a.slots), func(a, b *auditSlot) int { return cmp.Compare(a.number, b.number) })
-	if snapshot.Pointers(f, "slots", &slots); f.Reading() {
+	snapshot.Pointers(f, "slots", &slots)
+	if f.Reading() {
 		for _, slot := range slots {
 			a.add(slot)
 		}
@@ -88,7 +89,8 @@ func (s *auditSlot) Fields(f *snapshot.Fields) {
 	snapshot.Int(f, "number", &s.number)
 	snapshot.Int(f, "used", &s.used)
 	ids := slices.Collect(maps.Keys(s.ids))
-	if snapshot.Ints(f, "ids", &ids); f.Reading() {
+	snapshot.Ints(f, "ids", &ids)
+	if f.Reading() {
 		s.ids = make(map[uint64]struct{}, len(ids))
 		for _, id := range ids {
 			s.ids[id] = struct{}{}

@@ -77,15 +77,20 @@ func (c *lineContext) attribute(lines []model.Observation, live, continues bool,
 	var added []*seam
 	for i := range lines {
 		line, keep := &lines[i], c.isSeam(lines, i, head, live)
-		// The line before a seam marks that the seam does not follow the previous one directly.
-		marks := i == len(lines)-1 && live || i < len(lines)-1 && i >= head && c.isSeam(lines, i+1, head, live)
+		// The owner is also recorded, without the text, after a live chunk's last line and after the
+		// line before a seam. The latter shows that the seam does not directly follow the previous one.
+		marks := live
+		if i < len(lines)-1 {
+			marks = i >= head && c.isSeam(lines, i+1, head, live)
+		}
 		if !keep && !marks {
 			c.follow(lines, i)
 			continue
 		}
 		s := &seam{at: line.Time, envelope: line.Envelope, failed: line.Failure != ""}
 		if keep && isSafeToKeep(line.Raw, tools) {
-			s.raw, s.before = strings.Clone(line.Raw), cloneOwner(c.latest, tools.Clean)
+			s.raw = strings.Clone(line.Raw)
+			s.before = cloneOwner(c.latest, tools.Clean)
 		}
 		c.follow(lines, i)
 		s.after = cloneOwner(c.latest, tools.Clean)
@@ -147,7 +152,8 @@ func (c *lineContext) insert(added []*seam) (first, last int) {
 	for _, s := range added {
 		c.seams = slices.Insert(c.seams, c.placeFor(s.at, s.envelope), s)
 	}
-	first, last = c.placeFor(added[0].at-1, 1<<62), c.placeFor(added[len(added)-1].at, added[len(added)-1].envelope)-1
+	first = c.placeFor(added[0].at-1, 1<<62)
+	last = c.placeFor(added[len(added)-1].at, added[len(added)-1].envelope) - 1
 	return min(first, last), last
 }
 
@@ -193,7 +199,9 @@ func (r *rereader) read(s *seam) (model.Observation, owner) {
 	line.Time = s.at
 	after.follow(&line)
 	if s.blamed.Name != "" {
-		line.Object, line.ObjectFrom, line.ClusterScoped = s.blamed, model.FromContext, false
+		line.Object = s.blamed
+		line.ObjectFrom = model.FromContext
+		line.ClusterScoped = false
 	}
 	return line, after
 }
@@ -240,8 +248,11 @@ func (r *rereader) blameAcross(seams, added []*seam) {
 	for i, later := range seams {
 		for _, earlier := range seams[max(0, i-blameLines):i] {
 			bothKept := earlier.raw != "" && later.raw != ""
-			if !bothKept || !earlier.failed || !later.failed || later.at-earlier.at > closeReach || slices.Contains(added, earlier) == slices.Contains(added, later) {
+			if !bothKept || !earlier.failed || !later.failed || later.at-earlier.at > closeReach {
 				continue
+			}
+			if slices.Contains(added, earlier) == slices.Contains(added, later) {
+				continue // neither or both are new, so they have been compared already
 			}
 			was, _ := r.read(earlier)
 			failed, _ := r.read(later)

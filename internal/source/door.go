@@ -98,9 +98,11 @@ func (d *Door) Pass(ctx context.Context, batches []model.Batch, admission Admiss
 			}
 			skipped += first
 			held := d.hold(name, b, first, excluded, now)
-			if b.Records = b.Records[first:]; len(b.Records) > 0 {
+			b.Records = b.Records[first:]
+			if len(b.Records) > 0 {
 				// The records that show it to be an operator go first, so that the engine admits it too.
-				passing, operators = append(append(passing, b), held...), append(operators, name)
+				passing = append(append(passing, b), held...)
+				operators = append(operators, name)
 			}
 		}
 	}
@@ -140,7 +142,8 @@ func (d *Door) firstAdmitted(ctx context.Context, name string, records []model.R
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if w.admitted = w.admitted || admitted; checked || register {
+	w.admitted = w.admitted || admitted
+	if checked || register {
 		w.checkedAt = now
 	}
 	return first, nil
@@ -171,7 +174,9 @@ func (d *Door) hold(name string, b model.Batch, skipped int, excluded bool, now 
 	if skipped == 0 {
 		return slices.Clone(w.held)
 	}
-	w.Excluded, w.Records, w.LastAt = excluded, w.Records+int64(skipped), now
+	w.Excluded = excluded
+	w.Records += int64(skipped)
+	w.LastAt = now
 	if excluded {
 		return nil
 	}
@@ -195,8 +200,9 @@ func latest(batches []model.Batch) (_ []model.Batch, size int) {
 		records := batches[i].Records
 		for j := len(records) - 1; j >= 0; j-- {
 			if lines == maxHeldLines || size+len(records[j].Line) > maxHeldBytesEach {
-				if batches[i].Records = records[j+1:]; j == len(records)-1 {
-					i++
+				batches[i].Records = records[j+1:]
+				if len(batches[i].Records) == 0 {
+					return batches[i+1:], size
 				}
 				return batches[i:], size
 			}

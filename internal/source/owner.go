@@ -60,9 +60,12 @@ func (o *owner) follow(line *model.Observation) {
 	}
 	// "Reconciling Service x", within the reconcile of another object, is a step and no start.
 	if line.ObjectFrom == model.FromMention && line.Mark != "" {
-		line.Mark, line.Write = "", model.Write{Action: model.ActionEnsure, Target: line.Object}
+		line.Mark = ""
+		line.Write = model.Write{Action: model.ActionEnsure, Target: line.Object}
 	}
-	line.Object, line.ObjectFrom, line.ClusterScoped = o.object, model.FromContext, false
+	line.Object = o.object
+	line.ObjectFrom = model.FromContext
+	line.ClusterScoped = false
 	if line.Controller == "" {
 		line.Controller = o.controller
 	}
@@ -91,10 +94,12 @@ func (o *owner) owns(line *model.Observation) bool {
 	if line.Time-o.at > reach || o.at-line.Time > failureReach || !sameController(line.Controller, o.controller) {
 		return false
 	}
-	// An object whose name has nothing of the owner's fails by itself, or starts a reconcile of its own in another namespace.
+	// A line about an object that is not named after the owner is that object's own
+	// if it reports a failure, or starts or ends a reconcile in another namespace.
 	elsewhere := line.Object.Namespace != "" && line.Object.Namespace != o.object.Namespace
 	unrelated := mentions && !strings.Contains(line.Object.Name, o.object.Name)
-	return !unrelated || line.Failure == "" && (line.Mark == "" || !elsewhere)
+	isItsOwn := unrelated && (line.Failure != "" || (line.Mark != "" && elsewhere))
+	return !isItsOwn
 }
 
 // sameController reports whether two names could be one controller's, as widget.crud and Widget are.
@@ -121,9 +126,12 @@ func blame(earlier, failed *model.Observation) bool {
 	if !isOpenFailure(earlier) || earlier.Failure != failed.Failure || failed.Time-earlier.Time > closeReach {
 		return false
 	}
-	if !strings.Contains(failed.Error, earlier.Error) && (earlier.ObjectFrom != model.FromMention || !strings.Contains(failed.Error, earlier.Object.Name)) {
+	namesIt := earlier.ObjectFrom == model.FromMention && strings.Contains(failed.Error, earlier.Object.Name)
+	if !namesIt && !strings.Contains(failed.Error, earlier.Error) {
 		return false
 	}
-	earlier.Object, earlier.ObjectFrom, earlier.ClusterScoped = failed.Object, model.FromContext, false
+	earlier.Object = failed.Object
+	earlier.ObjectFrom = model.FromContext
+	earlier.ClusterScoped = false
 	return true
 }

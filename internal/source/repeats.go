@@ -30,8 +30,8 @@ type repeats struct {
 	// records is in order of time. It has every record from exactFrom on, and landmarks before that.
 	records   []record
 	exactFrom int64
-	// room is the number of records at which they are next pruned.
-	room    int
+	// pruneAt is the number of records at which they are next pruned.
+	pruneAt int
 	covered history.Spans
 
 	// A pass is records that come in order, from one sender. passEnd is the newest
@@ -72,7 +72,9 @@ func (r *repeats) drop(lines []model.Observation, live, continues bool) (fresh [
 		end := start + 1
 		if !isExempt(&lines[start]) {
 			if at := lines[start].Millis(); !continues || at < r.passEnd-maxStepBack {
-				r.seenUntil, r.passEnd, continues = max(r.seenUntil, r.passEnd), at, true
+				r.seenUntil = max(r.seenUntil, r.passEnd)
+				r.passEnd = at
+				continues = true
 			}
 			end = start + r.extendPass(lines[start:])
 		}
@@ -80,7 +82,8 @@ func (r *repeats) drop(lines []model.Observation, live, continues bool) (fresh [
 			if start+i != expected {
 				afterGap = append(afterGap, kept)
 			}
-			if expected = start + i + 1; kept != start+i {
+			expected = start + i + 1
+			if kept != start+i {
 				lines[kept] = lines[start+i]
 			}
 			kept++
@@ -125,7 +128,8 @@ func (r *repeats) fresh(pass []model.Observation, live bool) []int {
 				continue
 			}
 		}
-		indexes, added = append(indexes, i), append(slices.Grow(added, len(pass)-i), rec)
+		indexes = append(indexes, i)
+		added = append(slices.Grow(added, len(pass)-i), rec)
 	}
 	r.remember(added)
 	return indexes
@@ -204,7 +208,7 @@ func (r *repeats) remember(added []record) {
 			r.records = slices.Insert(r.records, r.firstAt(rec.at+1), rec)
 		}
 	}
-	if len(r.records) >= r.room {
+	if len(r.records) >= r.pruneAt {
 		r.prune()
 	}
 }
@@ -231,8 +235,8 @@ func (r *repeats) prune() {
 		}
 		r.records = slices.Delete(r.records, kept, old)
 	}
-	r.room = len(r.records)*3/2 + 16
-	if cap(r.records) > 2*r.room {
+	r.pruneAt = len(r.records)*3/2 + 16
+	if cap(r.records) > 2*r.pruneAt {
 		r.records = slices.Clone(r.records)
 	}
 }
@@ -242,7 +246,7 @@ func (r *repeats) Fields(f *snapshot.Fields) {
 		func(rec record) snapshot.Row { return snapshot.Row{rec.at, int64(rec.hash), int64(rec.envelope)} },
 		func(row snapshot.Row) record { return record{row[0], uint32(row[1]), uint32(row[2])} })
 	snapshot.Int(f, "exact_from", &r.exactFrom)
-	snapshot.Int(f, "room", &r.room)
+	snapshot.Int(f, "room", &r.pruneAt)
 	history.StoreSpans(f, "covered", &r.covered)
 	snapshot.Int(f, "pass_end", &r.passEnd)
 	snapshot.Int(f, "seen_until", &r.seenUntil)

@@ -36,7 +36,9 @@ func Route(b model.Batch) []model.Batch {
 			}
 			at, ok := index[source]
 			if !ok {
-				at, index[source], routed = len(routed), len(routed), append(routed, model.Batch{Source: source, Distinct: b.Distinct})
+				at = len(routed)
+				index[source] = len(routed)
+				routed = append(routed, model.Batch{Source: source, Distinct: b.Distinct})
 			}
 			record := model.Record{Line: entry.Text, Partial: entry.Partial}
 			if entry.Time != 0 {

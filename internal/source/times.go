@@ -40,7 +40,8 @@ func (t *times) resolve(lines []model.Observation, d Delivery, continues bool) {
 	}
 	for i := range lines {
 		line := &lines[i]
-		if line.Time = t.timeOf(line, d.Now.UnixNano(), continues || i > 0); line.Time != 0 {
+		line.Time = t.timeOf(line, d.Now.UnixNano(), continues || i > 0)
+		if line.Time != 0 {
 			t.last = line.Time
 		} else if d.Live {
 			line.Time = d.Now.UnixNano()
@@ -111,7 +112,8 @@ func (t *times) withYear(at, envelope, now int64) int64 {
 	spelt := time.Unix(0, at).UTC()
 	year := time.Unix(0, cmp.Or(near, now+maxZone)).UTC().Year()
 	in := func(year int) int64 { return spelt.AddDate(year-model.StampYear, 0, 0).UnixNano() }
-	switch at = in(year); {
+	at = in(year)
+	switch {
 	case near == 0 && at <= now+maxZone: // with nothing to go by, the latest year that is not the future
 		return at
 	case near == 0, at > near+halfYear:
