@@ -13,13 +13,14 @@ import (
 	"github.com/loopwatch/loopwatch/internal/correlator"
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/notify/delivery"
+	"github.com/loopwatch/loopwatch/internal/web"
 	"github.com/loopwatch/loopwatch/sinks"
 )
 
 // consoleSink is the name of the route that stands in when no sink is set.
 const consoleSink = "console"
 
-var errStarting = errors.New("loopwatch is starting, and is not yet connected to NATS")
+var errStarting = web.ErrStarting
 
 // backend is the parts that need NATS.
 type backend struct {

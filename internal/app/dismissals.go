@@ -31,7 +31,7 @@ func (v viewer) Dismiss(ctx context.Context, operator string) error {
 		if len(view.Missing) > 0 {
 			return errPartitionsMissing
 		}
-		return fmt.Errorf("%w: no cluster or operator has this name; /api/v1/operators lists them", model.ErrNotFound)
+		return model.Refuse(model.ErrNotFound, "no cluster or operator has this name; /api/v1/operators lists them")
 	}
 	shows := func(view bus.View) bool { return slices.Contains(view.Overview.Dismissed, operator) }
 	switch view, err = v.command(ctx, correlator.Dismiss(operator), shows); {

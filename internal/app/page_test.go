@@ -51,7 +51,7 @@ func TestASilencesWholePathInChromium(t *testing.T) {
 	b.Follow("#tab-incidents")
 	b.Expect(`[$("h1").innerText, $("#silenced").innerText.includes("fixed in v2")]`, "1 incident silenced, and no other firing,true")
 	b.Follow("#tab-silences")
-	b.Follow("[id^=lift-]")
+	b.Follow("[id^=expire-]")
 	b.Expect(`[$("#active p").innerText, $("#expired").innerText.includes("fixed in v2"), ...faults]`, "Nothing is silenced.,true")
 	awaitSlack(2)
 	if !strings.Contains(messages[1], "No longer silenced") {
@@ -67,7 +67,7 @@ func TestASilencesWholePathInChromium(t *testing.T) {
 	if silences := list[model.Silence](r, "/api/v1/silences"); len(silences) != 2 || silences[0].Alerts != 1 {
 		t.Errorf("after two clicks, the silences are %+v", silences)
 	}
-	b.Follow("[id^=lift-]")
+	b.Follow("[id^=expire-]")
 	b.Expect(`[$("h1").innerText.endsWith("orders"), $("[id^=about-]")]`, "true,")
 }
 
@@ -76,7 +76,7 @@ func TestFormsNeedThePagesCredential(t *testing.T) {
 	cfg := testConfig(t)
 	cfg.HTTP.UIAuth.Token = secret.Value("for-people")
 	r := start(t, cfg)
-	for _, path := range []string{"/silences", "/silences/id/lift", "/dismissals"} {
+	for _, path := range []string{"/silences", "/silences/id/expire", "/dismissals"} {
 		if status, _ := r.request(http.MethodPost, path, "name=a&duration=1h"); status != http.StatusUnauthorized {
 			t.Errorf("%s with no credential: %d", path, status)
 		}

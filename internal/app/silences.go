@@ -19,7 +19,7 @@ import (
 var (
 	errNoCorrelator      = errors.New("no answer came from the correlator; a start or a takeover ends within 30 s")
 	errPartitionsMissing = errors.New("no answer came from some partitions; a start or a takeover ends within 30 s")
-	errTooManySilences   = fmt.Errorf("%w: %d silences are active; lift some, or cover several objects with one pattern", model.ErrLimitReached, correlator.MaxSilences)
+	errTooManySilences   = model.Refuse(model.ErrLimitReached, "%d silences are active; lift some, or cover several objects with one pattern", correlator.MaxSilences)
 )
 
 // writeGuard says who may add silences and make other changes. By default that
@@ -86,7 +86,7 @@ func (v viewer) ExpireSilence(ctx context.Context, id string) error {
 	case silence == nil && view.CorrelatorMissing:
 		return errNoCorrelator
 	case silence == nil:
-		return fmt.Errorf("%w: no silence has this id", model.ErrNotFound)
+		return model.Refuse(model.ErrNotFound, "no silence has this id")
 	case silence.Status == model.SilenceExpired:
 		return nil
 	}

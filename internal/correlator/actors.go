@@ -1,7 +1,6 @@
 package correlator
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -32,9 +31,9 @@ func FromEvents(a *model.Alert) bool {
 	return fromEvents
 }
 
-// fromAPI reports whether the API server showed who writes the alert's object.
+// fromAuditLog reports whether the API server showed who writes the alert's object.
 // Such an alert is about the object, whereas one from a log is one operator's view of it.
-func fromAPI(a *model.Alert) bool { return len(a.Actors) > 0 }
+func fromAuditLog(a *model.Alert) bool { return len(a.Actors) > 0 }
 
 // stem drops the suffixes by which the names of one operator differ, so that
 // widget-controller and widget-operator-controller-manager both become widget.
@@ -51,7 +50,7 @@ func stem(name string) string {
 
 // byKubernetes reports whether Kubernetes itself is the only actor in an alert.
 func byKubernetes(a *model.Alert) bool {
-	if fromAPI(a) {
+	if fromAuditLog(a) {
 		return !slices.ContainsFunc(a.Actors, func(actor model.Actor) bool { return !audit.IsBuiltIn(actor.Name) })
 	}
 	if component, fromEvents := componentOf(a); fromEvents {
@@ -130,21 +129,20 @@ func (w workloads) of(cluster string, actor model.Actor) string {
 	return workload
 }
 
-// resolveActors sets each node's operator and actors. Heard names more workloads than those with an alert.
-func resolveActors(nodes []*node, heard iter.Seq[string]) {
+// resolveActors sets each node's operator and actors. Operators names the known workloads, also those with no alert.
+func resolveActors(nodes []*node, operators []string) {
 	known := workloads{}
-	for operator := range heard {
+	for _, operator := range operators {
 		known.add(operator)
 	}
 	for _, n := range nodes {
-		if !fromAPI(n.Alert) {
+		if !fromAuditLog(n.Alert) {
 			known.add(n.Operator)
 		}
 	}
 	aliases := aliasesOfComponents(nodes, known)
 	for _, n := range nodes {
-		// An alert of the audit log has no cluster in its operator's name.
-		n.operator = fullName(n.Cluster, model.TrimCluster(n.Cluster, n.Operator))
+		n.operator = model.OperatorInCluster(n.Alert)
 		if workload := aliases[n.Operator]; workload != "" {
 			n.operator = workload
 		}
@@ -179,7 +177,7 @@ func aliasesOfComponents(nodes []*node, known workloads) map[string]string {
 	}
 	var logged objectIndex[*node]
 	for _, n := range nodes {
-		if !FromEvents(n.Alert) && !fromAPI(n.Alert) {
+		if !FromEvents(n.Alert) && !fromAuditLog(n.Alert) {
 			logged.add(n.Cluster, n.Object, n)
 		}
 	}

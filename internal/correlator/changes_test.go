@@ -220,7 +220,7 @@ func TestANewSinkIsToldOnceOfWhatIsOpenAndAudible(t *testing.T) {
 	w.silence("s", model.SilenceMatch{Name: "muted"}, time.Hour)
 	w.fire(alert("reconcile-loop", "a"), alert("reconcile-loop", "b"), alert("stuck-error:x", "muted"))
 	w.pass(time.Minute)
-	told := w.members[w.alerts[0].ID].incident.told
+	told := w.members[w.alerts[0].ID].incident.notified
 	w.sent, w.away = nil, true
 	w.command(AddSink("new"))
 	w.pass(30 * time.Second)
@@ -232,7 +232,7 @@ func TestANewSinkIsToldOnceOfWhatIsOpenAndAudible(t *testing.T) {
 	if first := w.sent[0]; first.Recipient != "new" || first.Changed != 2 || w.sent[1].Recipient != "" || len(w.newSinks) > 0 {
 		t.Errorf("sent %+v", w.sent)
 	}
-	if now := w.members[w.alerts[0].ID].incident.told; !now.at.Equal(told.at) {
+	if now := w.members[w.alerts[0].ID].incident.notified; !now.at.Equal(told.at) {
 		t.Error("the other sinks' reminder has been put off")
 	}
 }

@@ -1,10 +1,8 @@
 package correlator
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -30,8 +28,8 @@ const (
 type Lookup func() map[string]*model.Alert
 
 // Correlator turns the changes of alerts into notifications. It keeps only an
-// outline of each firing alert, and looks up counts and evidence when it speaks
-// of one. It is not safe for concurrent use.
+// outline of each firing alert, and looks up counts and evidence when it makes
+// a notification. It is not safe for concurrent use.
 type Correlator struct {
 	cfg notify.Config
 	// rules is nil for the defaults.
@@ -47,14 +45,14 @@ type Correlator struct {
 	firing   map[string]origin
 	resolved map[string]resolvedAlert
 	// operators are those that the partitions track, by name.
-	operators map[string]*heardOperator
+	operators map[string]*operatorLog
 	// stopped holds the latest logs-stopped alert of an operator or a cluster, by the alert's operator.
 	stopped map[string]model.Alert
 
 	// watches are the results of watches, by the id of the alert that started each.
-	watches map[string]watched
+	watches map[string]watchState
 	// newSinks are those that are being told of the open incidents, by name.
-	newSinks map[string]introduction
+	newSinks map[string]backfill
 	// silences are the active and the recently expired ones, by id.
 	silences map[string]model.Silence
 
@@ -91,8 +89,8 @@ func New(cfg notify.Config) *Correlator {
 	return &Correlator{
 		cfg: cfg, incidents: map[string]*incident{}, members: map[string]*member{},
 		arrived: map[string]*change{}, ended: map[string]*change{},
-		firing: map[string]origin{}, resolved: map[string]resolvedAlert{}, operators: map[string]*heardOperator{},
-		silences: map[string]model.Silence{}, stopped: map[string]model.Alert{}, newSinks: map[string]introduction{}, watches: map[string]watched{},
+		firing: map[string]origin{}, resolved: map[string]resolvedAlert{}, operators: map[string]*operatorLog{},
+		silences: map[string]model.Silence{}, stopped: map[string]model.Alert{}, newSinks: map[string]backfill{}, watches: map[string]watchState{},
 	}
 }
 
@@ -123,7 +121,7 @@ func (c *Correlator) apply(a model.Alert, from origin, now time.Time) {
 	case wasFiring || c.ended[a.ID] != nil:
 		c.end(a, now)
 	case !wasResolved:
-		hold(c.arrived, a, now)
+		enqueue(c.arrived, a, now)
 	}
 }
 
@@ -132,11 +130,11 @@ func (c *Correlator) fire(a model.Alert, from origin, now time.Time) {
 	delete(c.ended, a.ID)
 	switch m := c.members[a.ID]; {
 	case m == nil || m.Severity != a.Severity && !m.incident.past:
-		hold(c.arrived, a, now)
+		enqueue(c.arrived, a, now)
 	case m.incident.past:
 		// It was told as over. Closing that incident lets it open again as one that goes on.
 		c.close(m.incident)
-		hold(c.arrived, a, now)
+		enqueue(c.arrived, a, now)
 	default:
 		m.update(a)
 		delete(c.arrived, a.ID)
@@ -145,11 +143,11 @@ func (c *Correlator) fire(a model.Alert, from origin, now time.Time) {
 
 func (c *Correlator) end(a model.Alert, now time.Time) {
 	delete(c.firing, a.ID)
-	hold(c.ended, a, now)
+	enqueue(c.ended, a, now)
 }
 
-// hold keeps the latest state of an alert, without starting its wait anew.
-func hold(changes map[string]*change, a model.Alert, now time.Time) {
+// enqueue keeps the latest state of an alert, without starting its wait anew.
+func enqueue(changes map[string]*change, a model.Alert, now time.Time) {
 	if waiting := changes[a.ID]; waiting != nil {
 		now = waiting.since
 	}
@@ -169,162 +167,18 @@ func (c *Correlator) close(in *incident) {
 	}
 }
 
-// NextTick says how soon after the last Tick the next is wanted, or zero for never.
-func (c *Correlator) NextTick() time.Duration {
-	if len(c.arrived) > 0 || c.tickWanted {
-		return time.Second
-	}
-	for _, ending := range c.ended {
-		if !ending.held {
-			return time.Second
-		}
-	}
-	wait := c.untilSilenceChanges()
-	if len(c.incidents) > 0 && (wait == 0 || wait > idleTick) {
-		return idleTick
-	}
-	return wait
-}
-
-// Tick returns the notifications that are due, those of critical incidents first.
-// They must be sent in that order. It calls lookup at most once.
-func (c *Correlator) Tick(now time.Time, lookup Lookup) []model.Notification {
-	c.expire(now)
-	c.ticked, c.tickWanted, c.records, lookup = now.UTC(), false, nil, sync.OnceValue(c.withOwnAlerts(lookup))
-	c.holdSilentEndings(now)
-	c.requeueUnsilenced(now, lookup)
-	t := &tick{cfg: c.cfg, now: now.UTC(), plan: c.plan(), lookup: lookup, silences: c.silences, watches: c.watches}
-	batches := c.batches(t)
-	for id, b := range batches {
-		if b.due && c.incidents[id] == nil {
-			c.incidents[id] = newIncident(id, b.arrived[0].Status == model.Resolved)
-		}
-	}
-	type output struct {
-		incident      *incident
-		notifications []model.Notification
-	}
-	var outputs []output
-	for id, in := range c.incidents {
-		t.out = nil
-		in.silence(t)
-		in.introduce(t, c.newSinks)
-		in.tellWatches(t)
-		switch b := batches[id]; {
-		case b == nil:
-			in.revisit(t)
-		case b.due:
-			c.flush(t, in, b)
-		}
-		if len(t.out) > 0 {
-			outputs = append(outputs, output{in, t.out})
-		}
-	}
-	slices.SortStableFunc(c.records, func(a, b model.HistoryRecord) int { return cmp.Compare(a.Incident.ID, b.Incident.ID) })
-	slices.SortFunc(outputs, func(x, y output) int {
-		a, b := x.incident, y.incident
-		return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), a.since.Compare(b.since), cmp.Compare(a.id, b.id))
-	})
-	var all []model.Notification
-	for _, o := range outputs {
-		all = append(all, o.notifications...)
-	}
-	return all
-}
-
-// tick is what one call of Tick works with.
-type tick struct {
-	cfg      notify.Config
-	now      time.Time
-	plan     map[string]*node
-	lookup   Lookup
-	watches  map[string]watched
-	silences map[string]model.Silence
-	// out collects the notifications of one incident.
-	out []model.Notification
-}
-
-// batch is the waiting changes of one incident. It is due once the oldest has waited for group_wait.
-type batch struct {
-	arrived, ended []*model.Alert
-	due            bool
-}
-
-func (c *Correlator) batches(t *tick) map[string]*batch {
-	batches := map[string]*batch{}
-	batchFor := func(waiting *change) *batch {
-		id := t.plan[waiting.alert.ID].incident
-		if batches[id] == nil {
-			batches[id] = &batch{}
-		}
-		// A clock that has stepped back must not lengthen the wait.
-		if waited := t.now.Sub(waiting.since); waited >= c.cfg.GroupWait || waited < 0 {
-			batches[id].due = true
-		}
-		return batches[id]
-	}
-	for _, waiting := range c.arrived {
-		b := batchFor(waiting)
-		b.arrived = append(b.arrived, &waiting.alert)
-	}
-	for _, waiting := range c.ended {
-		if !waiting.held {
-			b := batchFor(waiting)
-			b.ended = append(b.ended, &waiting.alert)
-		}
-	}
-	return batches
-}
-
-// flush tells of a batch. Arrivals go before endings, so that an alert which
-// came and went in one wait is still told as firing and then as resolved.
-func (c *Correlator) flush(t *tick, in *incident, b *batch) {
-	c.cachedPlan = nil
-	slices.SortFunc(b.arrived, byPriority)
-	reopened := false
-	for _, a := range b.arrived {
-		reopened = reopened || c.resolved[a.ID].incident == in.id
-		delete(c.arrived, a.ID)
-		delete(c.resolved, a.ID)
-	}
-	in.join(t, b.arrived, reopened)
-	for _, a := range b.arrived {
-		c.members[a.ID] = in.members[a.ID]
-		if in.past {
-			c.resolved[a.ID] = resolvedAlert{in.id, t.now}
-		}
-	}
-
-	if in.past {
-		c.records = append(c.records, in.record(t, b.arrived)...)
-	} else if len(b.ended) > 0 {
-		c.records = append(c.records, in.record(t, b.ended)...)
-	}
-	in.leave(t, b.ended)
-	for _, a := range b.ended {
-		delete(c.ended, a.ID)
-		delete(c.members, a.ID)
-		c.resolved[a.ID] = resolvedAlert{in.id, t.now}
-	}
-	if len(in.members) == 0 {
-		c.close(in)
-		return
-	}
-	in.revisit(t)
-}
-
 // expire forgets what is no longer needed.
 func (c *Correlator) expire(now time.Time) {
 	c.expireSilences(now)
-	c.expireIntroductions(now)
+	c.expireBackfills(now)
 	c.expireWatches(now)
 	for _, in := range c.incidents {
-		before := len(in.outgrown)
-		maps.DeleteFunc(in.outgrown, func(_ operatorSymptom, at time.Time) bool { return now.Sub(at) > outgrownRetention })
-		if len(in.outgrown) != before {
+		before := len(in.superseded)
+		maps.DeleteFunc(in.superseded, func(_ operatorSymptom, at time.Time) bool { return now.Sub(at) > supersededRetention })
+		if len(in.superseded) != before {
 			c.cachedPlan = nil
 		}
-		if in.past && now.Sub(in.told.at) >= c.cfg.FollowUpInterval {
+		if in.past && now.Sub(in.notified.at) >= c.cfg.FollowUpInterval {
 			c.close(in)
 		}
 	}
@@ -362,7 +216,7 @@ func (c *Correlator) plan() map[string]*node {
 		plan[id] = n
 	}
 	nodes := slices.Collect(maps.Values(plan))
-	linkFaults(nodes, slices.Values(sortedKeys(c.operators)))
+	linkFaults(nodes, sortedKeys(c.operators))
 	groupFaults(nodes, c.incidents)
 	markSilenced(nodes, c.activeSilences())
 	c.cachedPlan = plan
@@ -392,7 +246,7 @@ func (c *Correlator) Mask(mask func(*model.Alert)) {
 	for id, w := range c.watches {
 		carrier := model.Alert{Evidence: model.Evidence{Watch: w.result}}
 		mask(&carrier)
-		c.watches[id] = watched{result: carrier.Evidence.Watch, untold: w.untold}
+		c.watches[id] = watchState{result: carrier.Evidence.Watch, unsent: w.unsent}
 	}
 }
 

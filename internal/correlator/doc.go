@@ -1,4 +1,4 @@
-// Package correlator makes incidents of alerts, and decides what is said about
+// Package correlator makes incidents of alerts, and decides what is sent about
 // them and when. It does no I/O and reads no clock.
 //
 // Grouping has two steps. Alerts that describe the same trouble are linked into

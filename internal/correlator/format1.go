@@ -49,7 +49,7 @@ type incidentV1 struct {
 	Interval     time.Duration             `json:"hold"`
 }
 
-// migrate prepares to hand a partition's incidents, and its untold changes, over to the Correlator.
+// migrate prepares to hand a partition's incidents, and its unsent changes, over to the Correlator.
 func (t *Tracker) migrate(line []byte) error {
 	var old incidentsV1
 	err := json.Unmarshal(line, &old)
@@ -93,7 +93,7 @@ func (t *Tracker) handOverIncident(old incidentV1) {
 	peak.Title, peak.Scope.Objects, toldScope.Objects = old.PeakTitle, old.Peak, old.ToldObjects
 	head := incidentV2{
 		ID: old.ID, Past: old.Past, Since: old.Since, Summary: summary, Peak: peak, Sent: old.Sent,
-		Told: toldV2{
+		Notified: notifyLogV2{
 			At: old.ToldAt, Scope: toldScope, Severity: old.Severity, Symptoms: old.Symptoms,
 			Joined: old.Joined, JoinedAt: old.JoinedAt, Surged: old.Surged, Interval: old.Interval,
 		},
@@ -106,7 +106,7 @@ func (t *Tracker) handOverIncident(old incidentV1) {
 		t.handover = append(t.handover, entryV2{Incident: &piece})
 	}
 	for _, symptom := range sortedKeys(old.LeadSymptoms) {
-		piece := incidentV2{ID: old.ID, Outgrown: []outgrownV2{
+		piece := incidentV2{ID: old.ID, Superseded: []supersededV2{
 			{Cluster: members[0].Cluster, Operator: members[0].Operator, Symptom: symptom, At: old.LeadSymptoms[symptom]},
 		}}
 		t.handover = append(t.handover, entryV2{Incident: &piece})

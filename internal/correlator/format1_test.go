@@ -48,10 +48,10 @@ func TestIncidentsOfFormat1GoOnAsTheyWereTold(t *testing.T) {
 	got.members = nil
 	want := incident{
 		id: "first", since: at(-120), sent: 3,
-		outgrown: map[operatorSymptom]time.Time{{"", "ops/widget", "reconcile-loop widget "}: at(-1)},
-		summary:  Summary{Scope{1, 1, 0}, "Stuck error on Widget shop/a", "ops/widget"},
-		peak:     Summary{Scope{7, 1, 0}, "At its worst", "ops/widget"},
-		told: told{
+		superseded: map[operatorSymptom]time.Time{{"", "ops/widget", "reconcile-loop widget "}: at(-1)},
+		summary:    Summary{Scope{1, 1, 0}, "Stuck error on Widget shop/a", "ops/widget"},
+		peak:       Summary{Scope{7, 1, 0}, "At its worst", "ops/widget"},
+		notified: notifyLog{
 			at: at(-2), scope: Scope{6, 1, 0}, severity: model.Warning, symptoms: []string{"stuck-error x"},
 			joined: 1, joinedAt: at(-1.5), surged: true, interval: 30 * time.Minute,
 		},

@@ -49,7 +49,7 @@ type updateV2[Entry any] struct {
 // entryV2 has one field set.
 type entryV2 struct {
 	Alert    *stored.Alert `json:"alert,omitempty"`
-	Operator *operatorV2   `json:"operator,omitempty"`
+	Operator *heartbeatV2  `json:"operator,omitempty"`
 	// AllAlerts and AllOperators say that this tick has named every firing alert, or every operator, of the partition.
 	AllAlerts    bool `json:"all_alerts,omitempty"`
 	AllOperators bool `json:"all_operators,omitempty"`
@@ -64,13 +64,13 @@ type entryV2 struct {
 	Watch         *watchV2        `json:"watch,omitempty"`
 }
 
-type operatorV2 struct {
+type heartbeatV2 struct {
 	Name    string        `json:"name"`
 	Cluster string        `json:"cluster,omitempty"`
 	Events  bool          `json:"events,omitempty"`
 	Audit   bool          `json:"audit,omitempty"`
 	Lines   int64         `json:"lines"`
-	Silence time.Duration `json:"silence,omitempty"`
+	Idle    time.Duration `json:"silence,omitempty"`
 	Live    bool          `json:"live,omitempty"`
 	From    time.Time     `json:"from,omitzero"`
 	To      time.Time     `json:"to,omitzero"`
@@ -102,10 +102,10 @@ type correlatorV2 struct {
 	Version    int                       `json:"version"`
 	Firing     map[string]originV2       `json:"firing"`
 	Resolved   map[string]resolvedV2     `json:"resolved"`
-	Operators  map[string]heardV2        `json:"operators"`
+	Operators  map[string]operatorLogV2  `json:"operators"`
 	Silences   map[string]stored.Silence `json:"silences,omitempty"`
 	Stopped    map[string]stored.Alert   `json:"stopped,omitempty"`
-	NewSinks   map[string]introductionV2 `json:"new_sinks,omitempty"`
+	NewSinks   map[string]backfillV2     `json:"new_sinks,omitempty"`
 	Watches    map[string]watchV2        `json:"watches,omitempty"`
 	Ticked     time.Time                 `json:"ticked,omitzero"`
 	TickWanted bool                      `json:"tick_wanted,omitempty"`
@@ -122,25 +122,25 @@ type recordV2 struct {
 
 // incidentV2 has its Members only in a handover. In a snapshot they are the records that follow it.
 type incidentV2 struct {
-	ID       string       `json:"id"`
-	Past     bool         `json:"past,omitempty"`
-	Since    time.Time    `json:"since"`
-	Members  []memberV2   `json:"members,omitempty"`
-	Outgrown []outgrownV2 `json:"outgrown,omitempty"`
-	Summary  summaryV2    `json:"summary"`
-	Peak     summaryV2    `json:"peak"`
-	Sent     int          `json:"sent"`
-	Told     toldV2       `json:"told"`
-	Recorded int          `json:"recorded,omitempty"`
+	ID         string         `json:"id"`
+	Past       bool           `json:"past,omitempty"`
+	Since      time.Time      `json:"since"`
+	Members    []memberV2     `json:"members,omitempty"`
+	Superseded []supersededV2 `json:"outgrown,omitempty"`
+	Summary    summaryV2      `json:"summary"`
+	Peak       summaryV2      `json:"peak"`
+	Sent       int            `json:"sent"`
+	Notified   notifyLogV2    `json:"told"`
+	Recorded   int            `json:"recorded,omitempty"`
 }
 
 type memberV2 struct {
 	Alert  stored.Alert `json:"alert"`
 	Cause  string       `json:"cause,omitempty"`
-	Untold bool         `json:"untold,omitempty"`
+	Unsent bool         `json:"untold,omitempty"`
 }
 
-type outgrownV2 struct {
+type supersededV2 struct {
 	Cluster  string    `json:"cluster,omitempty"`
 	Operator string    `json:"operator"`
 	Symptom  string    `json:"symptom"`
@@ -159,7 +159,7 @@ type summaryV2 struct {
 	Operator string  `json:"operator"`
 }
 
-type toldV2 struct {
+type notifyLogV2 struct {
 	At       time.Time     `json:"at"`
 	Scope    scopeV2       `json:"scope"`
 	Severity string        `json:"severity"`
@@ -189,24 +189,24 @@ type resolvedV2 struct {
 	At       time.Time `json:"at"`
 }
 
-type heardV2 struct {
-	Origin        originV2   `json:"origin"`
-	Heartbeat     operatorV2 `json:"heartbeat"`
-	HeardAt       time.Time  `json:"heard_at"`
-	ArrivalPauses []pauseV2  `json:"arrival_pauses,omitempty"`
-	TroubleFrom   time.Time  `json:"trouble_from,omitzero"`
-	TroubleTo     time.Time  `json:"trouble_to,omitzero"`
-	Dismissed     bool       `json:"dismissed,omitempty"`
+type operatorLogV2 struct {
+	Origin        originV2    `json:"origin"`
+	Heartbeat     heartbeatV2 `json:"heartbeat"`
+	HeardAt       time.Time   `json:"heard_at"`
+	ArrivalPauses []pauseV2   `json:"arrival_pauses,omitempty"`
+	TroubleFrom   time.Time   `json:"trouble_from,omitzero"`
+	TroubleTo     time.Time   `json:"trouble_to,omitzero"`
+	Dismissed     bool        `json:"dismissed,omitempty"`
 }
 
-type introductionV2 struct {
+type backfillV2 struct {
 	Since time.Time       `json:"since"`
 	Done  map[string]bool `json:"done"`
 }
 
-// watchV2 has Alert in a command, and Untold in a snapshot.
+// watchV2 has Alert in a command, and Unsent in a snapshot.
 type watchV2 struct {
 	Alert  string       `json:"alert,omitempty"`
 	Result stored.Watch `json:"result"`
-	Untold bool         `json:"untold,omitempty"`
+	Unsent bool         `json:"untold,omitempty"`
 }

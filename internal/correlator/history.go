@@ -29,7 +29,7 @@ func (in *incident) record(t *tick, over []*model.Alert) []model.HistoryRecord {
 	slices.SortFunc(over, byPriority)
 	s := summarize(in.alerts(func(*member) bool { return true }), Scope{})
 	past := model.PastIncident{ID: in.id, Title: s.Title, Operator: s.Operator, Objects: s.Objects, Operators: s.Operators, Clusters: s.Clusters}
-	var kept part
+	var kept messagePart
 	var troubles []model.Trouble
 	for _, a := range representativesFirst(over) {
 		a := in.annotate(t, t.refresh(a))
@@ -42,7 +42,7 @@ func (in *incident) record(t *tick, over []*model.Alert) []model.HistoryRecord {
 			AlertID: a.ID, Detector: a.Detector, Resolution: a.Resolution, Severity: a.Severity,
 			StartedAt: a.StartedAt, LastSeenAt: a.LastSeenAt, ResolvedAt: a.ResolvedAt,
 		})
-		troubles = append(troubles, model.Trouble{Cluster: a.Cluster, Operator: a.Operator, From: a.StartedAt, To: a.LastSeenAt})
+		troubles = append(troubles, model.Trouble{Cluster: a.Cluster, Operator: model.OperatorInCluster(&a), From: a.StartedAt, To: a.LastSeenAt})
 	}
 
 	records := []model.HistoryRecord{{Incident: past, Alerts: kept.alerts}}

@@ -2,7 +2,6 @@ package correlator
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -38,8 +37,8 @@ type node struct {
 	rivals []model.Rival
 	// silencedBy lists the silences that cover the alert.
 	silencedBy []string
-	// outgrown marks an alert that led its fault until an arrival took the lead.
-	outgrown bool
+	// superseded marks an alert that led its fault until an arrival took the lead.
+	superseded bool
 
 	// linkedTo leads to the root of the node's fault. The root's faultIncident is the incident that the fault already has.
 	linkedTo      *node
@@ -76,9 +75,9 @@ func reaches(end, at time.Time) bool { return end.IsZero() || !end.Before(at) }
 // linkFaults links the alerts that describe the same trouble, and finds their
 // rivals. The surest links come first, because they decide the incident of an
 // alert that touches two.
-func linkFaults(nodes []*node, heard iter.Seq[string]) {
+func linkFaults(nodes []*node, operators []string) {
 	slices.SortFunc(nodes, func(a, b *node) int { return byFiring(a.Alert, b.Alert) })
-	resolveActors(nodes, heard)
+	resolveActors(nodes, operators)
 	// byActor has each alert under its cluster and each of its actors, and those of the audit log also under no actor.
 	var index, byActor objectIndex[*node]
 	for _, n := range nodes {
@@ -88,7 +87,7 @@ func linkFaults(nodes []*node, heard iter.Seq[string]) {
 		for _, actor := range n.actors {
 			byActor.add(n.Cluster+"\x00"+actor, subject, n)
 		}
-		if fromAPI(n.Alert) {
+		if fromAuditLog(n.Alert) {
 			byActor.add(n.Cluster, subject, n)
 		}
 	}
@@ -111,7 +110,7 @@ func linkFaults(nodes []*node, heard iter.Seq[string]) {
 // that thousands of operators with an object of one name are not compared in pairs.
 func (n *node) candidates(index, byActor *objectIndex[*node]) []*node {
 	subject := subjectOf(n.Alert, n.operator)
-	if fromAPI(n.Alert) {
+	if fromAuditLog(n.Alert) {
 		return slices.Collect(index.named(n.Cluster, subject))
 	}
 	found := slices.Collect(byActor.named(n.Cluster, subject))
@@ -126,7 +125,7 @@ func (n *node) candidates(index, byActor *objectIndex[*node]) []*node {
 func (n *node) linkSameObject(candidates []*node) {
 	subject := subjectOf(n.Alert, n.operator)
 	for _, other := range candidates {
-		related := n.sharesActor(other) || fromAPI(n.Alert) || fromAPI(other.Alert)
+		related := n.sharesActor(other) || fromAuditLog(n.Alert) || fromAuditLog(other.Alert)
 		if !related || !n.concurrent(other) {
 			continue
 		}
@@ -167,7 +166,7 @@ func (n *node) linkParentByName(index *objectIndex[*node]) {
 	names, kubernetes := namesWithin(n.Object.Name), byKubernetes(n.Alert)
 	// One operator often reconciles two kinds of one name that are no parent and
 	// child, so an equal name counts only where the object is seen to be written.
-	if fromAPI(n.Alert) || kubernetes {
+	if fromAuditLog(n.Alert) || kubernetes {
 		names = slices.Insert(names, 0, n.Object.Name)
 	}
 	for _, name := range names {

@@ -3,13 +3,14 @@ package correlator
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// sidesOf names the writers in a fight. The fights of the same two are one
+// writersOf names the writers in a fight. The fights of the same two are one
 // symptom, whatever their objects, and a fight with someone else is another.
-func sidesOf(a *model.Alert) string {
+func writersOf(a *model.Alert) string {
 	var names []string
 	for _, actor := range a.Actors {
 		names = append(names, actor.Name)
@@ -35,7 +36,7 @@ func refusalIn(err string) string {
 // objects, and refused creates to the error that their operator logs.
 func linkNameless(nodes []*node) {
 	for _, n := range nodes {
-		if !fromAPI(n.Alert) || n.Object.Name != "" {
+		if !fromAuditLog(n.Alert) || n.Object.Name != "" {
 			continue
 		}
 		for _, other := range nodes {
@@ -46,11 +47,15 @@ func linkNameless(nodes []*node) {
 	}
 }
 
+// accountsFor reports whether the node's alert, which names only a kind, explains another of the same actor.
 func (n *node) accountsFor(other *node) bool {
 	if n.Evidence.ErrorKey == "" {
-		return other.Evidence.ErrorKey == "" && other.Object.Kind+other.Object.Resource != "" && n.Object.MayShareKind(other.Object)
+		kindKnown := other.Object.Kind != "" || other.Object.Resource != ""
+		return other.Evidence.ErrorKey == "" && kindKnown && n.Object.MayShareKind(other.Object)
 	}
 	// The log does not say which of an operator's errors is the refused create, but the two begin together.
-	together := n.StartedAt.Sub(other.StartedAt).Abs() <= onsetWindow/10
-	return together && !fromAPI(other.Alert) && n.Detector == other.Detector && (other.Object.Namespace == n.Object.Namespace || other.Object.Namespace == "" || n.Object.Namespace == "")
+	together := n.StartedAt.Sub(other.StartedAt).Abs() <= time.Minute
+	ours, theirs := n.Object.Namespace, other.Object.Namespace
+	namespacesAgree := ours == theirs || ours == "" || theirs == ""
+	return together && namespacesAgree && n.Detector == other.Detector && !fromAuditLog(other.Alert)
 }

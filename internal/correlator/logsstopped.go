@@ -30,15 +30,16 @@ func ForWholeCluster(a *model.Alert) bool {
 	return isLogsStopped(a) && a.Operator == model.AllOperators(a.Cluster)
 }
 
-// judgeLogs raises and resolves the logs-stopped alerts, from what the partitions last reported.
-func (c *Correlator) judgeLogs(now time.Time) {
-	clusters := c.heardClusters()
+// checkLogsStopped raises and resolves the logs-stopped alerts, from what the partitions last reported.
+func (c *Correlator) checkLogsStopped(now time.Time) {
+	clusters := c.logsByCluster()
 	for _, m := range c.members {
-		if op := c.sourceOf(&m.Alert, clusters); op != nil && !isLogsStopped(&m.Alert) {
+		if op := c.logOf(&m.Alert, clusters); op != nil && !isLogsStopped(&m.Alert) {
 			op.noteTrouble(m.StartedAt, now)
 		}
 	}
-	clusters = c.heardClusters()
+	// Time in trouble does not count towards a steady log, so the clusters are summed up again.
+	clusters = c.logsByCluster()
 	maps.DeleteFunc(c.stopped, func(_ string, a model.Alert) bool {
 		return a.Status == model.Resolved && now.Sub(a.ResolvedAt) > listedRetention
 	})
@@ -49,39 +50,39 @@ func (c *Correlator) judgeLogs(now time.Time) {
 	}
 	for name, cluster := range clusters {
 		all := model.AllOperators(name)
-		c.raiseIfStopped(cluster, all, cluster.pulse, now)
+		c.raiseIfStopped(cluster, all, cluster.cadence, now)
 		if c.awaitsBacklog(all, now) {
 			continue
 		}
 		for _, op := range cluster.operators {
 			// One that stopped together with its cluster is told with it.
 			if cluster.usualPause == 0 || !op.heardUntil(cluster.heardAt) {
-				c.raiseIfStopped(cluster, op.Operator, op.pulse(), now)
+				c.raiseIfStopped(cluster, op.Operator, op.cadence(), now)
 			}
 		}
 	}
 }
 
 // raiseIfStopped fires an alert for an operator, or for all of a cluster, whose steady log has been silent for too long.
-func (c *Correlator) raiseIfStopped(cluster *heardCluster, operator string, p pulse, now time.Time) {
-	if p.usualPause == 0 || p.silence < silenceFactor*p.usualPause || c.stopped[operator].Status == model.Firing {
+func (c *Correlator) raiseIfStopped(cluster *clusterLogs, operator string, log cadence, now time.Time) {
+	if log.usualPause == 0 || log.idle < idleFactor*log.usualPause || c.stopped[operator].Status == model.Firing {
 		return
 	}
 	rule := ruleset.LogsStoppedRule(c.rules, operator, now)
-	if rule == nil || p.silence < rule.Quiet {
+	if rule == nil || log.idle < rule.Quiet {
 		return
 	}
 	a := model.Alert{
 		ID: digest(rule.Name, operator, strconv.FormatInt(now.UnixNano(), 10)), Rule: rule.Name, Detector: rule.Detector,
-		Severity: rule.Severity, Status: model.Firing, Cluster: cluster.name, Operator: operator, StartedAt: p.heardAt, FiredAt: now.UTC(),
-		Evidence: model.Evidence{Unit: rule.Unit(), Threshold: "no line for " + text.Duration(max(rule.Quiet, silenceFactor*p.usualPause))},
+		Severity: rule.Severity, Status: model.Firing, Cluster: cluster.name, Operator: operator, StartedAt: log.heardAt, FiredAt: now.UTC(),
+		Evidence: model.Evidence{Unit: rule.Unit(), Threshold: "no line for " + text.Duration(max(rule.Quiet, idleFactor*log.usualPause))},
 	}
 	explainStopped(&a, cluster, now)
 	c.setStopped(a, now)
 }
 
 // reviewStopped ends a firing alert, or brings it up to date.
-func (c *Correlator) reviewStopped(a model.Alert, cluster *heardCluster, now time.Time) {
+func (c *Correlator) reviewStopped(a model.Alert, cluster *clusterLogs, now time.Time) {
 	var heardAt time.Time
 	if op := c.operators[a.Operator]; op != nil {
 		heardAt = op.heardAt
@@ -109,7 +110,7 @@ func (c *Correlator) setStopped(a model.Alert, now time.Time) {
 	c.apply(a, origin{partition: ownPartition}, now)
 }
 
-func explainStopped(a *model.Alert, cluster *heardCluster, now time.Time) {
+func explainStopped(a *model.Alert, cluster *clusterLogs, now time.Time) {
 	a.LastSeenAt, a.Count = now.UTC(), 1
 	// A summary is written once a minute, so a duration in it would disagree with the page's clock.
 	since := a.StartedAt.UTC().Format("2 Jan 15:04 UTC")
@@ -142,16 +143,17 @@ func (c *Correlator) awaitsBacklog(operator string, now time.Time) bool {
 // holdSilentEndings marks the endings that must wait because a steady log has stopped, or may have. The
 // alert's fault may well go on: if the backlog shows that, its partition fires it again, and nothing is told.
 func (c *Correlator) holdSilentEndings(now time.Time) {
-	var clusters map[string]*heardCluster
+	var clusters map[string]*clusterLogs
 	for id, ending := range c.ended {
 		a := &ending.alert
-		if ending.held = false; a.Resolution != model.Silent || c.members[id] == nil {
+		ending.held = false
+		if a.Resolution != model.Silent || c.members[id] == nil {
 			continue
 		}
 		if clusters == nil {
-			clusters = c.heardClusters()
+			clusters = c.logsByCluster()
 		}
-		op := c.sourceOf(a, clusters)
+		op := c.logOf(a, clusters)
 		if op == nil {
 			continue
 		}
@@ -159,16 +161,19 @@ func (c *Correlator) holdSilentEndings(now time.Time) {
 			a.Resolution = model.Dismissed
 			continue
 		}
-		ending.held = c.mayHaveStopped(op.Operator, op.pulse(), ending.since, now) ||
-			op.Witness != model.WitnessAudit && c.mayHaveStopped(model.AllOperators(op.Cluster), clusters[op.Cluster].pulse, ending.since, now)
+		ending.held = c.mayHaveStopped(op.Operator, op.cadence(), ending.since, now)
+		// The audit log does not come through the cluster's log shipper.
+		if !ending.held && op.Witness != model.WitnessAudit {
+			ending.held = c.mayHaveStopped(model.AllOperators(op.Cluster), clusters[op.Cluster].cadence, ending.since, now)
+		}
 	}
 }
 
 // mayHaveStopped reports whether a log has stopped, or is steady and has not been heard since a time.
 // The latter lasts until it is heard, or its alert fires.
-func (c *Correlator) mayHaveStopped(operator string, p pulse, since, now time.Time) bool {
-	watched := p.usualPause > 0 && ruleset.LogsStoppedRule(c.rules, operator, now) != nil
-	return c.awaitsBacklog(operator, now) || watched && !p.heardAt.After(since)
+func (c *Correlator) mayHaveStopped(operator string, log cadence, since, now time.Time) bool {
+	watched := log.usualPause > 0 && ruleset.LogsStoppedRule(c.rules, operator, now) != nil
+	return c.awaitsBacklog(operator, now) || watched && !log.heardAt.After(since)
 }
 
 // dismiss takes an operator, or all of a cluster, to be retired.
@@ -210,6 +215,7 @@ func (c *Correlator) describeStopped(o *model.Overview) {
 	}
 	slices.SortFunc(o.Alerts, func(a, b model.Alert) int { return cmp.Compare(a.ID, b.ID) })
 
+	// A cluster is retired once every one of its operators has been dismissed.
 	retired := map[string]bool{}
 	for name, op := range c.operators {
 		all := model.AllOperators(op.Cluster)

@@ -35,7 +35,7 @@ func NewSilence(id string, request model.SilenceRequest, incident []model.Alert,
 			Kind: clean(m.Kind), Namespace: clean(m.Namespace), Name: clean(m.Name), Incident: clean(m.Incident),
 		},
 	}
-	mistakes := matchMistakes(s.Match, ruleNames)
+	mistakes := validateMatch(s.Match, ruleNames)
 	duration, err := text.ParseDuration(clean(request.Duration))
 	switch {
 	case clean(request.Duration) == "":
@@ -55,7 +55,7 @@ func NewSilence(id string, request model.SilenceRequest, incident []model.Alert,
 		mistakes = append(mistakes, "match.incident: no incident or alert has this id")
 	}
 	if len(mistakes) > 0 {
-		return model.Silence{}, fmt.Errorf("%w: %s", model.ErrInvalid, strings.Join(mistakes, ". "))
+		return model.Silence{}, model.Refuse(model.ErrInvalid, "%s", strings.Join(mistakes, ". "))
 	}
 	s.ExpiresAt = s.CreatedAt.Add(duration)
 	if s.Match.Incident != "" {
@@ -64,8 +64,8 @@ func NewSilence(id string, request model.SilenceRequest, incident []model.Alert,
 	return s, nil
 }
 
-// matchMistakes also refuses patterns that can match nothing: their author would be paged all the same.
-func matchMistakes(m model.SilenceMatch, ruleNames []string) (mistakes []string) {
+// validateMatch also refuses patterns that can match nothing: their author would be paged all the same.
+func validateMatch(m model.SilenceMatch, ruleNames []string) (mistakes []string) {
 	if m == (model.SilenceMatch{}) {
 		return []string{"match: it is empty; give at least one of incident, cluster, operator, rule, kind, namespace and name"}
 	}
@@ -78,7 +78,7 @@ func matchMistakes(m model.SilenceMatch, ruleNames []string) (mistakes []string)
 			mistakes = append(mistakes, "match."+key+": "+doubt)
 		case key == "name" && strings.Contains(value, "/"):
 			mistakes = append(mistakes, fmt.Sprintf("match.name: %q holds a slash; give the namespace and the name apart", value))
-		case key == "rule" && !fits(value, ruleNames...) && !fits(value, ruleset.Custom):
+		case key == "rule" && !matchesPattern(value, ruleNames...) && !matchesPattern(value, ruleset.Custom):
 			mistakes = append(mistakes, fmt.Sprintf("match.rule: %q matches no rule; %s", value, text.Suggest(value, ruleNames)))
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // MaxNotificationBytes bounds a notification as JSON: its alerts, its headcounts,
@@ -31,36 +30,36 @@ const (
 	maxQuietContext = 10
 )
 
-// notify tells of changes in as many notifications as their size takes. Head holds
-// the reason. Only one of them bears that and speaks to people: the last if the
+// notify sends changes in as many notifications as their size takes. Base holds
+// the reason. Only one of them has that reason and is not quiet: the last if the
 // incident ends, and otherwise the first.
-func (in *incident) notify(t *tick, head model.Notification, changes []*model.Alert) {
+func (in *incident) notify(t *tick, base model.Notification, changes []*model.Alert) {
 	s := in.summary
-	head.Incident, head.At, head.Since = in.id, t.now, in.since
-	head.Title, head.Operator, head.Objects, head.Operators, head.Clusters = s.Title, s.Operator, s.Objects, s.Operators, s.Clusters
-	if !head.Quiet && head.Recipient == "" {
-		in.told.at, in.told.scope, in.told.joined = t.now, s.Scope, 0
+	base.Incident, base.At, base.Since = in.id, t.now, in.since
+	base.Title, base.Operator, base.Objects, base.Operators, base.Clusters = s.Title, s.Operator, s.Objects, s.Operators, s.Clusters
+	if !base.Quiet && base.Recipient == "" {
+		in.notified.at, in.notified.scope, in.notified.joined = t.now, s.Scope, 0
 	}
 
-	parts := []*part{{}}
+	parts := []*messagePart{{}}
 	for i, a := range representativesFirst(slices.SortedFunc(slices.Values(changes), byPriority)) {
 		changed := in.annotate(t, t.refresh(a))
 		changed.PreviousSeverity = a.PreviousSeverity
 		for !parts[len(parts)-1].add(changed, i) {
-			parts = append(parts, &part{})
+			parts = append(parts, &messagePart{})
 		}
 	}
 	if len(parts) > 1 {
-		head.Headcounts = in.headcounts()
+		base.Headcounts = in.headcounts()
 	}
-	main, audible := 0, len(in.audible())
-	changesOnly := in.past || head.Reason == model.ReasonSilenced
-	if head.Reason == model.ReasonResolved {
+	main, unsilenced := 0, len(in.unsilenced())
+	changesOnly := in.past || base.Reason == model.ReasonSilenced
+	if base.Reason == model.ReasonResolved {
 		slices.Reverse(parts)
 		main = len(parts) - 1
 	}
 	for i, p := range parts {
-		n := head
+		n := base
 		n.Changed = len(p.alerts)
 		switch {
 		case i != main && changesOnly:
@@ -68,11 +67,11 @@ func (in *incident) notify(t *tick, head model.Notification, changes []*model.Al
 		case i != main:
 			n.Reason, n.Quiet, n.Reopened, n.Escalated = model.ReasonUpdated, true, false, false
 		case !changesOnly:
-			in.addContext(t, p, changes, head.Quiet)
+			in.addContext(t, p, changes, base.Quiet)
 		}
 		n.Alerts = p.alerts
 		if !changesOnly {
-			n.Omitted = audible - countFiring(p.alerts)
+			n.Omitted = unsilenced - countFiring(p.alerts)
 		}
 		in.sent++
 		n.ID = digest(in.id, strconv.Itoa(in.sent), strconv.FormatInt(t.now.UnixNano(), 10), string(n.Reason), p.alerts[0].ID)
@@ -80,15 +79,21 @@ func (in *incident) notify(t *tick, head model.Notification, changes []*model.Al
 	}
 }
 
-// refresh returns a firing alert as its partition shows it now, since the change
-// may have waited long. If that is not the same change any more, it returns a.
-func (t *tick) refresh(a *model.Alert) *model.Alert {
+// current returns an alert with the counts and evidence that its partition shows now.
+// It returns nil if the partition does not answer, or shows the alert in another state.
+func (t *tick) current(a *model.Alert) *model.Alert {
 	current := t.lookup()[a.ID]
-	if current == nil || current.Status != a.Status || current.Severity != a.Severity || current.Advice || a.Resolution == model.Dismissed {
-		return a
+	if current == nil || a.Resolution == model.Dismissed {
+		return nil
+	}
+	if current.Status != a.Status || current.Severity != a.Severity || current.Advice {
+		return nil
 	}
 	return current
 }
+
+// refresh is current, but falls back on the alert as it was queued.
+func (t *tick) refresh(a *model.Alert) *model.Alert { return cmp.Or(t.current(a), a) }
 
 func (in *incident) annotate(t *tick, a *model.Alert) model.Alert {
 	annotated := *a
@@ -101,7 +106,7 @@ func (in *incident) annotate(t *tick, a *model.Alert) model.Alert {
 }
 
 // addContext fills a notification up with the alerts that were firing already.
-func (in *incident) addContext(t *tick, p *part, changes []*model.Alert, quiet bool) {
+func (in *incident) addContext(t *tick, p *messagePart, changes []*model.Alert, quiet bool) {
 	context := in.unchanged(t, changes)
 	if quiet {
 		context = context[:min(len(context), maxQuietContext)]
@@ -113,7 +118,7 @@ func (in *incident) addContext(t *tick, p *part, changes []*model.Alert, quiet b
 	}
 }
 
-// unchanged returns the other audible members as their partitions show them now, the newest
+// unchanged returns the other unsilenced members as their partitions show them now, the newest
 // of each rule first. It leaves out those that a partition does not show as they were told.
 func (in *incident) unchanged(t *tick, changes []*model.Alert) []*model.Alert {
 	changed := make(map[string]bool, len(changes))
@@ -125,7 +130,7 @@ func (in *incident) unchanged(t *tick, changes []*model.Alert) []*model.Alert {
 		if changed[id] || m.silenced() {
 			continue
 		}
-		if current := t.refresh(&m.Alert); current != &m.Alert {
+		if current := t.current(&m.Alert); current != nil {
 			alerts = append(alerts, current)
 		}
 	}
@@ -153,10 +158,11 @@ func representativesFirst(alerts []*model.Alert) []*model.Alert {
 	return slices.Concat(ofRules, ofOperators, rest)
 }
 
-// headcounts returns nothing if they would be too large.
+// headcounts counts the incident's objects by all that a sink's matchers can select.
+// It returns nothing if the counts would not fit in a notification.
 func (in *incident) headcounts() (all []model.Headcount) {
 	index := map[model.Headcount]int{}
-	for _, object := range splitByObject(slices.SortedFunc(slices.Values(in.audible()), byPriority)) {
+	for _, object := range splitByObject(slices.SortedFunc(slices.Values(in.unsilenced()), byPriority)) {
 		lead := object.alerts[0]
 		key := model.Headcount{
 			Cluster: lead.Cluster, Operator: lead.Operator, Namespace: lead.Object.Namespace,
@@ -180,44 +186,4 @@ func countFiring(alerts []model.Alert) (n int) {
 		}
 	}
 	return n
-}
-
-// part is the alerts of one notification.
-type part struct {
-	alerts []model.Alert
-	bytes  int
-}
-
-// add trims an alert for its position in the message, and reports whether it fits. The first always does.
-func (p *part) add(a model.Alert, position int) bool {
-	bulk := len(a.Evidence.Lines) + len(a.Evidence.History)
-	a, size := trim(a, position)
-	if len(a.Evidence.Lines)+len(a.Evidence.History) < bulk {
-		a.Evidence.Abridged, size = true, size+len(`,"abridged":true`)
-	}
-	if len(p.alerts) > 0 && p.bytes+size >= maxPartBytes {
-		return false
-	}
-	p.alerts, p.bytes = append(p.alerts, a), p.bytes+size+1
-	return true
-}
-
-// trim drops the bulky evidence of all but the first few in a list of alerts, and
-// keeps each within maxAlertBytes. It also returns a bound on the size as JSON.
-func trim(a model.Alert, position int) (model.Alert, int) {
-	if position >= maxFullAlerts {
-		a.Evidence.Lines, a.Evidence.History, a.Evidence.Before, a.Evidence.After = nil, nil, nil, nil
-	}
-	if encoded, err := json.Marshal(a); err == nil && len(encoded) <= maxAlertBytes {
-		return a, len(encoded)
-	}
-	a.Targets, a.Owners, a.Actors, a.Rivals, a.NextStep = nil, nil, nil, nil, ""
-	a.Evidence = model.Evidence{Unit: a.Evidence.Unit, Field: a.Evidence.Field, ErrorKey: a.Evidence.ErrorKey}
-	for _, s := range []*string{
-		&a.Rule, &a.Cluster, &a.Operator, &a.Controller, &a.Summary, &a.Evidence.Unit, &a.Evidence.Field,
-		&a.Object.Group, &a.Object.Kind, &a.Object.Resource, &a.Object.Namespace, &a.Object.Name,
-	} {
-		*s = text.Cut(*s, maxNameBytes)
-	}
-	return a, maxAlertBytes
 }

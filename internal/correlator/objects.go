@@ -96,21 +96,13 @@ func splitByObject(alerts []*model.Alert) []*objectAlerts {
 
 // locate returns a target or an owner of an alert with the namespace that it implies.
 func locate(a *model.Alert, o model.Object) model.Object {
-	if o.Namespace == "" && !isClusterScoped(o) {
+	if o.Namespace != "" {
+		return o
+	}
+	if builtin, _ := model.BuiltinKindOf(o); !builtin.ClusterScoped {
 		o.Namespace = a.Object.Namespace
 	}
 	return o
-}
-
-// isClusterScoped knows the built-in kinds that have no namespace.
-func isClusterScoped(o model.Object) bool {
-	switch cmp.Or(o.Resource, model.Plural(o.Kind)) {
-	case "apiservices", "clusterroles", "clusterrolebindings", "csidrivers", "customresourcedefinitions", "ingressclasses",
-		"mutatingwebhookconfigurations", "namespaces", "nodes", "persistentvolumes", "priorityclasses", "runtimeclasses",
-		"storageclasses", "validatingwebhookconfigurations":
-		return true
-	}
-	return false
 }
 
 // maxNameParts bounds the parts of a name that are searched for a parent's.
@@ -136,12 +128,4 @@ func namesWithin(name string) []string {
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return names
-}
-
-func pointers(alerts []model.Alert) []*model.Alert {
-	result := make([]*model.Alert, len(alerts))
-	for i := range alerts {
-		result[i] = &alerts[i]
-	}
-	return result
 }

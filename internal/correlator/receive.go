@@ -22,10 +22,10 @@ func (c *Correlator) Receive(partition int, message []byte, now time.Time) error
 		case entry.AllAlerts:
 			c.endUnlisted(from, now)
 		case entry.Operator != nil:
-			c.hear(entry.Operator.restore(), from)
+			c.recordHeartbeat(entry.Operator.restore(), from)
 		case entry.AllOperators:
 			c.forgetUnlisted(from)
-			c.judgeLogs(now)
+			c.checkLogsStopped(now)
 		case entry.Incident != nil:
 			c.adopt(*entry.Incident, from)
 		case entry.Silence != nil:
@@ -65,7 +65,7 @@ func (c *Correlator) endUnlisted(from origin, now time.Time) {
 
 func (c *Correlator) forgetUnlisted(from origin) {
 	before := len(c.operators)
-	maps.DeleteFunc(c.operators, func(_ string, heard *heardOperator) bool { return from.omits(heard.origin) })
+	maps.DeleteFunc(c.operators, func(_ string, heard *operatorLog) bool { return from.omits(heard.origin) })
 	if len(c.operators) != before {
 		c.cachedPlan = nil
 	}

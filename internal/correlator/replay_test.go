@@ -101,7 +101,7 @@ func worldWithEverything(t *testing.T) *world {
 	w.fire(edited("value-flap", "a", in("eu")))
 	w.pass(wait)
 	// The literal has no keys, so that a new field must be added to it.
-	w.members[w.alerts[0].ID].incident.told = told{
+	w.members[w.alerts[0].ID].incident.notified = notifyLog{
 		epoch(), Scope{1, 2, 3}, model.Critical, []string{"symptom"}, []string{"cause"}, true, 4, w.now, true, time.Hour, w.now,
 	}
 	w.silence("muted", model.SilenceMatch{Name: "muted"}, time.Hour)

@@ -58,7 +58,7 @@ func Annotate(alerts []model.Alert, placements map[string]model.Placement) []mod
 			a.Rivals, a.SilencedBy = placement.Rivals, placement.SilencedBy
 		}
 	}
-	linkFaults(unplaced, noneHeard)
+	linkFaults(unplaced, nil)
 	groupFaults(unplaced, nil)
 	for _, n := range unplaced {
 		n.Incident, n.Rivals = n.incident, n.rivals

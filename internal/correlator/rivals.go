@@ -11,20 +11,20 @@ import (
 // maxRivals bounds the rivals named in one alert.
 const maxRivals = 5
 
-// mention ties an alert to an object that it writes, or that it is about.
-type mention struct {
+// objectRef ties an alert to an object that it writes, or that it is about.
+type objectRef struct {
 	*node
 	object model.Object
 	writes bool
 }
 
-// mentions begins with the alert's own object: whoever writes that is the likeliest cause.
-func (n *node) mentions() []mention {
-	all := []mention{{node: n, object: n.Object}}
+// objectRefs begins with the alert's own object: whoever writes that is the likeliest cause.
+func (n *node) objectRefs() []objectRef {
+	all := []objectRef{{node: n, object: n.Object}}
 	for _, target := range n.Targets {
-		all = append(all, mention{node: n, object: locate(n.Alert, target), writes: true})
+		all = append(all, objectRef{node: n, object: locate(n.Alert, target), writes: true})
 	}
-	return slices.DeleteFunc(all, func(m mention) bool { return m.object.Name == "" })
+	return slices.DeleteFunc(all, func(m objectRef) bool { return m.object.Name == "" })
 }
 
 // linkRivals finds the alerts of different operators or controllers where one
@@ -33,11 +33,11 @@ func linkRivals(nodes []*node) {
 	if !slices.ContainsFunc(nodes, func(n *node) bool { return len(n.Targets) > 0 }) {
 		return
 	}
-	index := indexMentions(nodes)
+	index := indexObjectRefs(nodes)
 	for _, n := range nodes {
-		for _, mine := range n.mentions() {
+		for _, mine := range n.objectRefs() {
 			for theirs := range index.named(n.Cluster, mine.object) {
-				if !mine.contests(theirs) {
+				if !mine.fightsWith(theirs) {
 					continue
 				}
 				n.link(theirs.node)
@@ -49,17 +49,17 @@ func linkRivals(nodes []*node) {
 	}
 }
 
-// indexMentions keeps only a few of one controller's mentions of an object, so
+// indexObjectRefs keeps only a few of one controller's references to an object, so
 // that thousands of objects with one shared child cost no quadratic join.
-func indexMentions(nodes []*node) *objectIndex[mention] {
+func indexObjectRefs(nodes []*node) *objectIndex[objectRef] {
 	type writer struct {
 		operator, controller string
 		status               model.Status
 		object               model.Object
 	}
-	index, kept := &objectIndex[mention]{}, map[writer]int{}
+	index, kept := &objectIndex[objectRef]{}, map[writer]int{}
 	for _, n := range slices.SortedFunc(slices.Values(nodes), nodesByPriority) {
-		for _, m := range n.mentions() {
+		for _, m := range n.objectRefs() {
 			if w := (writer{n.Operator, n.Controller, n.Status, m.object}); kept[w] < maxRivals {
 				kept[w]++
 				index.add(n.Cluster, m.object, m)
@@ -71,13 +71,13 @@ func indexMentions(nodes []*node) *objectIndex[mention] {
 
 func nodesByPriority(a, b *node) int { return byPriority(a.Alert, b.Alert) }
 
-func (m mention) contests(other mention) bool {
+func (m objectRef) fightsWith(other objectRef) bool {
 	switch {
 	case !m.writes && !other.writes, !m.concurrent(other.node), !m.object.MayBe(other.object):
 		return false
 	case !m.sharesActor(other.node):
 		return true
-	case m.Operator != other.Operator || fromAPI(m.Alert) || fromAPI(other.Alert):
+	case m.Operator != other.Operator || fromAuditLog(m.Alert) || fromAuditLog(other.Alert):
 		return false // two witnesses of one actor
 	case m.Controller == "" || other.Controller == "":
 		// Where the log names no controller, each kind is taken to have its own.
@@ -90,7 +90,7 @@ func (m mention) contests(other mention) bool {
 }
 
 // addRival names each object of an operator once, however many symptoms and witnesses it has.
-func (n *node) addRival(mine, theirs mention) {
+func (n *node) addRival(mine, theirs objectRef) {
 	for i := range n.rivals {
 		if rival := &n.rivals[i]; rival.Operator == theirs.operator && rival.Object.MayBe(theirs.Object) {
 			rival.Controller = cmp.Or(rival.Controller, theirs.Controller)

@@ -142,16 +142,16 @@ func faultsOn(objects []model.SilencedObject, index *objectIndex[*node]) map[*no
 func (n *node) matches(m model.SilenceMatch) bool {
 	o := n.Object
 	switch {
-	case !fits(m.Name, o.Name), !fits(m.Cluster, n.Cluster), !fits(m.Namespace, NamespaceOf(n.Alert)), !fits(m.Rule, n.Rule, n.Detector):
+	case !matchesPattern(m.Name, o.Name), !matchesPattern(m.Cluster, n.Cluster), !matchesPattern(m.Namespace, NamespaceOf(n.Alert)), !matchesPattern(m.Rule, n.Rule, n.Detector):
 		return false
-	case !fits(m.Kind, o.Kind, o.Resource, model.Plural(o.Kind)) && model.Plural(m.Kind) != o.Resource:
+	case !matchesPattern(m.Kind, o.Kind, o.Resource, model.Plural(o.Kind)) && model.Plural(m.Kind) != o.Resource:
 		return false
 	}
 	return m.Operator == "" || pattern.MatchOperator(m.Operator, n.Operator) || pattern.MatchOperator(m.Operator, n.operator)
 }
 
-// fits reports whether a pattern is unset, or matches one of a value's spellings.
-func fits(selector string, spellings ...string) bool {
+// matchesPattern reports whether a pattern is unset, or matches one of a value's spellings.
+func matchesPattern(selector string, spellings ...string) bool {
 	return selector == "" || slices.ContainsFunc(spellings, func(s string) bool { return pattern.Match(selector, s) })
 }
 
@@ -173,14 +173,14 @@ func (c *Correlator) requeueUnsilenced(now time.Time, lookup Lookup) {
 		}
 		if current := lookup()[id]; current != nil && current.Status == model.Firing && !current.Advice {
 			a, _ := trim(*current, len(c.arrived))
-			hold(c.arrived, a, now)
+			enqueue(c.arrived, a, now)
 			c.cachedPlan = nil
 		}
 	}
 }
 
-// silence marks the members that a silence has come to cover, and says so to the sinks.
-func (in *incident) silence(t *tick) {
+// applySilences marks the members that a silence has come to cover, and says so to the sinks.
+func (in *incident) applySilences(t *tick) {
 	var silenced []*model.Alert
 	for id, m := range in.members {
 		by := t.plan[id].silencedBy
@@ -195,11 +195,11 @@ func (in *incident) silence(t *tick) {
 	if len(silenced) == 0 || in.past {
 		return
 	}
-	whole := len(in.audible()) == 0
+	whole := len(in.unsilenced()) == 0
 	if !whole {
 		// What is silenced has not recovered, so no follow-up may count it as that.
-		in.summary = summarize(in.audible(), Scope{})
-		in.told.scope.Objects = min(in.told.scope.Objects, in.summary.Objects)
+		in.summary = summarize(in.unsilenced(), Scope{})
+		in.notified.scope.Objects = min(in.notified.scope.Objects, in.summary.Objects)
 	}
 	first := slices.MinFunc(silenced, byPriority)
 	silence := t.silences[first.SilencedBy[0]]

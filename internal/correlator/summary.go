@@ -2,7 +2,6 @@ package correlator
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -47,8 +46,8 @@ func summarize(alerts []*model.Alert, known Scope) Summary {
 	}
 	operators, workloads, clusters := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, a := range counted {
-		workload := model.TrimCluster(a.Cluster, a.Operator)
-		operators[fullName(a.Cluster, workload)], workloads[workload] = true, true
+		operators[model.OperatorInCluster(a)] = true
+		workloads[model.TrimCluster(a.Cluster, a.Operator)] = true
 	}
 	for _, a := range alerts {
 		if a.Cluster != "" {
@@ -91,7 +90,7 @@ func (s Scope) nameOperators(first *model.Alert, severalWorkloads bool) string {
 	case s.Clusters > 1:
 		return model.TrimCluster(first.Cluster, first.Operator)
 	}
-	return first.Operator
+	return model.OperatorInCluster(first)
 }
 
 func (s Scope) nameObjects(objects []*objectAlerts) string {
@@ -136,13 +135,6 @@ func isOneFault(alerts []*model.Alert) bool {
 	for i, a := range alerts {
 		nodes[i] = &node{Alert: a}
 	}
-	linkFaults(nodes, noneHeard)
+	linkFaults(nodes, nil)
 	return len(faultsOf(nodes)) == 1
 }
-
-// noneHeard stands for the heard operators where only alerts are known.
-func noneHeard(func(string) bool) {}
-
-func count(n int, plural string) string { return text.Count(int64(n), plural) }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

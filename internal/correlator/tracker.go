@@ -1,15 +1,16 @@
 package correlator
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/loopwatch/loopwatch/internal/model"
-	"github.com/loopwatch/loopwatch/internal/stored"
 )
 
 // MaxUpdateBytes bounds one message from a Tracker to the Correlator.
@@ -128,54 +129,35 @@ func sentAs(a model.Alert) sentAlert {
 	return sentAlert{status: a.Status, severity: a.Severity, links: links.Sum64()}
 }
 
-// updateWriter cuts the entries of one tick into messages.
-type updateWriter struct {
-	at time.Time
-	// perRule counts the alerts of each operator and rule, and written holds their ids.
-	perRule map[[2]string]int
-	written map[string]bool
-
-	entries  []json.RawMessage
-	bytes    int
-	messages [][]byte
-	err      error
+// Snapshot writes the Tracker's state as one line of JSON.
+func (t *Tracker) Snapshot(w io.Writer) error {
+	state := trackerV2{Version: formatVersion, Handover: t.handover, Resend: t.resend}
+	state.Sent = mapValues(t.sent, func(s sentAlert) sentAlertV2 {
+		return sentAlertV2{Status: string(s.status), Severity: string(s.severity), Links: s.links}
+	})
+	if err := json.NewEncoder(w).Encode(state); err != nil {
+		return fmt.Errorf("write the state of sent alerts: %w", err)
+	}
+	return nil
 }
 
-func (u *updateWriter) writeAlert(a model.Alert) {
-	u.written[a.ID] = true
-	rule := [2]string{a.Operator, a.Rule}
-	a, _ = trim(a, u.perRule[rule])
-	u.perRule[rule]++
-	u.write(entryV2{Alert: new(stored.FromAlert(a))})
-}
-
-func (u *updateWriter) write(entry entryV2) {
-	const envelopeBytes = 128
-	encoded, err := json.Marshal(entry)
+// Restore reads one line into a new Tracker: its own snapshot, or the incidents that format 1 kept in that place.
+func (t *Tracker) Restore(r *bufio.Reader) error {
+	const what = "the state of sent alerts"
+	line, err := r.ReadBytes('\n')
 	if err != nil {
-		u.err = err
-		return
+		return fmt.Errorf("read %s: %w", what, err)
 	}
-	if u.bytes+len(encoded)+envelopeBytes > MaxUpdateBytes {
-		u.cut()
+	if version, err := versionOf(line); err == nil && version == 1 {
+		return t.migrate(line)
 	}
-	u.entries, u.bytes = append(u.entries, encoded), u.bytes+len(encoded)+1
-}
-
-func (u *updateWriter) cut() {
-	if len(u.entries) == 0 {
-		return
+	var state trackerV2
+	if err := decode(what, line, &state); err != nil {
+		return err
 	}
-	message, err := json.Marshal(updateV2[json.RawMessage]{Version: formatVersion, At: u.at, Entries: u.entries})
-	if err != nil {
-		u.err = err
-	}
-	u.messages, u.entries, u.bytes = append(u.messages, message), nil, 0
-}
-
-func (u *updateWriter) finish() ([][]byte, error) {
-	if u.cut(); u.err != nil {
-		return nil, fmt.Errorf("encode an update for the correlator: %w", u.err)
-	}
-	return u.messages, nil
+	t.handover, t.resend = state.Handover, state.Resend
+	t.sent = mapValues(state.Sent, func(s sentAlertV2) sentAlert {
+		return sentAlert{status: model.Status(s.Status), severity: model.Severity(s.Severity), links: s.Links}
+	})
+	return nil
 }

@@ -12,12 +12,12 @@ import (
 // maxWatches bounds the results that are kept. The oldest go first; what they found has been told.
 const maxWatches = 1000
 
-// watched is the result of the watch that an alert started. It is evidence only: it fires, resolves and delays nothing.
-type watched struct {
+// watchState is the result of the watch that an alert started. It is evidence only: it fires, resolves and delays nothing.
+type watchState struct {
 	// result is never changed in place.
 	result *model.Watch
-	// untold is set until the sinks have heard what it found.
-	untold bool
+	// unsent is set until the sinks have heard what it found.
+	unsent bool
 }
 
 func (c *Correlator) addWatch(alertID string, result model.Watch) {
@@ -29,29 +29,29 @@ func (c *Correlator) addWatch(alertID string, result model.Watch) {
 			return cmp.Or(c.watches[a].result.At.Compare(c.watches[b].result.At), cmp.Compare(a, b))
 		}))
 	}
-	c.watches[alertID], c.tickWanted = watched{result: &result, untold: len(result.Findings) > 0}, true
+	c.watches[alertID], c.tickWanted = watchState{result: &result, unsent: len(result.Findings) > 0}, true
 }
 
 // expireWatches forgets the results of alerts that their partitions no longer list.
 func (c *Correlator) expireWatches(now time.Time) {
-	maps.DeleteFunc(c.watches, func(id string, _ watched) bool {
+	maps.DeleteFunc(c.watches, func(id string, _ watchState) bool {
 		return c.members[id] == nil && c.arrived[id] == nil && now.Sub(c.resolved[id].at) > listedRetention
 	})
 }
 
-// tellWatches tells what the watches of an incident's alerts have found, while those alerts fire and are not silenced.
-func (in *incident) tellWatches(t *tick) {
+// notifyWatches sends what the watches of an incident's alerts have found, while those alerts fire and are not silenced.
+func (in *incident) notifyWatches(t *tick) {
 	var found []*model.Alert
 	for id, w := range t.watches {
 		m := in.members[id]
-		if !w.untold || m == nil {
+		if !w.unsent || m == nil {
 			continue
 		}
-		current := t.refresh(&m.Alert)
-		if current == &m.Alert && !m.silenced() {
+		current := t.current(&m.Alert)
+		if current == nil && !m.silenced() {
 			continue // until its partition answers
 		}
-		t.watches[id] = watched{result: w.result}
+		t.watches[id] = watchState{result: w.result}
 		if !m.silenced() {
 			found = append(found, current)
 		}

@@ -53,7 +53,7 @@ type object struct {
 func New(seed uint64, present time.Time) *Operator { return newOperator(seed, present, faults()) }
 
 func newOperator(seed uint64, present time.Time, faults []fault) *Operator {
-	operator := &Operator{pending: startUp(present.Add(-Past)), objects: cast(present, faults)}
+	operator := &Operator{pending: startUp(present.Add(-Past)), objects: newObjects(present, faults)}
 	for i, o := range operator.objects {
 		// A generator for each object keeps the log the same however it is cut into calls of Until.
 		o.random = rand.New(rand.NewPCG(seed, uint64(i)))

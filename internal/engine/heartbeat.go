@@ -27,7 +27,7 @@ func (e *Engine) Heartbeats() []model.Heartbeat {
 			beat.Witness = model.WitnessAudit
 		}
 		if !op.silence.broken {
-			beat.Silence = time.Duration(op.silence.length) * time.Millisecond
+			beat.Idle = time.Duration(op.silence.length) * time.Millisecond
 		}
 		if len(op.activity) > 0 && op.newest > 0 {
 			from := max(op.activity[0].From, op.newest-heartbeatWindow)

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Status says whether an alert's episode goes on.
 type Status string
@@ -51,7 +54,7 @@ type Alert struct {
 	Detector string   `json:"detector"`
 	Severity Severity `json:"severity"`
 	Status   Status   `json:"status"`
-	// Cluster repeats the first part of Operator where the cluster is known.
+	// Cluster is set where it is known. Operator begins with it, except in an alert from the audit log.
 	Cluster  string `json:"cluster,omitempty"`
 	Operator string `json:"operator"`
 	// Controller lists the controllers that show the symptom, separated by ", ".
@@ -109,79 +112,6 @@ type Actor struct {
 	Count    int64  `json:"count,omitempty"`
 }
 
-// FieldChange is a field of an object that keeps changing.
-type FieldChange struct {
-	// Path is dotted, with a list's item by its key: status.conditions[type=Ready].reason.
-	Path string `json:"path"`
-	// Values are masked, and left out where they may be secret.
-	Values   []string `json:"values,omitempty"`
-	Managers []string `json:"managers,omitempty"`
-}
-
-// Precursor is a write that may have begun an episode.
-type Precursor struct {
-	// Actor is the API server's user name.
-	Actor  string    `json:"actor"`
-	At     time.Time `json:"at"`
-	Object Object    `json:"object"`
-	// Paths are fields that it set, where the audit log has bodies.
-	Paths []string `json:"paths,omitempty"`
-}
-
-// Evidence is what the log showed. Each detector fills in the parts that apply.
-type Evidence struct {
-	// Unit is what Count counts, in the plural: passes, conflicts, failures, ….
-	Unit string `json:"unit,omitempty"`
-	// RatePerMinute and PeriodSeconds are means over the episode.
-	RatePerMinute float64 `json:"rate_per_minute,omitempty"`
-	PeriodSeconds float64 `json:"period_seconds,omitempty"`
-	// Threshold is the condition that was met, in words, and ThresholdPerMinute the least rate that meets it.
-	Threshold          string  `json:"threshold,omitempty"`
-	ThresholdPerMinute float64 `json:"threshold_per_minute,omitempty"`
-	// Cycle is one pass of what repeats, as message templates.
-	Cycle []string `json:"cycle,omitempty"`
-	// Field is the field that flaps, and Values one round of its values.
-	Field  string   `json:"field,omitempty"`
-	Values []string `json:"values,omitempty"`
-	// Fields are the object's fields that keep changing, as the audit log or a watch shows them.
-	Fields []FieldChange `json:"fields,omitempty"`
-	// Watch is set once serve has watched the object. The correlator adds it.
-	Watch *Watch `json:"watch,omitempty"`
-	// Webhooks are the admission webhooks that changed the writes.
-	Webhooks []string `json:"webhooks,omitempty"`
-	// PrecededBy is the last write by someone else just before the episode began.
-	PrecededBy *Precursor `json:"preceded_by,omitempty"`
-	// Unchanged of the latest Compared writes changed nothing.
-	Unchanged int64 `json:"unchanged_writes,omitempty"`
-	Compared  int64 `json:"compared_writes,omitempty"`
-	// FurtherWrites counts the writes that followed during the episode, to the object's status and to what is named after it.
-	FurtherWrites int64 `json:"further_writes,omitempty"`
-	// Error is the latest text of the error that repeats, or the logged cause of a restart.
-	Error string `json:"error,omitempty"`
-	// ErrorKey is equal for objects that fail alike: it is a hash of Error
-	// with names, ids and numbers masked. Only stuck-error sets it.
-	ErrorKey string `json:"error_key,omitempty"`
-	// Lines are a few raw lines.
-	Lines []string `json:"lines,omitempty"`
-	// Callers are the places of the log statements, as file:line, where the log gives them. The one that says most comes first.
-	Callers []string `json:"callers,omitempty"`
-	// History is the episode's count over time: at most 60 adjacent spans of equal length.
-	History []Span `json:"history,omitempty"`
-	// Before continues History back from its start, and After, once the episode has settled,
-	// on from its end. Each has a few spans, and covers only time in which the log was seen.
-	Before []Span `json:"before,omitempty"`
-	After  []Span `json:"after,omitempty"`
-	// Abridged is set where the cycle, lines and history are left out, because the operator has so many alerts.
-	Abridged bool `json:"abridged,omitempty"`
-}
-
-// Span is a count over a stretch of event time.
-type Span struct {
-	Start   time.Time `json:"start"`
-	Seconds float64   `json:"seconds"`
-	Count   int64     `json:"count"`
-}
-
 // Rival is another firing alert, of another controller or operator, that concerns the same child.
 type Rival struct {
 	AlertID    string `json:"alert_id"`
@@ -190,14 +120,6 @@ type Rival struct {
 	Object     Object `json:"object"`
 	// Target is the child that both concern.
 	Target Object `json:"target"`
-}
-
-// Placement is what the correlator has decided about one alert.
-type Placement struct {
-	Incident   string   `json:"incident"`
-	SilencedBy []string `json:"silenced_by,omitempty"`
-	Rivals     []Rival  `json:"rivals,omitempty"`
-	Watch      *Watch   `json:"watch,omitempty"`
 }
 
 // SplitAdvice parts alerts from advice, and keeps the order of each.
@@ -210,4 +132,20 @@ func SplitAdvice(all []Alert) (alerts, advice []Alert) {
 		}
 	}
 	return alerts, advice
+}
+
+// Rank orders severities: the more urgent, the higher.
+func (s Severity) Rank() int {
+	return slices.Index([]Severity{Info, Warning, Critical}, s)
+}
+
+// WorstSeverity returns the most urgent severity among the alerts.
+func WorstSeverity(alerts []Alert) Severity {
+	worst := Info
+	for i := range alerts {
+		if alerts[i].Severity.Rank() > worst.Rank() {
+			worst = alerts[i].Severity
+		}
+	}
+	return worst
 }

@@ -1,3 +1,3 @@
-// Package model holds the types that every stage of loopwatch shares. It
-// imports no other package of the project.
+// Package model holds the types that every stage of loopwatch shares. Of the
+// project's packages it imports only text.
 package model

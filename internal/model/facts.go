@@ -14,7 +14,7 @@ type Fact struct {
 	Lines   []string
 }
 
-// WriteFacts words what an alert knows of the writes to its object: who writes,
+// WriteFacts puts into words what an alert knows of the writes to its object: who writes,
 // which fields, and what came before and after. Every report shows these alike.
 func WriteFacts(a *Alert) (facts []Fact) {
 	add := func(caption string, lines ...string) {

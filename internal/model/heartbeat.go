@@ -8,8 +8,8 @@ type Heartbeat struct {
 	Operator, Cluster string
 	Witness           Witness
 	Lines             int64
-	// Silence is for how long loopwatch has been running since its last record arrived.
-	Silence time.Duration
+	// Idle is how long loopwatch has been running since the operator's last record arrived.
+	Idle time.Duration
 	// Live is set if its latest records arrived as they were written, and not as one replay.
 	Live bool
 	// From and To are the event times between which its records of the last week lie.

@@ -2,30 +2,30 @@ package model
 
 import "slices"
 
-// Mask passes the alert's log text through text, and its raw lines through
-// line, which may drop one by returning "". The alert gets slices of its own.
-func (a *Alert) Mask(text, line func(string) string) {
+// Mask passes the alert's log text through maskText, and its raw lines through
+// maskLine, which may drop one by returning "". The alert gets slices of its own.
+func (a *Alert) Mask(maskText, maskLine func(string) string) {
 	e := &a.Evidence
-	a.Summary, a.NextStep, e.Error = text(a.Summary), text(a.NextStep), text(e.Error)
-	e.Cycle, e.Values, e.Lines = mapped(e.Cycle, text), mapped(e.Values, text), mapped(e.Lines, line)
+	a.Summary, a.NextStep, e.Error = maskText(a.Summary), maskText(a.NextStep), maskText(e.Error)
+	e.Cycle, e.Values, e.Lines = mapStrings(e.Cycle, maskText), mapStrings(e.Values, maskText), mapStrings(e.Lines, maskLine)
 	if v := a.Version; v != nil {
-		a.Version = &Version{Image: text(v.Image), Previous: text(v.Previous), Since: v.Since, Next: text(v.Next)}
+		a.Version = &Version{Image: maskText(v.Image), Previous: maskText(v.Previous), Since: v.Since, Next: maskText(v.Next)}
 	}
-	e.Fields = maskedFields(e.Fields, text)
+	e.Fields = maskedFields(e.Fields, maskText)
 	if e.Watch != nil {
-		e.Watch = e.Watch.masked(text)
+		e.Watch = e.Watch.masked(maskText)
 	}
 }
 
-func maskedFields(fields []FieldChange, text func(string) string) []FieldChange {
+func maskedFields(fields []FieldChange, maskText func(string) string) []FieldChange {
 	fields = slices.Clone(fields)
 	for i := range fields {
-		fields[i].Values = mapped(fields[i].Values, text)
+		fields[i].Values = mapStrings(fields[i].Values, maskText)
 	}
 	return fields
 }
 
-func mapped(texts []string, change func(string) string) (changed []string) {
+func mapStrings(texts []string, change func(string) string) (changed []string) {
 	for _, s := range texts {
 		if s = change(s); s != "" {
 			changed = append(changed, s)

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"slices"
 	"time"
 )
 
@@ -93,20 +92,4 @@ func (n Notification) Status() Status {
 		return Resolved
 	}
 	return Firing
-}
-
-// Rank orders severities: the more urgent, the higher.
-func (s Severity) Rank() int {
-	return slices.Index([]Severity{Info, Warning, Critical}, s)
-}
-
-// WorstSeverity returns the most urgent severity among the alerts.
-func WorstSeverity(alerts []Alert) Severity {
-	worst := Info
-	for i := range alerts {
-		if alerts[i].Severity.Rank() > worst.Rank() {
-			worst = alerts[i].Severity
-		}
-	}
-	return worst
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"errors"
 	"strings"
 	"time"
 )
@@ -86,11 +85,3 @@ type SilenceRequest struct {
 	Author   string `json:"author,omitempty"`
 	Comment  string `json:"comment,omitempty"`
 }
-
-// The kinds of refusal that a request to change something can meet. An error
-// that wraps none of them means that loopwatch could not do it now.
-var (
-	ErrInvalid      = errors.New("invalid request")
-	ErrNotFound     = errors.New("not found")
-	ErrLimitReached = errors.New("limit reached")
-)

@@ -42,6 +42,15 @@ func TrimCluster(cluster, operator string) string {
 	return operator
 }
 
+// OperatorInCluster returns an alert's operator with its cluster in front, where that is
+// known. An alert from the audit log has the cluster only in its own field.
+func OperatorInCluster(a *Alert) string {
+	if a.Cluster == "" {
+		return a.Operator
+	}
+	return a.Cluster + "/" + TrimCluster(a.Cluster, a.Operator)
+}
+
 // Clone returns a copy that shares no memory with s.
 func (s Source) Clone() Source {
 	c := strings.Clone

@@ -59,18 +59,6 @@ func FindingsOf(a *Alert) []WatchFinding {
 	return a.Evidence.Watch.Findings
 }
 
-// String is "spec.replicas: 2, 5 (set by gitops, hpa)".
-func (f FieldChange) String() string {
-	s := f.Path
-	if len(f.Values) > 0 {
-		s += ": " + strings.Join(f.Values, ", ")
-	}
-	if len(f.Managers) > 0 {
-		s += " (set by " + strings.Join(f.Managers, ", ") + ")"
-	}
-	return s
-}
-
 // Sentence names the object, and says what happened to it.
 func (f WatchFinding) Sentence() string { return f.Object.String() + ": " + f.Summary }
 
@@ -90,12 +78,12 @@ func (w *Watch) facts() (facts []Fact) {
 	return facts
 }
 
-func (w *Watch) masked(text func(string) string) *Watch {
+func (w *Watch) masked(maskText func(string) string) *Watch {
 	masked := *w
-	masked.Error, masked.BlindSpots, masked.Findings = text(w.Error), mapped(w.BlindSpots, text), slices.Clone(w.Findings)
+	masked.Error, masked.BlindSpots, masked.Findings = maskText(w.Error), mapStrings(w.BlindSpots, maskText), slices.Clone(w.Findings)
 	for i := range masked.Findings {
 		f := &masked.Findings[i]
-		f.Summary, f.NextStep, f.Fields = text(f.Summary), text(f.NextStep), maskedFields(f.Fields, text)
+		f.Summary, f.NextStep, f.Fields = maskText(f.Summary), maskText(f.NextStep), maskedFields(f.Fields, maskText)
 	}
 	return &masked
 }

@@ -71,15 +71,51 @@ func detectorNames() []string {
 	return slices.Compact(names)
 }
 
+// allows reports whether a filter is unset, or one of its values fits.
+func (q alertQuery) allows(key string, fits func(wanted string) bool) bool {
+	return len(q.values[key]) == 0 || slices.ContainsFunc(q.values[key], fits)
+}
+
+func (q alertQuery) allowsValue(key, value string) bool {
+	return q.allows(key, func(wanted string) bool { return wanted == value })
+}
+
+func (q alertQuery) allowsOperator(cluster, operator string) bool {
+	return q.allowsValue("cluster", cluster) && q.allows("operator", func(wanted string) bool { return ruleset.MatchOperator(wanted, operator) })
+}
+
 func (q alertQuery) passes(a *model.Alert) bool {
-	allows := func(key string, fits func(wanted string) bool) bool {
-		return len(q.values[key]) == 0 || slices.ContainsFunc(q.values[key], fits)
-	}
 	return (q.advice || !a.Advice) &&
-		allows("status", func(wanted string) bool { return wanted == string(a.Status) }) &&
-		allows("cluster", func(wanted string) bool { return wanted == a.Cluster }) &&
-		allows("detector", func(wanted string) bool { return wanted == a.Detector }) &&
-		allows("operator", func(wanted string) bool { return ruleset.MatchOperator(wanted, a.Operator) })
+		q.allowsValue("status", string(a.Status)) &&
+		q.allowsValue("detector", a.Detector) &&
+		q.allowsOperator(a.Cluster, model.OperatorInCluster(a))
+}
+
+// runOnHistory is run for the incidents that are over. The latest to end comes
+// first, so one that ends between two requests shifts no later page.
+func (q alertQuery) runOnHistory(all []model.PastIncident) (incidents []model.PastIncident, next string, err error) {
+	if after := q.values.Get("after"); after != "" {
+		at := slices.IndexFunc(all, func(in model.PastIncident) bool { return in.ID == after })
+		if at < 0 {
+			return nil, "", fmt.Errorf("after: %q names no incident; give the id of the last page's last one, or follow its Link header", after)
+		}
+		all = all[at+1:]
+	}
+	incidents = filter(all, func(in model.PastIncident) bool {
+		return q.allowsValue("status", string(model.Resolved)) && q.allowsValue("detector", in.Detector) &&
+			slices.ContainsFunc(in.Troubles, func(t model.Trouble) bool { return q.allowsOperator(t.Cluster, t.Operator) })
+	})
+	if q.limit == 0 || len(incidents) <= q.limit {
+		return incidents, "", nil
+	}
+	return incidents[:q.limit], q.startingAfter(incidents[q.limit-1].ID), nil
+}
+
+// startingAfter returns the query for the page that follows a cursor.
+func (q alertQuery) startingAfter(cursor string) string {
+	values := maps.Clone(q.values)
+	values.Set("after", cursor)
+	return values.Encode()
 }
 
 // run picks from alerts that are sorted by byNewest. It also returns the query for the next page, if there is one.
@@ -101,9 +137,8 @@ func (q alertQuery) run(sorted []*model.Alert) (alerts []*model.Alert, next stri
 	if q.limit == 0 || len(alerts) <= q.limit {
 		return alerts, "", nil
 	}
-	last, following := alerts[q.limit-1], maps.Clone(q.values)
-	following.Set("after", last.ID+"@"+last.FiredAt.UTC().Format(time.RFC3339Nano))
-	return alerts[:q.limit], following.Encode(), nil
+	last := alerts[q.limit-1]
+	return alerts[:q.limit], q.startingAfter(last.ID + "@" + last.FiredAt.UTC().Format(time.RFC3339Nano)), nil
 }
 
 // skipPast returns the alerts that follow a cursor: an alert's id, or ID@FIRED_AT, which holds even once that alert is gone.

@@ -14,34 +14,40 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// badRequest is a mistake in a request, as against a failure to read the source.
-type badRequest struct{ error }
-
-// notFound is a request for something that is not there.
-type notFound struct{ error }
-
 var (
-	errNoSuchAlert = notFound{errors.New("no alert has this id; it may have been withdrawn, or have left the history")}
-	errNoSuchRoute = notFound{errors.New("the API has no such path; it has /api/v1/alerts, history, operators, skipped, silences and sinks")}
+	errNoSuchAlert = model.Refuse(model.ErrNotFound, "no alert has this id; it may have been withdrawn, or have left the history")
+	errNoSuchRoute = model.Refuse(model.ErrNotFound, "the API has no such path; it has /api/v1/alerts, history, operators, skipped, silences and sinks")
 )
 
 // endpoint writes an answer of the API, or returns an error before it has written anything.
 type endpoint func(http.ResponseWriter, *http.Request) error
 
 func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
+	setJSONHeaders(w)
 	if err := e(w, r); err != nil {
-		w.WriteHeader(statusOf(err))
-		writeValue(w, map[string]string{"error": err.Error()})
+		writeError(w, statusOf(err), err)
 	}
+}
+
+func setJSONHeaders(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+}
+
+func writeError(w http.ResponseWriter, status int, err error) {
+	setJSONHeaders(w)
+	w.WriteHeader(status)
+	writeValue(w, map[string]string{"error": err.Error()})
 }
 
 func statusOf(err error) int {
 	switch {
-	case errors.As(err, &badRequest{}):
+	case errors.Is(err, model.ErrInvalid):
 		return http.StatusBadRequest
-	case errors.As(err, &notFound{}):
+	case errors.Is(err, model.ErrNotFound):
 		return http.StatusNotFound
+	case errors.Is(err, model.ErrLimitReached):
+		return http.StatusConflict
 	}
 	return http.StatusServiceUnavailable
 }
@@ -102,11 +108,11 @@ func writeArray[T any](w io.Writer, items []T) {
 func listAlerts(w http.ResponseWriter, r *http.Request, snap *snapshot) error {
 	query, err := parseAlertQuery(r.URL.RawQuery)
 	if err != nil {
-		return badRequest{err}
+		return badRequest(err)
 	}
 	alerts, next, err := query.run(snap.newestFirst())
 	if err != nil {
-		return badRequest{err}
+		return badRequest(err)
 	}
 	if next != "" {
 		w.Header().Set("Link", "<alerts?"+next+`>; rel="next"`)
@@ -133,7 +139,7 @@ func (s *server) getAlert(w http.ResponseWriter, r *http.Request, snap *snapshot
 
 // getMarkdown answers with the alert's whole incident.
 func (s *server) getMarkdown(w http.ResponseWriter, r *http.Request, snap *snapshot) error {
-	in, shown, err := s.locate(r.Context(), snap.picture(), r.PathValue("id"))
+	in, shown, err := s.findIncident(r.Context(), snap.view(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -142,10 +148,27 @@ func (s *server) getMarkdown(w http.ResponseWriter, r *http.Request, snap *snaps
 	return nil
 }
 
-func (s *server) pastIncidents(ctx context.Context) ([]model.PastIncident, error) {
-	history, err := s.source.History(ctx)
-	return history.Incidents, err
+func (s *server) listHistory(w http.ResponseWriter, r *http.Request) error {
+	query, err := parseAlertQuery(r.URL.RawQuery)
+	if err != nil {
+		return badRequest(err)
+	}
+	history, err := s.source.History(r.Context())
+	if err != nil {
+		return err
+	}
+	incidents, next, err := query.runOnHistory(history.Incidents)
+	if err != nil {
+		return badRequest(err)
+	}
+	if next != "" {
+		w.Header().Set("Link", "<history?"+next+`>; rel="next"`)
+	}
+	writeArray(w, incidents)
+	return nil
 }
+
+func badRequest(err error) error { return model.Refuse(model.ErrInvalid, "%v", err) }
 
 func listOperators(w http.ResponseWriter, _ *http.Request, snap *snapshot) error {
 	writeArray(w, snap.operators)
@@ -153,6 +176,6 @@ func listOperators(w http.ResponseWriter, _ *http.Request, snap *snapshot) error
 }
 
 func (s *server) listSkipped(w http.ResponseWriter, r *http.Request, snap *snapshot) error {
-	writeArray(w, stillSkipped(s.opts.Intake(r.Context()).Skipped, snap.operators))
+	writeArray(w, skippedRows(s.opts.Intake(r.Context()).Skipped, snap.operators))
 	return nil
 }

@@ -189,7 +189,7 @@ func TestRoutes(t *testing.T) {
 		"GET /alerts/forgotten":         http.StatusNotFound,
 		"POST /api/v1/alerts":           http.StatusMethodNotAllowed,
 		"DELETE /alerts/loop":           http.StatusMethodNotAllowed,
-		"GET /?firing=-1&lately=many":   http.StatusOK,
+		"GET /?firing=-1&recent=many":   http.StatusOK,
 	} {
 		method, target, _ := strings.Cut(request, " ")
 		w := httptest.NewRecorder()

@@ -85,7 +85,7 @@ func testLinks(b browsertest.Browser) {
 		{`a[href="alerts/rival"]`, fight},
 		{`.notice.critical a`, fight},
 		{`article a[href*=operators]`, "Operators"},
-		{`#state-skipped`, "Workloads passed over"},
+		{`#state-skipped`, "Skipped workloads"},
 		{`#tab-fleet`, "Fleet"},
 		{`#clusters a`, "2 incidents firing in (no name)"},
 		{`#to-history`, "History"},
@@ -161,7 +161,7 @@ func testFocusedRow(b browsertest.Browser) {
 			b.Expect(place, before)
 		}
 	}
-	b.Expect(`[document.activeElement.closest("section").id, (box => box.top >= 0 && box.bottom <= innerHeight)(document.activeElement.getBoundingClientRect())]`, "lately,true")
+	b.Expect(`[document.activeElement.closest("section").id, (box => box.top >= 0 && box.bottom <= innerHeight)(document.activeElement.getBoundingClientRect())]`, "recent,true")
 	b.Press(kb.Enter)
 	b.WaitFor("article")
 	b.Expect(`$("h1").textContent`, "Stuck error on Certificate team-0012/ingress-tls")

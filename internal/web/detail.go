@@ -9,15 +9,15 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// detail is an incident with one of its objects in full.
-type detail struct {
+// incidentDetail is an incident with one of its objects in full.
+type incidentDetail struct {
 	Incident *incident
 	// ID is what the address asked for.
 	ID string
 	// Shown are the alerts on the object that was asked for.
 	Shown []*model.Alert
 	// Objects has a row for each of the incident's objects, and Firing counts those that go on.
-	Objects portion[objectRow]
+	Objects listPage[objectRow]
 	Firing  int
 }
 
@@ -30,8 +30,8 @@ type objectRow struct {
 	Shown bool
 }
 
-func (s *server) incidentPage(st *state, r *http.Request) page {
-	in, shown, err := s.locate(r.Context(), st.Fleet, r.PathValue("id"))
+func (s *server) incidentPage(st *pageState, r *http.Request) page {
+	in, shown, err := s.findIncident(r.Context(), st.Fleet, r.PathValue("id"))
 	if errors.Is(err, errNoSuchAlert) {
 		return page{Name: "no-alert", Title: "No such alert", status: http.StatusNotFound}
 	} else if err != nil {
@@ -46,7 +46,7 @@ func (s *server) incidentPage(st *state, r *http.Request) page {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Object.Namespace, b.Object.Namespace),
 			cmp.Compare(a.Object.Name, b.Object.Name), cmp.Compare(a.Operator, b.Operator), cmp.Compare(a.Key, b.Key))
 	})
-	return page{Name: "incident", Tab: "incidents", Title: in.Title, Body: detail{
+	return page{Name: "incident", Tab: "incidents", Title: in.Title, Body: incidentDetail{
 		Incident: in, ID: r.PathValue("id"), Shown: shown[:min(len(shown), pageSize)],
 		Objects: paginate(objects, r.URL.Query(), "objects"),
 		Firing:  count(objects, func(o objectRow) bool { return live(o.Alert) }),

@@ -2,6 +2,7 @@ package web
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -113,6 +114,26 @@ func TestAnIncidentIsServedFromTheHistory(t *testing.T) {
 	expect(t, getPage(t, source, "/"), "2 incidents firing", "The history could not be read")
 	if w := get(handler(source), "/alerts/past"); w.Code != http.StatusServiceUnavailable {
 		t.Errorf("without the history, a past incident gets %d", w.Code)
+	}
+}
+
+func TestTheHistoryAPIFiltersAndPages(t *testing.T) {
+	source := &fakeSource{}
+	for i, cluster := range []string{"eu", "us", "eu", "eu"} {
+		source.history.Incidents = append(source.history.Incidents, model.PastIncident{
+			ID: fmt.Sprint("p", i), Detector: "stuck-error", Troubles: []model.Trouble{{Cluster: cluster, Operator: cluster + "/ops/a"}},
+		})
+	}
+	first := get(handler(source), "/api/v1/history?cluster=eu&limit=2")
+	expect(t, first.Body.String(), `"p0"`, `!"p1"`, `"p2"`, `!"p3"`)
+	expect(t, first.Header().Get("Link"), "<history?after=p2&cluster=eu&limit=2>")
+	expect(t, getPage(t, source, "/api/v1/history?after=p2&cluster=eu&limit=2"), `!"p2"`, `"p3"`)
+	expect(t, getPage(t, source, "/api/v1/history?operator=us/*/a"), `!"p0"`, `"p1"`)
+	expect(t, getPage(t, source, "/api/v1/history?detector=value-flap"), "[]")
+	for _, query := range []string{"limit=0", "after=gone", "detector=typo"} {
+		if w := get(handler(source), "/api/v1/history?"+query); w.Code != http.StatusBadRequest {
+			t.Errorf("%s gets %d", query, w.Code)
+		}
 	}
 }
 

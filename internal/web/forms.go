@@ -2,27 +2,26 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"net/url"
 
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// change serves a form that changes something, and then leads back to the incident
-// that the form names, or else to the view at fallback. apply returns an error that WriteStatus knows.
-func (s *server) change(fallback string, apply func(*http.Request) error) http.Handler {
+// formHandler serves a form that changes something, and then leads back to the incident
+// that the form names, or else to the view at fallback. apply returns an error that statusOf knows.
+func (s *server) formHandler(fallback string, apply func(*http.Request) error) http.Handler {
 	return s.opts.Writes.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxWriteBytes)
 		err := r.ParseForm()
 		if err != nil {
-			err = fmt.Errorf("%w: the form cannot be read: %w", model.ErrInvalid, err)
+			err = model.Refuse(model.ErrInvalid, "the form cannot be read: %v", err)
 		} else {
 			err = apply(r)
 		}
 		s.snapshots.expire()
 		if err != nil {
-			s.show(func(st *state, r *http.Request) page { return refusalPage(st, r, err) })(w, r)
+			s.pageHandler(func(st *pageState, r *http.Request) page { return refusalPage(st, r, err) })(w, r)
 			return
 		}
 		next := fallback
@@ -36,12 +35,12 @@ func (s *server) change(fallback string, apply func(*http.Request) error) http.H
 }
 
 // refusalPage says why a change was not made. For a new silence, it gives back the form with all that was typed.
-func refusalPage(st *state, r *http.Request, err error) page {
+func refusalPage(st *pageState, r *http.Request, err error) page {
 	p := page{Name: "refused", Title: "Nothing was changed", Body: err.Error()}
 	if r.PostForm.Has("duration") {
 		p = silencesPageWith(st, r, silenceRequestOf(r), err.Error())
 	}
-	p.status, p.Still = WriteStatus(err), true
+	p.status, p.NoRefresh = statusOf(err), true
 	return p
 }
 
@@ -62,7 +61,7 @@ func (s *server) addSilence(r *http.Request) error {
 	return err
 }
 
-func (s *server) liftSilence(r *http.Request) error {
+func (s *server) expireSilence(r *http.Request) error {
 	return s.source.ExpireSilence(r.Context(), r.PathValue("id"))
 }
 

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -35,8 +34,8 @@ func TestASilencedIncidentIsShownWithItsReasonAndIsNotHealth(t *testing.T) {
 	expect(t, getPage(t, source, "/"), "<h1>1 incident silenced, and no other firing</h1>", "“fixed soon”", "ana", "ends in 4h", "!verdict good")
 	expect(t, getPage(t, source, "/operators"), ">1 alert silenced<", "!alert firing", "!nothing found")
 	expect(t, getPage(t, source, "/fleet"), ">1 silenced<", "!nothing found")
-	expect(t, getPage(t, source, "/alerts/cert-0000"), "<strong>Silenced.</strong>", "namespace=team-0000", `action="../silences/s1/lift"`)
-	expect(t, getPage(t, source, "/silences"), "“fixed soon”", "Covers 1 firing alert", `action="./silences/s1/lift"`)
+	expect(t, getPage(t, source, "/alerts/cert-0000"), "<strong>Silenced.</strong>", "namespace=team-0000", `action="../silences/s1/expire"`)
+	expect(t, getPage(t, source, "/silences"), "“fixed soon”", "Covers 1 firing alert", `action="./silences/s1/expire"`)
 
 	source = silencedSource(2)
 	expect(t, getPage(t, source, "/"), "<h1>1 incident firing</h1>", "partly silenced", `href="alerts/cert-0001"`)
@@ -47,8 +46,8 @@ func TestFormsLeadBackToWhereTheyWere(t *testing.T) {
 	source := silencedSource(1)
 	for _, c := range []struct{ target, form, location string }{
 		{"/silences", "cluster=eu&name=orders&duration=4h", "./silences"},
-		{"/silences/s1/lift", "alert=cert-0000", "./../../alerts/cert-0000"},
-		{"/silences/s1/lift", "alert=//elsewhere.example/", "./../../alerts/%2F%2Felsewhere.example%2F"},
+		{"/silences/s1/expire", "alert=cert-0000", "./../../alerts/cert-0000"},
+		{"/silences/s1/expire", "alert=//elsewhere.example/", "./../../alerts/%2F%2Felsewhere.example%2F"},
 	} {
 		if w := post(handler(source), c.target, c.form, "Authorization", "Basic YW5hOnB3"); w.Code != http.StatusSeeOther || w.Header().Get("Location") != c.location {
 			t.Errorf("%s: %d to %q, want %q", c.target, w.Code, w.Header().Get("Location"), c.location)
@@ -61,13 +60,13 @@ func TestFormsLeadBackToWhereTheyWere(t *testing.T) {
 }
 
 func TestARefusedFormKeepsWhatWasTyped(t *testing.T) {
-	source := &fakeSource{writeErr: fmt.Errorf("%w: duration: it needs a unit", model.ErrInvalid)}
+	source := &fakeSource{writeErr: model.Refuse(model.ErrInvalid, "duration: it needs a unit")}
 	w := post(handler(source), "/silences", "name=orders&duration=4&comment=a+long+reason")
 	if w.Code != http.StatusBadRequest {
 		t.Errorf("status %d", w.Code)
 	}
 	expect(t, w.Body.String(), "it needs a unit", `value="orders"`, `value="a long reason"`, "!if-target", "!refresh")
-	expect(t, post(handler(source), "/silences/s1/lift", "").Body.String(), "Nothing was changed", "it needs a unit")
+	expect(t, post(handler(source), "/silences/s1/expire", "").Body.String(), "Nothing was changed", "it needs a unit")
 	expect(t, post(handler(source), "/silences", "comment="+strings.Repeat("x", maxWriteBytes)).Body.String(), "the form cannot be read")
 }
 
@@ -77,7 +76,7 @@ func TestFormsAreNeitherOfferedNorTakenWhereWritingIsOff(t *testing.T) {
 	for _, target := range []string{"/alerts/cert-0000", "/silences"} {
 		expect(t, get(readOnly, target).Body.String(), "set http.ui_auth", "fixed soon", `!method="post"`)
 	}
-	for _, target := range []string{"/silences", "/silences/s1/lift"} {
+	for _, target := range []string{"/silences", "/silences/s1/expire"} {
 		for _, w := range []*httptest.ResponseRecorder{
 			post(readOnly, target, "name=a&duration=1h"), post(handler(source), target, "name=a&duration=1h", "Sec-Fetch-Site", "cross-site"),
 		} {

@@ -19,8 +19,8 @@ func pastIncident(past *model.PastIncident) *incident {
 	}}
 }
 
-// notAmong returns the past incidents that alerts do not show already.
-func notAmong(alerts []model.Alert, history []model.PastIncident) (past []*incident) {
+// pastIncidentsNotIn returns the past incidents that alerts do not show already.
+func pastIncidentsNotIn(alerts []model.Alert, history []model.PastIncident) (past []*incident) {
 	shown := make(map[string]bool, len(alerts))
 	for i := range alerts {
 		shown[alerts[i].ID], shown[alerts[i].Incident] = true, true
@@ -41,10 +41,10 @@ func historyOf(cluster string, history model.History) model.History {
 	return history
 }
 
-// locate returns the incident of an alert, from the snapshot or else from the history, and
+// findIncident returns the incident of an alert, from the snapshot or else from the history, and
 // its alerts on that alert's object. An incident's own id stands for its leading alert.
-func (s *server) locate(ctx context.Context, p *picture, id string) (*incident, []*model.Alert, error) {
-	if in, shown := locateIn(slices.Concat(p.Firing, p.Silenced, p.Over, p.Advice, p.pastAdvice), id); in != nil {
+func (s *server) findIncident(ctx context.Context, p *fleetView, id string) (*incident, []*model.Alert, error) {
+	if in, shown := findIncidentIn(slices.Concat(p.Firing, p.Silenced, p.Over, p.Advice, p.pastAdvice), id); in != nil {
 		return in, shown, nil
 	}
 	alerts, err := s.source.PastAlerts(ctx, id)
@@ -52,7 +52,7 @@ func (s *server) locate(ctx context.Context, p *picture, id string) (*incident, 
 		return nil, nil, fmt.Errorf("reading the history: %w", err)
 	}
 	for _, found := range correlator.Incidents(alerts) {
-		if in, shown := locateIn([]*incident{newIncident(found)}, id); in != nil {
+		if in, shown := findIncidentIn([]*incident{newIncident(found)}, id); in != nil {
 			// The history keeps only some alerts of a large incident, but its outline counts all.
 			if at := slices.IndexFunc(p.Over, func(other *incident) bool { return other.ID == in.ID && other.past != nil }); at >= 0 {
 				in.Summary, in.LeftOut = p.Over[at].Summary, p.Over[at].past.AlertsLeftOut
@@ -63,7 +63,7 @@ func (s *server) locate(ctx context.Context, p *picture, id string) (*incident, 
 	return nil, nil, errNoSuchAlert
 }
 
-func locateIn(incidents []*incident, id string) (*incident, []*model.Alert) {
+func findIncidentIn(incidents []*incident, id string) (*incident, []*model.Alert) {
 	for _, in := range incidents {
 		wanted := id
 		if !slices.ContainsFunc(in.Alerts, func(a model.Alert) bool { return a.ID == id }) {
@@ -81,6 +81,6 @@ func locateIn(incidents []*incident, id string) (*incident, []*model.Alert) {
 	return nil, nil
 }
 
-func historyPage(st *state, r *http.Request) page {
-	return page{Name: "history", Tab: "history", Title: "History", Body: paginate(find(st.Over, st.Search), r.URL.Query(), "history")}
+func historyPage(st *pageState, r *http.Request) page {
+	return page{Name: "history", Tab: "history", Title: "History", Body: paginate(searchIncidents(st.Over, st.Search), r.URL.Query(), "history")}
 }

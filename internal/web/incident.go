@@ -26,17 +26,17 @@ type incident struct {
 
 func newIncident(found correlator.Incident) *incident {
 	in := &incident{Incident: found, Lead: &found.Alerts[0]}
-	var told model.Severity
+	var worst model.Severity
 	for i := range in.Alerts {
 		a := &in.Alerts[i]
 		if leadsBetter(a, in.Lead) {
 			in.Lead = a
 		}
 		if live(a) && !silenced(a) {
-			told = worse(told, a.Severity)
+			worst = worse(worst, a.Severity)
 		}
 	}
-	in.Live, in.Silenced, in.Severity = live(in.Lead), silenced(in.Lead), cmp.Or(told, in.Severity)
+	in.Live, in.Silenced, in.Severity = live(in.Lead), silenced(in.Lead), cmp.Or(worst, in.Severity)
 	return in
 }
 
@@ -77,15 +77,12 @@ func (in *incident) End(now time.Time) time.Time {
 	return in.LastSeenAt
 }
 
-// Lull reports whether nothing has been seen of the incident for a while, as between two retries.
-func (in *incident) Lull(now time.Time) bool { return now.Sub(in.LastSeenAt) > time.Minute }
+// Idle reports whether nothing has been seen of the incident for a while, as between two retries.
+func (in *incident) Idle(now time.Time) bool { return now.Sub(in.LastSeenAt) > time.Minute }
 
 // Where names the leading alert's operator, and counts the others or, if they are all one workload, their clusters.
 func (in *incident) Where() string {
-	cluster, operator := clusterOf(in.Operator), in.Operator
-	if in.Lead != nil {
-		cluster, operator = in.Lead.Cluster, in.Lead.Operator
-	}
+	cluster, operator := in.leadOperator()
 	workload := model.TrimCluster(cluster, operator)
 	oneWorkload := in.concernsOnly(workload)
 	wholeCluster := operator == model.AllOperators(cluster)
@@ -103,6 +100,19 @@ func (in *incident) Where() string {
 	return operator
 }
 
+// leadOperator returns the cluster and the full name of the operator that stands for the incident.
+func (in *incident) leadOperator() (cluster, operator string) {
+	if in.Lead != nil {
+		return in.Lead.Cluster, model.OperatorInCluster(in.Lead)
+	}
+	for _, t := range in.pastTroubles() {
+		if t.Operator == in.Operator || model.TrimCluster(t.Cluster, t.Operator) == in.Operator {
+			return t.Cluster, t.Operator
+		}
+	}
+	return clusterOf(in.Operator), in.Operator
+}
+
 // concernsOnly reports whether all the incident's operators, Events aside, are one workload in different clusters.
 func (in *incident) concernsOnly(workload string) bool {
 	for i := range in.Alerts {
@@ -113,9 +123,10 @@ func (in *incident) concernsOnly(workload string) bool {
 	return !slices.ContainsFunc(in.pastTroubles(), func(t model.Trouble) bool { return model.TrimCluster(t.Cluster, t.Operator) != workload })
 }
 
-// Fight reports whether another controller contends for one of the incident's children.
+// Fight reports whether another controller contends for one of the incident's
+// children. A write-fight does not count, since the title says so already.
 func (in *incident) Fight() bool {
-	return slices.ContainsFunc(in.Alerts, func(a model.Alert) bool { return len(a.Rivals) > 0 || a.Detector == ruleset.WriteFight })
+	return slices.ContainsFunc(in.Alerts, func(a model.Alert) bool { return len(a.Rivals) > 0 && a.Detector != ruleset.WriteFight })
 }
 
 // Upgraded returns the version with which some of the incident began, or nil if none of it followed a change.
@@ -128,8 +139,8 @@ func (in *incident) Upgraded() *model.Version {
 	return nil
 }
 
-// find returns the incidents that match search, each led by an alert that does.
-func find(all []*incident, search string) []*incident {
+// searchIncidents returns the incidents that match search, each led by an alert that does.
+func searchIncidents(all []*incident, search string) []*incident {
 	if search == "" {
 		return all
 	}

@@ -11,8 +11,8 @@ import (
 // pageSize bounds every list on the page.
 const pageSize = 50
 
-// portion is one page of a list.
-type portion[T any] struct {
+// listPage is one page of a list.
+type listPage[T any] struct {
 	Items []T
 	// First and Last number the items from 1.
 	First, Last, Total int
@@ -21,7 +21,7 @@ type portion[T any] struct {
 }
 
 // paginate cuts out the page that query asks for under key, or the nearest one.
-func paginate[T any](items []T, query url.Values, key string) portion[T] {
+func paginate[T any](items []T, query url.Values, key string) listPage[T] {
 	pages := max(1, (len(items)+pageSize-1)/pageSize)
 	number, _ := strconv.Atoi(query.Get(key))
 	number = min(max(number, 1), pages)
@@ -32,7 +32,7 @@ func paginate[T any](items []T, query url.Values, key string) portion[T] {
 		return encodeQuery(filters(query), []string{key, strconv.Itoa(to)}) + "#" + key
 	}
 	from, to := (number-1)*pageSize, min(number*pageSize, len(items))
-	return portion[T]{
+	return listPage[T]{
 		Items: items[from:to], First: from + 1, Last: to, Total: len(items),
 		Previous: link(number - 1), Next: link(number + 1),
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// maxLately is how many of the incidents that are over the overview shows. The history has all.
-const maxLately = 5
+// maxRecent is how many of the incidents that are over the overview shows. The history has all.
+const maxRecent = 5
 
 type overview struct {
 	Verdict                  verdict
-	Firing, Silenced, Advice portion[*incident]
-	Lately                   []*incident
+	Firing, Silenced, Advice listPage[*incident]
+	Recent                   []*incident
 	// Over counts the incidents in the history that the filter passes.
 	Over int
 	// Setup is set until the first operator is seen.
@@ -25,14 +25,14 @@ type overview struct {
 // verdict is the page's headline.
 type verdict struct{ Tone, Headline, Detail string }
 
-func overviewPage(st *state, r *http.Request) page {
-	over := find(st.Over, st.Search)
+func overviewPage(st *pageState, r *http.Request) page {
+	over := searchIncidents(st.Over, st.Search)
 	body := overview{
-		Verdict:  judge(st),
-		Firing:   paginate(find(st.Firing, st.Search), r.URL.Query(), "firing"),
-		Silenced: paginate(find(st.Silenced, st.Search), r.URL.Query(), "silenced"),
-		Advice:   paginate(find(st.Advice, st.Search), r.URL.Query(), "advice"),
-		Lately:   over[:min(len(over), maxLately)], Over: len(over),
+		Verdict:  verdictOf(st),
+		Firing:   paginate(searchIncidents(st.Firing, st.Search), r.URL.Query(), "firing"),
+		Silenced: paginate(searchIncidents(st.Silenced, st.Search), r.URL.Query(), "silenced"),
+		Advice:   paginate(searchIncidents(st.Advice, st.Search), r.URL.Query(), "advice"),
+		Recent:   over[:min(len(over), maxRecent)], Over: len(over),
 	}
 	if len(st.Fleet.Operators)+len(st.Fleet.Firing)+len(st.Fleet.Silenced) == 0 && st.Gap == "" {
 		body.Setup = newSetup(st.Inputs, r)
@@ -40,8 +40,8 @@ func overviewPage(st *state, r *http.Request) page {
 	return page{Name: "overview", Tab: "incidents", Title: body.Verdict.Headline, Body: body}
 }
 
-// judge says "nothing found" only as far as a fault would have been seen, and told.
-func judge(st *state) verdict {
+// verdictOf says "nothing found" only if a fault would have been both seen and sent.
+func verdictOf(st *pageState) verdict {
 	var lines int64
 	var newest time.Time
 	understood := false
@@ -52,7 +52,7 @@ func judge(st *state) verdict {
 			newest = o.LastLineAt
 		}
 	}
-	read := fmt.Sprintf("%s read from %s", text.Count(lines, "lines"), text.Count(int64(len(st.Operators)), "operators"))
+	read := fmt.Sprintf("%s read from %s", text.Count(lines, "lines"), st.Sources())
 	where := ""
 	if st.Cluster != "" {
 		where = " in " + st.Cluster

@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,14 +13,14 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// state is everything that one request for a page knows.
-type state struct {
+// pageState is everything that one request for a page knows.
+type pageState struct {
 	Options
 	At time.Time
-	// The embedded picture is that of Cluster, or Fleet if no cluster is asked for.
-	*picture
-	Fleet *picture
-	// Gap says what the pictures lack.
+	// The embedded view is that of Cluster, or Fleet if no cluster is asked for.
+	*fleetView
+	Fleet *fleetView
+	// Gap says what the views lack.
 	Gap     string
 	Sinks   []model.SinkHealth
 	Skipped []skippedRow
@@ -47,27 +48,27 @@ type page struct {
 	Body      any
 	// status is the HTTP status; zero means 200.
 	status int
-	// Still is set for the answer to a form, which cannot be fetched anew.
-	Still bool
+	// NoRefresh is set for the answer to a form, which cannot be fetched anew.
+	NoRefresh bool
 
-	State *state
+	State *pageState
 	// Root leads back to "/". Links are relative so that the page also works
 	// under a proxy's prefix, such as that of kubectl proxy.
 	Root string
 }
 
-// show serves the page that build makes of the present state.
-func (s *server) show(build func(*state, *http.Request) page) http.HandlerFunc {
+// pageHandler serves the page that build makes of the present state.
+func (s *server) pageHandler(build func(*pageState, *http.Request) page) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
-		st := &state{
-			Options: s.opts, At: s.opts.Now(), picture: &picture{}, Fleet: &picture{},
+		st := &pageState{
+			Options: s.opts, At: s.opts.Now(), fleetView: &fleetView{}, Fleet: &fleetView{},
 			Search: strings.TrimSpace(query.Get("q")), Cluster: query.Get("cluster"), Query: query,
 			ReadOnly: s.opts.Writes.Check(r),
 		}
 		st.User, _, _ = r.BasicAuth()
 		err := s.snapshots.read(r.Context(), func(snap *snapshot) error {
-			if err := s.fill(r.Context(), st, snap); err != nil {
+			if err := s.loadState(r.Context(), st, snap); err != nil {
 				return err
 			}
 			s.render(w, r, st, build(st, r))
@@ -79,29 +80,29 @@ func (s *server) show(build func(*state, *http.Request) page) http.HandlerFunc {
 	}
 }
 
-func (s *server) fill(ctx context.Context, st *state, snap *snapshot) (err error) {
+func (s *server) loadState(ctx context.Context, st *pageState, snap *snapshot) (err error) {
 	if st.Sinks, err = s.source.Sinks(ctx); err != nil {
 		return fmt.Errorf("reading the sinks: %w", err)
 	}
 	if st.Silences, err = s.source.Silences(ctx); err != nil {
 		return fmt.Errorf("reading the silences: %w", err)
 	}
-	st.At, st.Gap, st.Fleet, st.picture = snap.at, snap.gap, snap.picture(), snap.picture()
+	st.At, st.Gap, st.Fleet, st.fleetView = snap.at, snap.gap, snap.view(), snap.view()
 	history, err := snap.history()
 	if err != nil {
 		st.Gap = strings.TrimSpace(st.Gap + " The history could not be read, so older incidents are absent: " + err.Error())
 	}
 	st.HistoryFull, st.HistorySince = history.Full, history.Since
 	intake := s.opts.Intake(ctx)
-	st.Skipped, st.Losses = stillSkipped(intake.Skipped, snap.operators), intake.Losses
+	st.Skipped, st.Losses = skippedRows(intake.Skipped, snap.operators), intake.Losses
 	if st.Cluster != "" {
-		st.picture = snap.pictureOf(st.Cluster)
+		st.fleetView = snap.viewOf(st.Cluster)
 		st.Skipped = filter(st.Skipped, func(s skippedRow) bool { return clusterLabel(clusterOf(s.Name)) == st.Cluster })
 	}
 	return nil
 }
 
-func (s *server) render(w http.ResponseWriter, r *http.Request, st *state, p page) {
+func (s *server) render(w http.ResponseWriter, r *http.Request, st *pageState, p page) {
 	p.State, p.Root = st, rootOf(r)
 	var body bytes.Buffer
 	if err := s.templates.ExecuteTemplate(&body, p.Name, p); err != nil {
@@ -133,9 +134,12 @@ func (p page) Filtered() bool {
 }
 
 func unavailablePage(err error) page {
+	if errors.Is(err, ErrStarting) {
+		return page{Name: "starting", Title: "Starting", status: http.StatusServiceUnavailable}
+	}
 	return page{Name: "unavailable", Title: "Unavailable", Body: err.Error(), status: http.StatusServiceUnavailable}
 }
 
-func missingPage(*state, *http.Request) page {
+func missingPage(*pageState, *http.Request) page {
 	return page{Name: "no-page", Title: "No such page", status: http.StatusNotFound}
 }

@@ -142,9 +142,9 @@ func TestThePageIsNotGreenWhileItCannotSeeOrTell(t *testing.T) {
 	expect(t, getPage(t, recovered, "/"), "<h1>Nothing found</h1>")
 }
 
-func TestWorkloadsThatWerePassedOverAreNotTakenForNoLogs(t *testing.T) {
+func TestSkippedWorkloadsAreNotTakenForNoLogs(t *testing.T) {
 	source := &fakeSource{intake: troubled().intake}
-	expect(t, getPage(t, source, "/"), "Logs arrive, but none from an operator", "2 workloads passed over", "!Waiting for")
+	expect(t, getPage(t, source, "/"), "Logs arrive, but none from an operator", "2 workloads skipped", "!Waiting for")
 	expect(t, getPage(t, source, "/operators"), "Logs have arrived", "!log has arrived")
 	expect(t, getPage(t, source, "/skipped"), "Add <code>shop/storefront</code> to <code>operators.include</code>", "out of <code>operators.exclude</code>")
 
@@ -160,7 +160,7 @@ func TestAnIncidentThatGoesOnLastsUntilNow(t *testing.T) {
 }
 
 func TestEvidenceFromTheAuditLog(t *testing.T) {
-	a := episode("fight", "write-fight", "eu/argocd/argocd", model.Object{Resource: "deployments", Namespace: "shop", Name: "web"}, time.Second, every(2))
+	a := episode("fight", "write-fight", "argocd/argocd", model.Object{Resource: "deployments", Namespace: "shop", Name: "web"}, time.Second, every(2))
 	a.Cluster, a.Actors = "eu", []model.Actor{{Name: "system:serviceaccount:argocd:argocd", Manager: "argocd-controller", Count: 41}}
 	a.Evidence.Fields = []model.FieldChange{{Path: "spec.replicas", Values: []string{"2", "5"}, Managers: []string{"argocd-controller", "kube-controller-manager"}}}
 	a.Evidence.Webhooks = []string{"defaults.example.com"}
@@ -170,7 +170,15 @@ func TestEvidenceFromTheAuditLog(t *testing.T) {
 	expect(t, getPage(t, source, "/alerts/fight"), "argocd/argocd (manager argocd-controller): 41 requests", "<code>spec.replicas</code>", "<code>5</code>",
 		"Set by argocd-controller, kube-controller-manager", "defaults.example.com")
 	expect(t, getPage(t, source, "/operators?cluster=eu"), "1 alert firing", "audit log")
-	expect(t, getPage(t, source, "/?q=spec.replicas"), "alerts/fight")
+	expect(t, getPage(t, source, "/?q=spec.replicas"), "alerts/fight", ">eu/argocd/argocd<", "read from 1 audit log,")
+	expect(t, getPage(t, source, "/alerts/fight"), "eu/argocd/argocd, in the audit log")
+	expect(t, getPage(t, source, "/api/v1/alerts?operator=eu/argocd/argocd"), `"id":"fight"`)
+	source.operators = append(source.operators, seen("eu/ops/a"))
+	expect(t, getPage(t, source, "/fleet"), "1 operator and 1 audit log in 1 cluster")
+}
+
+func TestAStartIsNotShownAsDamage(t *testing.T) {
+	expect(t, get(handler(&fakeSource{err: ErrStarting}), "/").Body.String(), "<h1>Starting</h1>", "!Could not see")
 }
 
 func TestWhatAWatchFoundLeadsItsIncident(t *testing.T) {

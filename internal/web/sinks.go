@@ -8,11 +8,11 @@ import (
 )
 
 // Failing returns the sinks that alerts do not reach.
-func (st *state) Failing() []model.SinkHealth {
+func (st *pageState) Failing() []model.SinkHealth {
 	return filter(st.Sinks, func(s model.SinkHealth) bool { return s.Failing })
 }
 
-func sinksPage(st *state, _ *http.Request) page {
+func sinksPage(st *pageState, _ *http.Request) page {
 	onlyPrinted := !slices.ContainsFunc(st.Sinks, func(s model.SinkHealth) bool { return s.Type != "console" })
 	return page{Name: "sinks", Tab: "sinks", Title: "Sinks", Body: struct{ OnlyPrinted bool }{onlyPrinted}}
 }

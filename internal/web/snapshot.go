@@ -29,7 +29,7 @@ type snapshot struct {
 	// The rest is read or worked out for the first reader that needs it.
 	history     func() (model.History, error)
 	newestFirst func() []*model.Alert
-	picture     func() *picture
+	view        func() *fleetView
 }
 
 func takeSnapshot(ctx context.Context, source Source, now time.Time) (*snapshot, error) {
@@ -50,9 +50,9 @@ func takeSnapshot(ctx context.Context, source Source, now time.Time) (*snapshot,
 		defer cancel()
 		return source.History(ctx)
 	})
-	s.picture = sync.OnceValue(func() *picture {
+	s.view = sync.OnceValue(func() *fleetView {
 		history, _ := s.history() // The page says if it is missing.
-		return newPicture(s.alerts, s.operators, history, now)
+		return newFleetView(s.alerts, s.operators, history, now)
 	})
 	s.newestFirst = sync.OnceValue(func() []*model.Alert {
 		sorted := make([]*model.Alert, len(alerts))

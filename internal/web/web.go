@@ -7,32 +7,14 @@ import (
 	"html/template"
 	"net/http"
 	"time"
-
-	"github.com/loopwatch/loopwatch/internal/model"
 )
-
-// Source gives the whole picture, across all replicas. Its methods are called
-// concurrently, and what they return is never changed.
-type Source interface {
-	// Alerts returns the firing and the recently resolved alerts, in any order,
-	// each with its incident and its rivals.
-	Alerts(ctx context.Context) ([]model.Alert, error)
-	Operators(ctx context.Context) ([]model.Operator, error)
-	Sinks(ctx context.Context) ([]model.SinkHealth, error)
-	// Gap says in a sentence what the latest reading of alerts or operators
-	// lacked, as during a takeover. It is empty if that was whole.
-	Gap() string
-	Silencer
-	Dismisser
-	History
-}
 
 // Options are what the page needs beside its Source.
 type Options struct {
 	// Now is the clock; nil means time.Now.
 	Now    func() time.Time
 	Inputs Inputs
-	// Intake returns what is passed over or lost on the way in; nil means nothing.
+	// Intake returns what is skipped or lost on the way in; nil means nothing.
 	Intake func(context.Context) Intake
 	// Writes says which requests may use the forms.
 	Writes WriteGuard
@@ -71,32 +53,32 @@ func New(source Source, opts Options) http.Handler {
 		source:    source,
 		snapshots: &snapshots{source: source, now: opts.Now},
 		opts:      opts,
-		templates: template.Must(template.New("").Funcs(wording(opts.Now)).ParseFS(files, "templates/*.html")),
+		templates: template.Must(template.New("").Funcs(templateFuncs(opts.Now)).ParseFS(files, "templates/*.html")),
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /api/v1/alerts", s.fromSnapshot(listAlerts))
 	mux.Handle("GET /api/v1/alerts/{id}", s.fromSnapshot(s.getAlert))
 	mux.Handle("GET /api/v1/alerts/{id}/markdown", s.fromSnapshot(s.getMarkdown))
-	mux.Handle("GET /api/v1/history", list(s.pastIncidents, nil))
+	mux.Handle("GET /api/v1/history", endpoint(s.listHistory))
 	mux.Handle("GET /api/v1/operators", s.fromSnapshot(listOperators))
 	mux.Handle("GET /api/v1/skipped", s.fromSnapshot(s.listSkipped))
 	mux.Handle("GET /api/v1/sinks", list(source.Sinks, nil))
 	mux.Handle("GET /api/", endpoint(func(http.ResponseWriter, *http.Request) error { return errNoSuchRoute }))
 
-	mux.Handle("GET /{$}", s.show(overviewPage))
-	mux.Handle("GET /alerts/{id}", s.show(s.incidentPage))
-	mux.Handle("GET /history", s.show(historyPage))
-	mux.Handle("GET /fleet", s.show(fleetPage))
-	mux.Handle("GET /operators", s.show(operatorsPage))
-	mux.Handle("GET /skipped", s.show(skippedPage))
-	mux.Handle("GET /silences", s.show(silencesPage))
-	mux.Handle("POST /silences", s.change("silences", s.addSilence))
-	mux.Handle("POST /silences/{id}/lift", s.change("silences", s.liftSilence))
-	mux.Handle("POST /dismissals", s.change("fleet", s.dismiss))
-	mux.Handle("GET /sinks", s.show(sinksPage))
+	mux.Handle("GET /{$}", s.pageHandler(overviewPage))
+	mux.Handle("GET /alerts/{id}", s.pageHandler(s.incidentPage))
+	mux.Handle("GET /history", s.pageHandler(historyPage))
+	mux.Handle("GET /fleet", s.pageHandler(fleetPage))
+	mux.Handle("GET /operators", s.pageHandler(operatorsPage))
+	mux.Handle("GET /skipped", s.pageHandler(skippedPage))
+	mux.Handle("GET /silences", s.pageHandler(silencesPage))
+	mux.Handle("POST /silences", s.formHandler("silences", s.addSilence))
+	mux.Handle("POST /silences/{id}/expire", s.formHandler("silences", s.expireSilence))
+	mux.Handle("POST /dismissals", s.formHandler("fleet", s.dismiss))
+	mux.Handle("GET /sinks", s.pageHandler(sinksPage))
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	mux.Handle("GET /static/idiomorph/{file}", http.FileServerFS(files))
-	mux.Handle("GET /", s.show(missingPage))
+	mux.Handle("GET /", s.pageHandler(missingPage))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -56,9 +56,9 @@ func render(n model.Notification, links sinks.Links, style terminal.Style) strin
 	p.row("Since", n.Since.UTC().Format(time.DateTime+" UTC"))
 	p.row("Objects", wording.Objects(n, wording.Plain))
 
-	subjects := wording.Subjects(n)
+	examples := wording.Examples(n)
 	if n.Reason != model.ReasonResolved {
-		for _, a := range subjects {
+		for _, a := range examples {
 			if n.Clusters > 1 && a.Cluster != "" {
 				a.Summary = "In " + a.Cluster + ": " + a.Summary
 			}
@@ -67,11 +67,11 @@ func render(n model.Notification, links sinks.Links, style terminal.Style) strin
 	}
 	p.row("Version", wording.VersionNote(n))
 	if n.Status() == model.Firing {
-		for _, e := range wording.Exhibits(subjects) {
+		for _, e := range wording.Excerpts(examples) {
 			p.row(e.Caption, e.Lines...)
 		}
 		p.row("Possible fight", wording.Fights(n.Alerts, wording.Plain)...)
-		step := subjects[0].NextStep
+		step := examples[0].NextStep
 		for i, finding := range wording.Findings(n) {
 			p.row("Keeps changing", append([]string{finding.Sentence()}, wording.FieldLines(finding)...)...)
 			if i == 0 {
@@ -82,8 +82,8 @@ func render(n model.Notification, links sinks.Links, style terminal.Style) strin
 	} else {
 		p.row("Ending", wording.Ending(n))
 	}
-	p.row("Page", links.Page(subjects[0].ID))
-	p.row("Logs", links.Logs(subjects[0]))
+	p.row("Page", links.Page(examples[0].ID))
+	p.row("Logs", links.Logs(examples[0]))
 	return p.String() + "\n"
 }
 

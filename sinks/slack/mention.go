@@ -36,7 +36,7 @@ func mentions(settings []string) (string, error) {
 	return strings.Join(all, " "), errors.Join(errs...)
 }
 
-// callsForAttention reports whether a message should reach people who do not follow its thread.
-func callsForAttention(n model.Notification) bool {
+// needsAttention reports whether a message should reach people who do not follow its thread.
+func needsAttention(n model.Notification) bool {
 	return n.Reason == model.ReasonOpened || n.Escalated || n.Unsilenced
 }

@@ -39,7 +39,7 @@ type message struct {
 func render(n model.Notification, links sinks.Links, mention string) message {
 	m := message{Text: preview(wording.Preview(n))}
 	headline := icon(n) + " " + bold(wording.Headline(n))
-	if mention != "" && callsForAttention(n) {
+	if mention != "" && needsAttention(n) {
 		headline += " " + mention
 	}
 	m.section(headline)
@@ -49,35 +49,35 @@ func render(n model.Notification, links sinks.Links, mention string) message {
 	}
 	m.context(whereAndWhen(n))
 	m.section(wording.Objects(n, code))
-	subjects, upgrade := wording.Subjects(n), literal(unstyled(wording.VersionNote(n)), proseBytes)
+	examples, upgrade := wording.Examples(n), literal(unstyled(wording.VersionNote(n)), proseBytes)
 	switch {
 	case n.Reason == model.ReasonResolved:
 		m.section(wording.Ending(n))
 		m.section(upgrade)
 	case n.Reason == model.ReasonPast:
-		m.section(summaries(n, subjects))
+		m.section(summaries(n, examples))
 		m.section(wording.Ending(n))
 		m.section(upgrade)
 	case n.Watched:
 		m.findings(n)
 	case n.Changed == 0:
-		m.section(summaries(n, subjects))
+		m.section(summaries(n, examples))
 		m.section(upgrade)
 		m.section(fights(n))
 	default:
-		m.section(summaries(n, subjects))
+		m.section(summaries(n, examples))
 		m.section(upgrade)
 		m.section(fights(n))
-		for _, e := range wording.Exhibits(subjects) {
-			m.section(exhibit(e))
+		for _, e := range wording.Excerpts(examples) {
+			m.section(codeBlock(e))
 		}
 		if len(wording.Findings(n)) > 0 {
 			m.findings(n)
-		} else if step := subjects[0].NextStep; step != "" {
+		} else if step := examples[0].NextStep; step != "" {
 			m.section("*Next step*\n" + prose(step, proseBytes))
 		}
 	}
-	m.context(footer(n, subjects[0], links))
+	m.context(footer(n, examples[0], links))
 	return m
 }
 
@@ -87,7 +87,7 @@ func (m *message) findings(n model.Notification) {
 	for _, finding := range findings {
 		m.section(literal(unstyled(finding.Sentence()), proseBytes))
 		if lines := wording.FieldLines(finding); len(lines) > 0 {
-			m.section(exhibit(wording.Exhibit{Caption: "Fields", Lines: lines}))
+			m.section(codeBlock(wording.Excerpt{Caption: "Fields", Lines: lines}))
 		}
 	}
 	if len(findings) > 0 {
@@ -144,9 +144,9 @@ func whereAndWhen(n model.Notification) string {
 	return string(model.WorstSeverity(n.Alerts)) + " · " + operators + " · since " + date(n.Since) + " (" + text.Duration(wording.Lasted(n)) + ")"
 }
 
-func summaries(n model.Notification, subjects []model.Alert) string {
+func summaries(n model.Notification, examples []model.Alert) string {
 	var lines []string
-	for _, a := range subjects {
+	for _, a := range examples {
 		line := literal(unstyled(a.Summary), proseBytes)
 		// A summary does not name its cluster, and the next step must be taken there.
 		var cluster string
@@ -154,9 +154,9 @@ func summaries(n model.Notification, subjects []model.Alert) string {
 			cluster = code(a.Cluster)
 		}
 		switch {
-		case len(subjects) > 1 && cluster != "":
+		case len(examples) > 1 && cluster != "":
 			line = "• In " + cluster + ": " + line
-		case len(subjects) > 1:
+		case len(examples) > 1:
 			line = "• " + line
 		case cluster != "":
 			line = "For example, in " + cluster + ": " + line
@@ -176,7 +176,7 @@ func fights(n model.Notification) string {
 	return join(append([]string{"*Possible fight*"}, sentences...), "\n")
 }
 
-func exhibit(e wording.Exhibit) string {
+func codeBlock(e wording.Excerpt) string {
 	lines := make([]string, len(e.Lines))
 	for i, line := range e.Lines {
 		lines[i] = literal(line, proseBytes/len(lines))

@@ -100,7 +100,7 @@ func (s *sink) Send(ctx context.Context, n model.Notification) error {
 	}
 	if s.posted.notification != n.ID {
 		m.Channel, m.Thread = s.channel, parent
-		m.Broadcast = m.Thread != "" && (n.Reason == model.ReasonResolved || callsForAttention(n))
+		m.Broadcast = m.Thread != "" && (n.Reason == model.ReasonResolved || needsAttention(n))
 		ts, err := s.post(ctx, m)
 		if err != nil {
 			return err

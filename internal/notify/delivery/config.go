@@ -33,7 +33,7 @@ type Config struct {
 type Routing struct {
 	// Name keys the sink's position among the notifications. Unset, it is the sink's type.
 	Name  string `mapstructure:"name"`
-	Match Filter `mapstructure:"match"`
+	Match Match  `mapstructure:"match"`
 	// RunbookURL is linked from the sink's messages. It takes the placeholders of notify.logs_url.
 	RunbookURL string `mapstructure:"runbook_url"`
 }

@@ -13,7 +13,7 @@ import (
 
 func names(cfg Config) ([]string, error) {
 	routes, err := New(cfg, Environment{
-		Store: func(string) sinks.Store { return memory{} }, Registerer: prometheus.NewRegistry(), Logger: slog.New(slog.DiscardHandler),
+		Store: func(string) sinks.Store { return memoryStore{} }, Registerer: prometheus.NewRegistry(), Logger: slog.New(slog.DiscardHandler),
 	})
 	var all []string
 	for _, r := range routes {
@@ -36,7 +36,7 @@ func TestSinksAreNamedAfterTheirType(t *testing.T) {
 
 func TestEveryMistakeIsReportedUnderItsKey(t *testing.T) {
 	cfg := Config{Webhook: []Webhook{
-		{Routing: Routing{Name: "a.b", Match: Filter{Match: Match{Severity: []string{"high"}, Namespace: []string{"a|b", ""}}}}},
+		{Routing: Routing{Name: "a.b", Match: Match{Severity: []string{"high"}, Namespace: []string{"a|b", ""}}}},
 		{Routing: Routing{Name: "loki"}},
 	}}
 	cfg.Add(URLs{Loki: "loki:3100"})

@@ -10,10 +10,10 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-const recordKey = "record"
+const stateKey = "record"
 
-// record is what outlasts a route's process. It is stored as it is, so a field may be added but not renamed.
-type record struct {
+// routeState is what outlasts a route's process. It is stored as it is, so a field may be added but not renamed.
+type routeState struct {
 	Health health `json:"health"`
 	// Done is the last notification that was delivered or refused.
 	Done string `json:"done,omitempty"`
@@ -32,7 +32,7 @@ type health struct {
 
 // Health reports how deliveries are going. It leaves at zero what only the queue knows.
 func (r *Route) Health(ctx context.Context) (model.SinkHealth, error) {
-	rec, err := load[record](ctx, r, recordKey)
+	rec, err := load[routeState](ctx, r, stateKey)
 	h := rec.Health
 	return model.SinkHealth{
 		Name: r.name, Type: r.kind, Failing: h.Failing, Delivered: h.Delivered, Refused: h.Refused,
@@ -42,7 +42,7 @@ func (r *Route) Health(ctx context.Context) (model.SinkHealth, error) {
 
 func (r *Route) recordDelivery(ctx context.Context, n model.Notification) error {
 	r.metrics.deliveries.Inc()
-	return r.update(ctx, func(rec *record) {
+	return r.update(ctx, func(rec *routeState) {
 		if r.sendFailing || rec.Refusing {
 			r.log.Info("the sink takes notifications again")
 		}
@@ -55,7 +55,7 @@ func (r *Route) recordDelivery(ctx context.Context, n model.Notification) error 
 func (r *Route) recordRefusal(ctx context.Context, n model.Notification, err error) error {
 	r.metrics.refusals.Inc()
 	r.log.Error("the sink keeps refusing a notification, so it is skipped", "notification", n.ID, "incident", n.Title, "error", err)
-	return r.update(ctx, func(rec *record) {
+	return r.update(ctx, func(rec *routeState) {
 		rec.Done, rec.Refusing, r.sendFailing = n.ID, true, false
 		rec.Health.Refused++
 		rec.Health.LastError, rec.Health.LastErrorAt = err.Error(), time.Now().UTC()
@@ -66,7 +66,7 @@ func (r *Route) recordRefusal(ctx context.Context, n model.Notification, err err
 func (r *Route) recordFailure(ctx context.Context, retrying *bool, failure error) {
 	r.metrics.failures.Inc()
 	r.metrics.failing.Set(1)
-	r.updateHealth(ctx, func(rec *record) {
+	r.updateHealth(ctx, func(rec *routeState) {
 		if !*retrying || rec.Health.LastError != failure.Error() {
 			r.log.Warn("the sink is failing; its notifications wait and are retried", "error", failure)
 		}
@@ -77,7 +77,7 @@ func (r *Route) recordFailure(ctx context.Context, retrying *bool, failure error
 
 // recordRefresh takes the number of alerts that were repeated. With none, the sink may not have been asked.
 func (r *Route) recordRefresh(ctx context.Context, repeated int) {
-	r.updateHealth(ctx, func(rec *record) {
+	r.updateHealth(ctx, func(rec *routeState) {
 		r.refreshFailing = false
 		rec.Refusing = rec.Refusing && repeated == 0
 	})
@@ -88,7 +88,7 @@ func (r *Route) takeOver(ctx context.Context) {
 	r.recording.Lock()
 	defer r.recording.Unlock()
 	// Handle reads the same record, and reports a failure to do so.
-	if rec, err := load[record](ctx, r, recordKey); err == nil && rec.Refusing {
+	if rec, err := load[routeState](ctx, r, stateKey); err == nil && rec.Refusing {
 		r.metrics.failing.Set(1)
 	}
 }
@@ -102,17 +102,17 @@ func (r *Route) handOver() {
 }
 
 // updateHealth is update for a change that is not worth holding up delivery.
-func (r *Route) updateHealth(ctx context.Context, change func(*record)) {
+func (r *Route) updateHealth(ctx context.Context, change func(*routeState)) {
 	if err := r.update(ctx, change); err != nil && ctx.Err() == nil {
 		r.log.Warn("the sink's health is not up to date", "error", err)
 	}
 }
 
 // update reads the record anew each time, as another replica may have had the sink meanwhile.
-func (r *Route) update(ctx context.Context, change func(*record)) error {
+func (r *Route) update(ctx context.Context, change func(*routeState)) error {
 	r.recording.Lock()
 	defer r.recording.Unlock()
-	rec, err := load[record](ctx, r, recordKey)
+	rec, err := load[routeState](ctx, r, stateKey)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (r *Route) update(ctx context.Context, change func(*record)) error {
 	if !rec.Health.Failing {
 		r.metrics.failing.Set(0)
 	}
-	return save(ctx, r, recordKey, rec)
+	return save(ctx, r, stateKey, rec)
 }
 
 type metrics struct {

@@ -17,6 +17,8 @@ import (
 // is set. A list holds patterns with * and ?; a value passes if it fits one of
 // them, and none that begins with an exclamation mark.
 type Match struct {
+	// Cluster is the empty name for an alert from no named cluster.
+	Cluster  []string `mapstructure:"cluster"`
 	Operator []string `mapstructure:"operator"`
 	// Namespace is the object's or, for an alert with no object, the operator's.
 	Namespace []string `mapstructure:"namespace"`
@@ -26,12 +28,15 @@ type Match struct {
 }
 
 func (m Match) isSet() bool {
-	return len(m.Operator)+len(m.Namespace)+len(m.Detector)+len(m.Severity) > 0
+	return len(m.Cluster)+len(m.Operator)+len(m.Namespace)+len(m.Detector)+len(m.Severity) > 0
 }
 
-func (m Match) takes(a model.Alert) bool {
-	return passes(m.Operator, pattern.MatchOperator, a.Operator) && passes(m.Namespace, pattern.Match, correlator.NamespaceOf(&a)) &&
-		passes(m.Detector, pattern.Match, a.Detector, a.Rule) && passes(m.Severity, pattern.Match, string(a.Severity))
+func (m Match) matches(a model.Alert) bool {
+	return passes(m.Cluster, pattern.Match, a.Cluster) &&
+		passes(m.Operator, pattern.MatchOperator, model.OperatorInCluster(&a)) &&
+		passes(m.Namespace, pattern.Match, correlator.NamespaceOf(&a)) &&
+		passes(m.Detector, pattern.Match, a.Detector, a.Rule) &&
+		passes(m.Severity, pattern.Match, string(a.Severity))
 }
 
 // passes judges one value, which may have several spellings.
@@ -57,7 +62,7 @@ func (m Match) each(visit func(key string, index int, bare string)) {
 	for _, list := range []struct {
 		key      string
 		patterns []string
-	}{{"operator", m.Operator}, {"namespace", m.Namespace}, {"detector", m.Detector}, {"severity", m.Severity}} {
+	}{{"cluster", m.Cluster}, {"operator", m.Operator}, {"namespace", m.Namespace}, {"detector", m.Detector}, {"severity", m.Severity}} {
 		for i, each := range list.patterns {
 			bare, _ := cutExclusion(each)
 			visit(list.key, i, bare)

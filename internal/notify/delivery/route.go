@@ -36,7 +36,7 @@ type Environment struct {
 // a time; Health may be called on any.
 type Route struct {
 	name, kind string
-	match      Filter
+	match      Match
 	store      sinks.Store
 	firing     func(context.Context) ([]model.Alert, error)
 	log        *slog.Logger
@@ -98,13 +98,13 @@ func (r *Route) Handle(ctx context.Context, n model.Notification) error {
 	if !r.match.isSet() {
 		return r.deliver(ctx, graceful, n)
 	}
-	key := "share." + n.Incident
-	s, err := load[share](graceful, r, key)
+	key := subsetKeyPrefix + n.Incident
+	s, err := load[subset](graceful, r, key)
 	if err != nil {
 		return err
 	}
 	followed := len(s.Firing) > 0
-	if err := r.deliver(ctx, graceful, s.narrow(n, r.match.takes)); err != nil {
+	if err := r.deliver(ctx, graceful, s.filter(n, r.match.matches)); err != nil {
 		return err
 	}
 	switch {
@@ -121,7 +121,7 @@ func (r *Route) deliver(ctx, graceful context.Context, n model.Notification) err
 	if len(n.Alerts) == 0 || !r.sink.Wants(n) {
 		return nil
 	}
-	rec, err := load[record](graceful, r, recordKey)
+	rec, err := load[routeState](graceful, r, stateKey)
 	if err != nil || rec.Done == n.ID {
 		return err
 	}
@@ -161,7 +161,7 @@ func (r *Route) refresh(ctx context.Context, refresher sinks.Refresher) (int, er
 	}
 	var mine []model.Alert
 	for _, a := range all {
-		if a.Status == model.Firing && !a.Historic && !a.Advice && len(a.SilencedBy) == 0 && r.match.takes(a) {
+		if a.Status == model.Firing && !a.Historic && !a.Advice && len(a.SilencedBy) == 0 && r.match.matches(a) {
 			mine = append(mine, a)
 		}
 	}

@@ -25,7 +25,7 @@ import (
 // rig is one sink, its store and the firing alerts, all of which outlast a route.
 type rig struct {
 	t     *testing.T
-	store memory
+	store memoryStore
 
 	mu        sync.Mutex
 	firing    []model.Alert
@@ -37,7 +37,7 @@ type rig struct {
 	latency time.Duration
 }
 
-func newRig(t *testing.T) *rig { return &rig{t: t, store: memory{}} }
+func newRig(t *testing.T) *rig { return &rig{t: t, store: memoryStore{}} }
 
 func (*rig) Wants(model.Notification) bool { return true }
 
@@ -66,7 +66,7 @@ func (g *rig) answer(note func()) (err error) {
 }
 
 // route starts a route anew, as after a restart.
-func (g *rig) route(m Filter) *Route {
+func (g *rig) route(m Match) *Route {
 	routes, err := New(Config{}, Environment{
 		Store:      func(string) sinks.Store { return g.store },
 		Firing:     func(context.Context) ([]model.Alert, error) { return g.firing, nil },
@@ -93,7 +93,7 @@ func (g *rig) expect(r *Route, want string) {
 	g.t.Helper()
 	r.recording.Lock()
 	defer r.recording.Unlock()
-	h, err := g.route(Filter{}).Health(g.t.Context())
+	h, err := g.route(Match{}).Health(g.t.Context())
 	got := fmt.Sprintf("delivered=%d refused=%d failing=%t error=%s", h.Delivered, h.Refused, h.Failing, h.LastError)
 	if err != nil || got != want || (testutil.ToFloat64(r.metrics.failing) == 1) != h.Failing {
 		g.t.Errorf("the health is %s, %v, and the gauge %v; want %s", got, err, testutil.ToFloat64(r.metrics.failing), want)
@@ -114,7 +114,7 @@ func TestRetriesForHoursWithCappedDelays(t *testing.T) {
 		g.failures = slices.Repeat([]error{errors.New("down")}, 500)
 		g.failures[1] = &sinks.Error{Reason: "slow down", RetryAfter: 90 * time.Second}
 		g.failures[2] = &sinks.Error{Reason: "slow down", RetryAfter: 1000 * time.Hour}
-		r := g.route(Filter{})
+		r := g.route(Match{})
 		opened, resolved := sample(t)
 		var wg sync.WaitGroup
 		wg.Go(func() { g.handle(r, opened, resolved) })
@@ -142,7 +142,7 @@ func TestABriefRefusalLosesNothing(t *testing.T) {
 			g := newRig(t)
 			// Refusals long before and after an outage do not add up.
 			g.failures = slices.Concat([]error{refusal, refusal}, slices.Repeat([]error{errors.New("down")}, 100), []error{refusal})
-			r := g.route(Filter{})
+			r := g.route(Match{})
 			opened, resolved := sample(t)
 			g.handle(r, opened, resolved)
 			g.expect(r, "delivered=2 refused=0 failing=false error=refused")
@@ -158,7 +158,7 @@ func TestASinkThatRefusesEverythingIsFailing(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			g, began := newRig(t), time.Now()
 			g.failures = slices.Repeat([]error{refusal}, 1000)
-			r := g.route(Filter{})
+			r := g.route(Match{})
 			opened, resolved := sample(t)
 			g.handle(r, opened)
 			if waited := time.Since(began); waited < limit || waited > limit+maxRetry || testutil.ToFloat64(r.metrics.refusals) != 1 {
@@ -166,7 +166,7 @@ func TestASinkThatRefusesEverythingIsFailing(t *testing.T) {
 			}
 			g.expect(r, "delivered=0 refused=1 failing=true error=refused")
 
-			restarted := g.route(Filter{})
+			restarted := g.route(Match{})
 			restarted.takeOver(t.Context())
 			g.expect(restarted, "delivered=0 refused=1 failing=true error=refused")
 			g.failures = nil
@@ -184,7 +184,7 @@ func TestAnAttemptInFlightFinishesAfterAStop(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
 			opened, _ := sample(t)
-			err := g.route(Filter{}).Handle(ctx, opened)
+			err := g.route(Match{}).Handle(ctx, opened)
 			if (err == nil) != delivered || time.Since(began) > time.Second+finishTimeout {
 				t.Errorf("an answer after %s gave %v after %s", latency, err, time.Since(began))
 			}
@@ -196,7 +196,7 @@ func TestRetryAfterHoldsForTheNextNotificationToo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
 		g.failures = []error{&sinks.Error{Reason: "slow down", RetryAfter: time.Minute}}
-		r := g.route(Filter{})
+		r := g.route(Match{})
 		first, second := sample(t)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -217,16 +217,16 @@ func TestARestartRepeatsNoDelivery(t *testing.T) {
 		g.failures = []error{errors.New("down")}
 		ctx, cancel := context.WithTimeout(t.Context(), minRetry/2)
 		defer cancel()
-		if err := g.route(Filter{}).Handle(ctx, opened); !errors.Is(err, context.DeadlineExceeded) {
+		if err := g.route(Match{}).Handle(ctx, opened); !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("an undelivered notification gives %v", err)
 		}
 
-		g.handle(g.route(Filter{}), opened)
-		g.handle(g.route(Filter{}), opened)
+		g.handle(g.route(Match{}), opened)
+		g.handle(g.route(Match{}), opened)
 		if len(g.sent) != 2 {
 			t.Fatalf("%d attempts", len(g.sent))
 		}
-		g.expect(g.route(Filter{}), "delivered=1 refused=0 failing=false error=down")
+		g.expect(g.route(Match{}), "delivered=1 refused=0 failing=false error=down")
 	})
 }
 
@@ -241,7 +241,7 @@ func TestRunRepeatsOnlyLiveAlertsThatMatch(t *testing.T) {
 			{ID: "over", Status: model.Resolved, Severity: model.Critical},
 		}
 		g.failures = []error{errors.New("down")}
-		r := g.route(Filter{Match: Match{Severity: []string{"critical"}}})
+		r := g.route(Match{Severity: []string{"critical"}})
 		ctx, cancel := context.WithTimeout(t.Context(), 150*time.Second)
 		defer cancel()
 		var wg sync.WaitGroup
@@ -260,7 +260,7 @@ func TestASinkThatComesBackToAReplicaIsNotShownAsStillFailing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newRig(t)
 		g.failures = []error{errors.New("down")}
-		r := g.route(Filter{})
+		r := g.route(Match{})
 		opened, _ := sample(t)
 		first, cancel := context.WithTimeout(t.Context(), minRetry/2)
 		defer cancel()
@@ -269,7 +269,7 @@ func TestASinkThatComesBackToAReplicaIsNotShownAsStillFailing(t *testing.T) {
 		}
 		r.Run(first)
 
-		g.handle(g.route(Filter{}), opened)
+		g.handle(g.route(Match{}), opened)
 		second, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		r.Run(second)
@@ -280,31 +280,31 @@ func TestASinkThatComesBackToAReplicaIsNotShownAsStillFailing(t *testing.T) {
 func TestStoredValues(t *testing.T) {
 	g := newRig(t)
 	opened, _ := sample(t)
-	g.store[recordKey] = []byte(`{"version":3,"value":[]}`)
-	if err := g.route(Filter{}).Handle(t.Context(), opened); err == nil || !strings.Contains(err.Error(), "newer release") || len(g.sent) > 0 {
+	g.store[stateKey] = []byte(`{"version":3,"value":[]}`)
+	if err := g.route(Match{}).Handle(t.Context(), opened); err == nil || !strings.Contains(err.Error(), "newer release") || len(g.sent) > 0 {
 		t.Errorf("a newer version gives %v", err)
 	}
-	g.store[recordKey] = []byte(`{"vers`)
-	r := g.route(Filter{})
+	g.store[stateKey] = []byte(`{"vers`)
+	r := g.route(Match{})
 	g.handle(r, opened)
 	g.expect(r, "delivered=1 refused=0 failing=false error=")
 }
 
 func TestEveryStoredValueOfFormat1IsRead(t *testing.T) {
 	g, at := newRig(t), time.Date(2026, 1, 15, 10, 0, 0, 0, time.UTC)
-	g.store[recordKey] = []byte(`{"version":1,"value":{"health":{"name":"","type":"","failing":true,"pending":0,"delivered":4,"refused":2,` +
+	g.store[stateKey] = []byte(`{"version":1,"value":{"health":{"name":"","type":"","failing":true,"pending":0,"delivered":4,"refused":2,` +
 		`"last_success_at":"2026-01-15T10:00:00Z","last_error_at":"2026-01-15T11:00:00Z","last_error":"down"},"done":"n1","sending":"n2"}}`)
 	g.store["share"] = []byte(`{"version":1,"value":{"firing":{"a":18446744073709551615},"partial":true,"untold":true,` +
 		`"since":"2026-01-15T10:00:00Z","peak":3,"peak_title":"At its worst"}}`)
 
-	rec, err := load[record](t.Context(), g.route(Filter{}), recordKey)
-	if want := (record{Health: health{true, 4, 2, at, at.Add(time.Hour), "down"}, Done: "n1"}); err != nil || rec != want {
+	rec, err := load[routeState](t.Context(), g.route(Match{}), stateKey)
+	if want := (routeState{Health: health{true, 4, 2, at, at.Add(time.Hour), "down"}, Done: "n1"}); err != nil || rec != want {
 		t.Errorf("the record is %+v (%v), want %+v", rec, err, want)
 	}
-	s, err := load[share](t.Context(), g.route(Filter{}), "share")
-	want := share{
-		Firing: map[string]sharedAlert{"a": {Path: math.MaxUint64}}, Partial: true, Untold: true, Since: at,
-		Peak: peak{Title: "At its worst", Objects: 3, Operators: 1},
+	s, err := load[subset](t.Context(), g.route(Match{}), "share")
+	want := subset{
+		Firing: map[string]subsetAlert{"a": {Path: math.MaxUint64}}, Partial: true, Unsent: true, Since: at,
+		Peak: heading{Title: "At its worst", Objects: 3, Operators: 1},
 	}
 	if err != nil || !reflect.DeepEqual(s, want) {
 		t.Errorf("the share is %+v (%v), want %+v", s, err, want)

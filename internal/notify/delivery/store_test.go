@@ -18,15 +18,15 @@ import (
 
 // spoilt can read only the route's own record.
 type spoilt struct {
-	memory
+	memoryStore
 	damage error
 }
 
 func (s spoilt) Get(ctx context.Context, key string) ([]byte, error) {
-	if key != recordKey {
+	if key != stateKey {
 		return nil, s.damage
 	}
-	return s.memory.Get(ctx, key)
+	return s.memoryStore.Get(ctx, key)
 }
 
 func TestAThreadThatCannotBeReadIsReturnedAndNotRetried(t *testing.T) {
@@ -35,7 +35,7 @@ func TestAThreadThatCannotBeReadIsReturnedAndNotRetried(t *testing.T) {
 	var cfg Config
 	cfg.Add(URLs{Slack: secret.Value(slack.URL)})
 	cfg.Slack[0].Auth.Token, cfg.Slack[0].Channel = "xoxb-test", "C123"
-	store := spoilt{memory{}, errors.New("damaged state")}
+	store := spoilt{memoryStore{}, errors.New("damaged state")}
 	routes, err := New(cfg, Environment{
 		Store:      func(string) sinks.Store { return store },
 		Firing:     func(context.Context) ([]model.Alert, error) { return nil, nil },

@@ -24,7 +24,7 @@ type Trial struct {
 func Trials(cfg Config, links sinks.Links) []Trial {
 	var trials []Trial
 	for _, e := range cfg.entries() {
-		sink, err := e.open(e.Name, links, memory{})
+		sink, err := e.open(e.Name, links, memoryStore{})
 		trials = append(trials, Trial{e.Name, e.kind, func(ctx context.Context, n model.Notification) error {
 			if err != nil {
 				return &sinks.Error{Reason: strings.ReplaceAll(notify.Under(e.key, err).Error(), "\n", "; "), Permanent: true}
@@ -46,7 +46,7 @@ func Sample(now time.Time, severity model.Severity) (opened, resolved model.Noti
 		Operator: "loopwatch/test-alert", Controller: "widget", Object: model.Object{Kind: "Widget", Namespace: "loopwatch-test", Name: "sample"},
 		StartedAt: now.Add(-5 * time.Minute), FiredAt: now.Add(-4 * time.Minute), LastSeenAt: now, Count: 1500,
 		Summary:  "This is a test from loopwatch test-alert: Widget loopwatch-test/sample was reconciled 1,500 times in 5m, about every 200ms.",
-		NextStep: "Nothing is wrong. A real alert says here what to look at, such as `kubectl get deployment sample -n loopwatch-test -o yaml --show-managed-fields`.",
+		NextStep: "Nothing is wrong. A real alert says here what to look at, such as `loopwatch why widget/sample -n loopwatch-test`.",
 		Evidence: model.Evidence{
 			Unit: "passes", RatePerMinute: 300, PeriodSeconds: 0.2,
 			Cycle: []string{"reconciling Widget", "updating Deployment sample", "reconcile finished"},
@@ -60,17 +60,17 @@ func Sample(now time.Time, severity model.Severity) (opened, resolved model.Noti
 	return opened, c.Tick(now.Add(time.Millisecond), correlator.NoLookup)[0], nil
 }
 
-// memory is a sinks.Store that lasts no longer than the process.
-type memory map[string][]byte
+// memoryStore is a sinks.Store that lasts no longer than the process.
+type memoryStore map[string][]byte
 
-func (m memory) Get(_ context.Context, key string) ([]byte, error) { return m[key], nil }
+func (m memoryStore) Get(_ context.Context, key string) ([]byte, error) { return m[key], nil }
 
-func (m memory) Put(_ context.Context, key string, value []byte) error {
+func (m memoryStore) Put(_ context.Context, key string, value []byte) error {
 	m[key] = value
 	return nil
 }
 
-func (m memory) Delete(_ context.Context, key string) error {
+func (m memoryStore) Delete(_ context.Context, key string) error {
 	delete(m, key)
 	return nil
 }

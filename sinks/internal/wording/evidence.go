@@ -55,20 +55,20 @@ func Fights(alerts []model.Alert, quote Quote) []string {
 	return sentences
 }
 
-// Exhibit is the part of an alert's evidence that shows most: a caption, and lines of log text.
-type Exhibit struct {
+// Excerpt is the part of an alert's evidence that shows most: a caption, and lines of log text.
+type Excerpt struct {
 	Caption string
 	Lines   []string
 }
 
-// Exhibits returns the first two kinds of evidence that the alerts' summaries
+// Excerpts returns the first two kinds of evidence that the alerts' summaries
 // do not already give. Each kind comes once: one object's symptoms share a cycle.
-func Exhibits(alerts []model.Alert) []Exhibit {
-	const maxExhibits = 2
-	var shown []Exhibit
+func Excerpts(alerts []model.Alert) []Excerpt {
+	const maxExcerpts = 2
+	var shown []Excerpt
 	for _, a := range alerts {
-		for _, e := range exhibitsOf(a) {
-			if len(shown) < maxExhibits && !slices.ContainsFunc(shown, func(s Exhibit) bool { return s.Caption == e.Caption }) {
+		for _, e := range excerptsOf(a) {
+			if len(shown) < maxExcerpts && !slices.ContainsFunc(shown, func(s Excerpt) bool { return s.Caption == e.Caption }) {
 				shown = append(shown, e)
 			}
 		}
@@ -76,46 +76,44 @@ func Exhibits(alerts []model.Alert) []Exhibit {
 	return shown
 }
 
-func exhibitsOf(a model.Alert) []Exhibit {
+func excerptsOf(a model.Alert) []Excerpt {
 	e := a.Evidence
-	var all []Exhibit
+	var all []Excerpt
 	if e.Error != "" && !strings.Contains(a.Summary, e.Error) {
 		caption := "Error"
 		if a.Detector == "operator-restarts" {
 			caption = "Logged cause"
 		}
-		all = append(all, Exhibit{caption, []string{e.Error}})
+		all = append(all, Excerpt{caption, []string{e.Error}})
 	}
 	if len(e.Values) > 0 && !strings.Contains(a.Summary, e.Field) {
-		all = append(all, Exhibit{"Values", []string{e.Field + ": " + strings.Join(e.Values, " → ")}})
+		all = append(all, Excerpt{"Values", []string{e.Field + ": " + strings.Join(e.Values, " → ")}})
 	}
 	// What a watch has found has a message of its own, and its failure is for the page.
 	if e.Watch != nil {
 		a.Evidence.Watch, a.Evidence.Fields = nil, nil
 	}
 	if facts := model.WriteFacts(&a); len(facts) > 0 {
-		all = append(all, Exhibit{"The writes", factLines(facts)})
+		all = append(all, Excerpt{"Audit log", factLines(facts)})
 	}
 	if len(a.Targets) > 0 && len(e.Cycle) == 0 {
 		var targets []string
 		for _, target := range a.Targets {
 			targets = append(targets, target.String())
 		}
-		all = append(all, Exhibit{"Keeps writing", abridge(targets, nil)})
+		all = append(all, Excerpt{"Keeps writing", abridge(targets, nil)})
 	}
 	if len(e.Cycle) > 0 && e.Error == "" {
-		all = append(all, Exhibit{"What repeats", abridge(e.Cycle, a.Targets)})
+		all = append(all, Excerpt{"What repeats", abridge(e.Cycle, a.Targets)})
 	}
 	return all
 }
 
-// factLines gives the first few lines of each fact, each after its caption.
+// factLines gives one line for each fact: its caption, and its first few entries.
 func factLines(facts []model.Fact) (lines []string) {
 	const maxEach = 3
 	for _, fact := range facts {
-		for _, line := range fact.Lines[:min(len(fact.Lines), maxEach)] {
-			lines = append(lines, fact.Caption+": "+line)
-		}
+		lines = append(lines, fact.Caption+": "+strings.Join(fact.Lines[:min(len(fact.Lines), maxEach)], "; "))
 	}
 	return lines
 }

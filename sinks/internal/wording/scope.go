@@ -57,7 +57,7 @@ func Operators(n model.Notification, quote Quote) string {
 	case correlator.ForWholeCluster(&n.Alerts[0]):
 		return "every operator"
 	case n.Operators <= 1:
-		return quote(n.Operator)
+		return quote(leadOperator(n))
 	case workload != "":
 		return quote(workload) + " in " + listOf(clusters, n.Clusters)
 	}
@@ -65,21 +65,31 @@ func Operators(n model.Notification, quote Quote) string {
 		if correlator.FromEvents(a) {
 			return ""
 		}
-		return quote(a.Operator)
+		return quote(model.OperatorInCluster(a))
 	})
 	if len(names) == 0 {
-		names = []string{quote(n.Operator)}
+		names = []string{quote(leadOperator(n))}
 	}
 	return listOf(names, n.Operators)
 }
 
 // Preview is the headline with the operator, unless the title names it: one line for a phone's lock screen.
 func Preview(n model.Notification) string {
-	operator := cmp.Or(onlyWorkload(n), listOf([]string{n.Operator}, n.Operators))
+	operator := cmp.Or(onlyWorkload(n), listOf([]string{leadOperator(n)}, n.Operators))
 	if correlator.ForWholeCluster(&n.Alerts[0]) || strings.Contains(n.Title, " in "+operator) {
 		return Headline(n)
 	}
 	return Headline(n) + " (" + operator + ")"
+}
+
+// leadOperator returns the incident's operator, with its cluster.
+func leadOperator(n model.Notification) string {
+	for i := range n.Alerts {
+		if n.Alerts[i].Operator == n.Operator {
+			return model.OperatorInCluster(&n.Alerts[i])
+		}
+	}
+	return n.Operator
 }
 
 // onlyWorkload returns namespace/workload if the incident is about that one workload in several clusters, or else "".

@@ -59,25 +59,25 @@ func FellSilent(n model.Notification) bool {
 		!slices.ContainsFunc(n.Changes(), func(a model.Alert) bool { return a.Resolution != model.Silent && !ignored(a) })
 }
 
-// Subjects returns the alerts that a message should spell out: one for each of
+// Examples returns the alerts that a message should spell out: one for each of
 // the first few rules among those that changed, or among all if none did.
-func Subjects(n model.Notification) []model.Alert {
-	const maxSubjects = 4
+func Examples(n model.Notification) []model.Alert {
+	const maxExamples = 4
 	alerts := n.Changes()
 	if len(alerts) == 0 {
 		alerts = n.Alerts
 	}
-	var subjects []model.Alert
+	var examples []model.Alert
 	for _, a := range alerts {
 		alike := func(b model.Alert) bool {
 			sameEvidence := a.Evidence.ErrorKey == b.Evidence.ErrorKey && a.Evidence.Field == b.Evidence.Field
 			return a.Rule == b.Rule && (n.Objects > 1 || sameEvidence)
 		}
-		if len(subjects) < maxSubjects && !slices.ContainsFunc(subjects, alike) {
-			subjects = append(subjects, a)
+		if len(examples) < maxExamples && !slices.ContainsFunc(examples, alike) {
+			examples = append(examples, a)
 		}
 	}
-	return subjects
+	return examples
 }
 
 // Lasted is the time from the incident's start to its latest line. One that is

@@ -10,21 +10,21 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-func TestExhibits(t *testing.T) {
+func TestExcerpts(t *testing.T) {
 	child := []model.Object{{Kind: "Pod", Name: "web"}}
 	for want, a := range map[string]model.Alert{
 		"[{What repeats [a b c d delete-web (3 lines left out)]}]": {Targets: child, Evidence: model.Evidence{Cycle: strings.Fields("a b c d e f delete-web g")}},
 		"[{Keeps writing [Pod web]}]":                              {Targets: child},
 		"[{Error [denied]}]":                                       {Evidence: model.Evidence{Error: "denied", Cycle: []string{"a"}}},
 		"[{Logged cause [OOMKilled]}]":                             {Detector: "operator-restarts", Evidence: model.Evidence{Error: "OOMKilled"}},
-		"[{The writes [Writers: a/b: 3 requests Writers: jo (manager kubectl) Fields: spec.size: 1, 2]}]": {
+		"[{Audit log [Writers: a/b: 3 requests; jo (manager kubectl) Fields: spec.size: 1, 2]}]": {
 			Actors:   []model.Actor{{Name: "system:serviceaccount:a:b", Count: 3}, {Name: "jo", Manager: "kubectl"}},
 			Evidence: model.Evidence{Fields: []model.FieldChange{{Path: "spec.size", Values: []string{"1", "2"}}}},
 		},
 		"[{Values [size: 1 → 2]}]": {Evidence: model.Evidence{Field: "size", Values: []string{"1", "2"}}},
 		"[]":                       {Summary: "size is denied", Evidence: model.Evidence{Error: "denied", Field: "size", Values: []string{"1"}}},
 	} {
-		if got := fmt.Sprint(Exhibits([]model.Alert{a, a})); got != want {
+		if got := fmt.Sprint(Excerpts([]model.Alert{a, a})); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -77,6 +77,14 @@ func TestAFleetIsCountedAndAFewAreNamed(t *testing.T) {
 	n.Alerts = []model.Alert{{Status: model.Firing, Detector: "logs-stopped", Cluster: "c0", Operator: n.Operator}}
 	expect(Operators(n, Plain), "every operator in c0")
 	expect(Preview(n), n.Title)
+}
+
+func TestAnAlertFromTheAuditLogNamesItsCluster(t *testing.T) {
+	n := model.Notification{Title: "Fight", Operator: "argocd/argocd", Operators: 1, Clusters: 1}
+	n.Alerts = []model.Alert{{Status: model.Firing, Cluster: "eu", Operator: n.Operator}}
+	if operators, preview := Operators(n, Plain), Preview(n); operators != "eu/argocd/argocd" || preview != "Fight (eu/argocd/argocd)" {
+		t.Errorf("got %q and %q", operators, preview)
+	}
 }
 
 func TestAFiringIncidentLastsUntilItsMessageEvenBetweenRetries(t *testing.T) {

@@ -40,7 +40,7 @@ func (g WriteGuard) Handler(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := errors.Join(origins.Check(r), g.Check(r)); err != nil {
-			refuse(w, http.StatusForbidden, err)
+			writeError(w, http.StatusForbidden, err)
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -1,62 +1,11 @@
 package web
 
 import (
-	"net/http"
 	"slices"
 	"time"
 
-	"github.com/loopwatch/loopwatch/internal/kubectl"
-	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
-
-// Intake is what was sent to any replica, and is not being judged.
-type Intake struct {
-	// Skipped is in order of name.
-	Skipped []Skipped
-	Losses  []Loss
-}
-
-// Skipped is a workload whose records are passed over.
-type Skipped struct {
-	Name string `json:"name"`
-	// Excluded is set where the settings rule it out. Otherwise nothing has shown it to be an operator.
-	Excluded bool      `json:"excluded"`
-	Records  int64     `json:"records"`
-	LastAt   time.Time `json:"last_seen_at"`
-}
-
-// skippedRow is a workload that is passed over, with why and with the setting that admits it.
-type skippedRow struct {
-	Skipped
-	Why     string `json:"why"`
-	Setting string `json:"setting"`
-	Remedy  string `json:"remedy"`
-}
-
-// stillSkipped explains the workloads, less those that another replica has since taken for operators.
-func stillSkipped(skipped []Skipped, operators []model.Operator) []skippedRow {
-	admitted := map[string]bool{}
-	for i := range operators {
-		admitted[operators[i].Name] = true
-	}
-	var rows []skippedRow
-	for _, s := range skipped {
-		switch {
-		case s.Excluded:
-			rows = append(rows, skippedRow{s, "The settings exclude it.", "operators.exclude", "Take the pattern that matches it out of `operators.exclude`."})
-		case !admitted[s.Name]:
-			rows = append(rows, skippedRow{s, "Neither its name nor its lines are an operator's.", "operators.include",
-				"Add `" + kubectl.Prose(model.TrimCluster(clusterOf(s.Name), s.Name)) + "` to `operators.include`."})
-		}
-	}
-	return rows
-}
-
-func skippedPage(st *state, r *http.Request) page {
-	found := filter(st.Skipped, func(s skippedRow) bool { return matches(st.Search, s.Name) })
-	return page{Name: "skipped", Tab: "operators", Title: "Workloads passed over", Body: paginate(found, r.URL.Query(), "skipped")}
-}
 
 // Loss counts what one input has refused for one reason, or what the engine has forgotten to keep within a limit.
 type Loss struct {
@@ -69,7 +18,7 @@ type Loss struct {
 }
 
 // RecentLosses returns the losses of the last hour, less those that a sender makes good by trying again.
-func (st *state) RecentLosses() []Loss {
+func (st *pageState) RecentLosses() []Loss {
 	retried := []string{"busy", "store_unavailable", "too_many_connections", "too_slow"}
 	return filter(st.Losses, func(l Loss) bool { return !isStale(l.LastAt, st.At) && !slices.Contains(retried, l.Reason) })
 }

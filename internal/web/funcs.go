@@ -14,8 +14,8 @@ import (
 	"github.com/loopwatch/loopwatch/internal/text"
 )
 
-// wording is what the templates may call. None of it returns markup.
-func wording(now func() time.Time) template.FuncMap {
+// templateFuncs returns the functions that the templates may call. None of them returns markup.
+func templateFuncs(now func() time.Time) template.FuncMap {
 	return template.FuncMap{
 		"number":       func(n any) string { return text.Number(reflect.ValueOf(n).Int()) },
 		"count":        func(n any, plural string) string { return text.Count(reflect.ValueOf(n).Int(), plural) },
@@ -35,7 +35,8 @@ func wording(now func() time.Time) template.FuncMap {
 		"segment":      url.PathEscape,
 		"subject":      subject,
 		"outcome":      outcome,
-		"pair":         func(p page, item any) any { return pair{p, item} },
+		"pair":         func(p page, item any) any { return itemOnPage{p, item} },
+		"operator":     model.OperatorInCluster,
 		"tag":          tagOf,
 		"paceShare":    paceShare,
 		"facts":        model.WriteFacts,
@@ -51,8 +52,8 @@ func wording(now func() time.Time) template.FuncMap {
 	}
 }
 
-// pair gives a template an item together with the page that it is on.
-type pair struct {
+// itemOnPage gives a template an item together with the page that it is on.
+type itemOnPage struct {
 	Page page
 	Item any
 }
@@ -125,7 +126,7 @@ func subject(a *model.Alert) string {
 		return "Cluster " + clusterLabel(a.Cluster)
 	}
 	if a.Object.Name == "" {
-		return a.Operator
+		return model.OperatorInCluster(a)
 	}
 	return a.Object.String()
 }

@@ -15,7 +15,7 @@ import (
 // the more an alert says about a cause.
 func describeDetector(name string) (title string, priority int) {
 	if name == ruleset.LogsStopped {
-		// A crash that comes with it says more.
+		// It ranks below operator-restarts, since a crash explains why a log has stopped.
 		return "logs stopped", 0
 	}
 	spec := detect.SpecOf(detectors.Builtin(), name)
@@ -29,12 +29,10 @@ func titleOf(a *model.Alert) string {
 
 // byRule puts first the rules whose alerts say most about a cause, and side effects last.
 func byRule(a, b *model.Alert) int {
-	switch {
-	case a.SideEffect && !b.SideEffect:
-		return 1
-	case b.SideEffect && !a.SideEffect:
-		return -1
-	case a.Detector == b.Detector:
+	if a.SideEffect != b.SideEffect {
+		return trueLast(a.SideEffect, b.SideEffect)
+	}
+	if a.Detector == b.Detector {
 		return cmp.Compare(a.Rule, b.Rule)
 	}
 	_, first := describeDetector(a.Detector)
@@ -48,22 +46,23 @@ func byPriority(a, b *model.Alert) int {
 	if order := byRule(a, b); order != 0 {
 		return order
 	}
-	switch first, second := saysLess(a), saysLess(b); {
-	case first == second && a.Evidence.Abridged != b.Evidence.Abridged:
-		if a.Evidence.Abridged {
-			return 1
-		}
-	case first == second:
-		return byFiring(a, b)
-	case first:
+	return cmp.Or(trueLast(isIndirect(a), isIndirect(b)), trueLast(a.Evidence.Abridged, b.Evidence.Abridged), byFiring(a, b))
+}
+
+func trueLast(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
 		return 1
 	}
 	return -1
 }
 
-// saysLess also holds for a loop on a status, which may only report on a loop in what the object owns.
-func saysLess(a *model.Alert) bool {
-	return FromEvents(a) || fromAPI(a) && a.Evidence.Field == "status"
+// isIndirect reports whether an alert is likely to show only an effect: it was raised
+// on Events, or it is a loop on a status, which may just reflect a loop in what the object owns.
+func isIndirect(a *model.Alert) bool {
+	return FromEvents(a) || fromAuditLog(a) && a.Evidence.Field == "status"
 }
 
 func byFiring(a, b *model.Alert) int {

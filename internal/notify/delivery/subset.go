@@ -12,27 +12,31 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 )
 
-// maxShareAlerts bounds the alerts that a share follows, so that it fits one stored value.
-const maxShareAlerts = 10000
+// maxSubsetAlerts bounds the alerts that a subset follows, so that it fits one stored value.
+const maxSubsetAlerts = 10000
 
-// share is the part of an open incident that a sink's matchers take. That part
+// subsetKeyPrefix, followed by an incident's id, is the key of its subset in the sink's store.
+const subsetKeyPrefix = "share."
+
+// subset is the part of an open incident that a sink's matchers take. That part
 // has a start and an end of its own: a team hears "opened" when its first
 // object fails and "resolved" when its last recovers, whatever the others do.
 // It is stored as it is, so a field may be added but not renamed.
-type share struct {
-	// Firing holds the share's alerts by id.
-	Firing map[string]sharedAlert `json:"firing"`
+type subset struct {
+	// Firing holds the subset's alerts by id.
+	Firing map[string]subsetAlert `json:"firing"`
 	// Partial is set once the incident has had an alert that the sink does not take.
 	Partial bool `json:"partial,omitempty"`
-	// Untold is set while the share has changed only quietly.
-	Untold   bool      `json:"untold,omitempty"`
+	// Unsent is set while the subset has changed only quietly.
+	Unsent   bool      `json:"untold,omitempty"`
 	Since    time.Time `json:"since"`
 	Severity string    `json:"severity,omitempty"`
-	// Peak is how the share was headed when it had the most objects.
-	Peak peak `json:"peak"`
+	// Peak is how the subset was headed when it had the most objects.
+	Peak heading `json:"peak"`
 }
 
-type peak struct {
+// heading is the title and counts at the top of a notification.
+type heading struct {
 	Title     string `json:"title"`
 	Operator  string `json:"operator"`
 	Objects   int    `json:"objects"`
@@ -40,14 +44,14 @@ type peak struct {
 	Clusters  int    `json:"clusters"`
 }
 
-// head gives a notification this heading.
-func (p peak) head(n *model.Notification) {
-	n.Title, n.Objects, n.Operators, n.Clusters = p.Title, p.Objects, p.Operators, p.Clusters
-	n.Operator = cmp.Or(p.Operator, n.Operator)
+// applyTo gives a notification this heading.
+func (h heading) applyTo(n *model.Notification) {
+	n.Title, n.Objects, n.Operators, n.Clusters = h.Title, h.Objects, h.Operators, h.Clusters
+	n.Operator = cmp.Or(h.Operator, n.Operator)
 }
 
-// sharedAlert holds hashes of what an alert is counted by. Zero means that a part is unknown, or is not counted.
-type sharedAlert struct {
+// subsetAlert holds hashes of what an alert is counted by. Zero means that a part is unknown, or is not counted.
+type subsetAlert struct {
 	Path     uint64 `json:"p"`
 	Kind     uint32 `json:"k,omitempty"`
 	Operator uint32 `json:"o,omitempty"`
@@ -56,14 +60,14 @@ type sharedAlert struct {
 	Silenced bool `json:"s,omitempty"`
 }
 
-func sharedAlertOf(a *model.Alert) sharedAlert {
+func subsetAlertOf(a *model.Alert) subsetAlert {
 	hash := func(s string) uint32 {
 		if s == "" {
 			return 0
 		}
 		return uint32(xxhash.Sum64String(s))
 	}
-	s := sharedAlert{Path: xxhash.Sum64String(a.Object.Namespace + "/" + a.Object.Name), Kind: hash(a.Object.Resource), Cluster: hash(a.Cluster)}
+	s := subsetAlert{Path: xxhash.Sum64String(a.Object.Namespace + "/" + a.Object.Name), Kind: hash(a.Object.Resource), Cluster: hash(a.Cluster)}
 	s.Silenced = len(a.SilencedBy) > 0
 	if a.Object.Name == "" {
 		s.Path = xxhash.Sum64String(a.Operator)
@@ -72,13 +76,13 @@ func sharedAlertOf(a *model.Alert) sharedAlert {
 		s.Kind = hash(model.Plural(a.Object.Kind))
 	}
 	if !correlator.FromEvents(a) {
-		s.Operator = hash(a.Operator)
+		s.Operator = hash(model.OperatorInCluster(a))
 	}
 	return s
 }
 
-// readV1 reads a share of format 1, where an incident had one operator and an object no kind.
-func (s *share) readV1(value json.RawMessage) error {
+// readV1 reads a subset of format 1, where an incident had one operator and an object no kind.
+func (s *subset) readV1(value json.RawMessage) error {
 	var old struct {
 		Firing    map[string]uint64 `json:"firing"`
 		Partial   bool              `json:"partial"`
@@ -90,21 +94,21 @@ func (s *share) readV1(value json.RawMessage) error {
 	if err := json.Unmarshal(value, &old); err != nil {
 		return err
 	}
-	*s = share{Firing: map[string]sharedAlert{}, Partial: old.Partial, Untold: old.Untold, Since: old.Since}
-	s.Peak = peak{Title: old.PeakTitle, Objects: old.Peak, Operators: 1}
+	*s = subset{Firing: map[string]subsetAlert{}, Partial: old.Partial, Unsent: old.Untold, Since: old.Since}
+	s.Peak = heading{Title: old.PeakTitle, Objects: old.Peak, Operators: 1}
 	for id, path := range old.Firing {
-		s.Firing[id] = sharedAlert{Path: path}
+		s.Firing[id] = subsetAlert{Path: path}
 	}
 	return nil
 }
 
-// narrow returns n as the sink is to see it, which may be with no alerts, and
-// brings the share up to date. Once Firing is empty, the share is over.
-func (s *share) narrow(whole model.Notification, takes func(model.Alert) bool) model.Notification {
+// filter returns n as the sink is to see it, which may be with no alerts, and
+// brings the subset up to date. Once Firing is empty, the subset is over.
+func (s *subset) filter(whole model.Notification, matches func(model.Alert) bool) model.Notification {
 	n, opening := whole, len(s.Firing) == 0
 	n.Alerts, n.Changed = nil, 0
 	for i, a := range whole.Alerts {
-		if _, followed := s.Firing[a.ID]; followed || takes(a) {
+		if _, followed := s.Firing[a.ID]; followed || matches(a) {
 			n.Alerts = append(n.Alerts, a)
 			if i < whole.Changed {
 				n.Changed++
@@ -114,11 +118,11 @@ func (s *share) narrow(whole model.Notification, takes func(model.Alert) bool) m
 	if n.Reason == model.ReasonSilenced {
 		return s.silence(n)
 	}
-	coming, all := countMatching(whole.Headcounts, takes)
+	announced, all := countMatching(whole.Headcounts, matches)
 	joinedLate := opening && n.Reason != model.ReasonOpened && n.Reason != model.ReasonPast
 	s.Partial = s.Partial || len(n.Alerts) < len(whole.Alerts) || joinedLate || !all
 	if len(n.Alerts) > 0 {
-		n = s.follow(n, coming, opening)
+		n = s.rewrite(n, announced, opening)
 	}
 	if whole.Status() == model.Resolved {
 		s.Firing = nil
@@ -126,8 +130,8 @@ func (s *share) narrow(whole model.Notification, takes func(model.Alert) bool) m
 	return n
 }
 
-// silence marks n's alerts as silenced. People hear of it once the whole share is.
-func (s *share) silence(n model.Notification) model.Notification {
+// silence marks n's alerts as silenced. People hear of it once the whole subset is.
+func (s *subset) silence(n model.Notification) model.Notification {
 	n.Alerts = slices.DeleteFunc(n.Alerts, func(a model.Alert) bool {
 		_, followed := s.Firing[a.ID]
 		return !followed
@@ -135,13 +139,13 @@ func (s *share) silence(n model.Notification) model.Notification {
 	n.Changed = len(n.Alerts)
 	s.apply(n)
 	if s.Partial {
-		n.Quiet = s.audible() > 0
-		s.Peak.head(&n)
+		n.Quiet = s.countUnsilenced() > 0
+		s.Peak.applyTo(&n)
 	}
 	return n
 }
 
-func (s *share) audible() (count int) {
+func (s *subset) countUnsilenced() (count int) {
 	for _, a := range s.Firing {
 		if !a.Silenced {
 			count++
@@ -150,22 +154,22 @@ func (s *share) audible() (count int) {
 	return count
 }
 
-// follow applies n's alerts and, if the share is partial, makes n speak of the
-// share and not of the whole incident. Coming is what n's headcounts announce.
-func (s *share) follow(n model.Notification, coming correlator.Scope, opening bool) model.Notification {
+// rewrite applies n's alerts and, if the subset is partial, makes n speak of the
+// subset and not of the whole incident. Announced is what n's headcounts announce.
+func (s *subset) rewrite(n model.Notification, announced correlator.Scope, opening bool) model.Notification {
 	listed := s.apply(n)
 	known := s.scope()
 	known = correlator.Scope{
-		Objects: max(known.Objects, coming.Objects), Operators: max(known.Operators, coming.Operators), Clusters: max(known.Clusters, coming.Clusters),
+		Objects: max(known.Objects, announced.Objects), Operators: max(known.Operators, announced.Operators), Clusters: max(known.Clusters, announced.Clusters),
 	}
 	about := listed
 	if len(listed) == 0 {
 		about = n.Alerts
 	}
 	summary := correlator.Summarize(about, known)
-	heading := peak{Title: summary.Title, Operator: summary.Operator, Objects: summary.Objects, Operators: summary.Operators, Clusters: summary.Clusters}
-	if heading.Objects >= s.Peak.Objects && len(listed) > 0 {
-		s.Peak = heading
+	current := heading{Title: summary.Title, Operator: summary.Operator, Objects: summary.Objects, Operators: summary.Operators, Clusters: summary.Clusters}
+	if current.Objects >= s.Peak.Objects && len(listed) > 0 {
+		s.Peak = current
 	}
 	severity := model.WorstSeverity(about)
 	worse := s.Severity != "" && severity.Rank() > model.Severity(s.Severity).Rank()
@@ -184,25 +188,28 @@ func (s *share) follow(n model.Notification, coming correlator.Scope, opening bo
 	case opening:
 		n.Reason, n.Quiet = model.ReasonOpened, false
 	case len(s.Firing) == 0:
-		n.Reason, n.Quiet, heading = model.ReasonResolved, n.Quiet && n.Reason == model.ReasonResolved, s.Peak
+		// The subset's last alert has resolved. That is quiet only if the end of the whole incident is.
+		n.Quiet = n.Quiet && n.Reason == model.ReasonResolved
+		n.Reason, current = model.ReasonResolved, s.Peak
 	case worse:
 		n.Quiet = false
-	case n.Reason == model.ReasonUpdated && n.Changed == 0 && !s.Untold:
+	case n.Reason == model.ReasonUpdated && n.Changed == 0 && !s.Unsent:
+		// A follow-up for the whole incident, in which nothing of this subset has changed.
 		n.Quiet = true
 	}
-	s.Untold = n.Quiet && (s.Untold || n.Changed > 0)
-	heading.head(&n)
+	s.Unsent = n.Quiet && (s.Unsent || n.Changed > 0)
+	current.applyTo(&n)
 	if !s.Since.IsZero() {
 		n.Since = s.Since
 	}
-	n.Omitted = max(s.audible()-len(listed), 0)
+	n.Omitted = max(s.countUnsilenced()-len(listed), 0)
 	return n
 }
 
-// apply adds n's alerts to the share or takes them out, and returns those that stay.
-func (s *share) apply(n model.Notification) (listed []model.Alert) {
+// apply adds n's alerts to the subset or takes them out, and returns those that stay.
+func (s *subset) apply(n model.Notification) (listed []model.Alert) {
 	if s.Firing == nil {
-		s.Firing = map[string]sharedAlert{}
+		s.Firing = map[string]subsetAlert{}
 	}
 	for _, a := range n.Alerts {
 		if a.Status == model.Resolved && n.Reason != model.ReasonPast {
@@ -210,8 +217,8 @@ func (s *share) apply(n model.Notification) (listed []model.Alert) {
 			continue
 		}
 		listed = append(listed, a)
-		if len(s.Firing) < maxShareAlerts {
-			s.Firing[a.ID] = sharedAlertOf(&a)
+		if len(s.Firing) < maxSubsetAlerts {
+			s.Firing[a.ID] = subsetAlertOf(&a)
 		}
 		if s.Since.IsZero() || a.StartedAt.Before(s.Since) {
 			s.Since = a.StartedAt
@@ -220,15 +227,15 @@ func (s *share) apply(n model.Notification) (listed []model.Alert) {
 	return listed
 }
 
-// scope counts the share. Objects of one name count once for each known kind.
-func (s *share) scope() correlator.Scope {
-	kinds := map[sharedAlert]map[uint32]bool{}
+// scope counts the subset. Objects of one name count once for each known kind.
+func (s *subset) scope() correlator.Scope {
+	kinds := map[subsetAlert]map[uint32]bool{}
 	operators, clusters := map[uint32]bool{}, map[uint32]bool{}
 	for _, a := range s.Firing {
 		if a.Silenced {
 			continue
 		}
-		name := sharedAlert{Path: a.Path, Cluster: a.Cluster}
+		name := subsetAlert{Path: a.Path, Cluster: a.Cluster}
 		if kinds[name] == nil {
 			kinds[name] = map[uint32]bool{}
 		}
@@ -248,21 +255,21 @@ func countKnown[T comparable](set map[T]bool) int {
 }
 
 // countMatching counts what a sink takes of a split change, its coming parts included, and reports whether that is all of it.
-func countMatching(headcounts []model.Headcount, takes func(model.Alert) bool) (scope correlator.Scope, all bool) {
+func countMatching(headcounts []model.Headcount, matches func(model.Alert) bool) (scope correlator.Scope, all bool) {
 	operators, clusters, all := map[string]bool{}, map[string]bool{}, true
 	for _, h := range headcounts {
 		like := model.Alert{Cluster: h.Cluster, Operator: h.Operator, Rule: h.Rule, Detector: h.Detector, Severity: h.Severity}
 		if h.Namespace != "" {
 			like.Object = model.Object{Namespace: h.Namespace, Name: "any"}
 		}
-		if !takes(like) {
+		if !matches(like) {
 			all = false
 			continue
 		}
 		scope.Objects += h.Objects
 		clusters[h.Cluster] = true
 		if !correlator.FromEvents(&like) {
-			operators[h.Operator] = true
+			operators[model.OperatorInCluster(&like)] = true
 		}
 	}
 	scope.Operators, scope.Clusters = countKnown(operators), countKnown(clusters)

@@ -15,10 +15,10 @@ const (
 	minSteadyPauses = 20
 	minUsualPause   = 30 * time.Second
 	maxUsualPause   = 15 * time.Minute
-	// silenceFactor is how many of its usual pauses a steady log must miss. Lines that come at
+	// idleFactor is how many of its usual pauses a steady log must miss. Lines that come at
 	// random leave a gap that long by chance in about one source of a thousand.
-	silenceFactor = 4
-	// Up to maxOutages pauses are taken for outages, and not for a habit, if they last under 1/outageDivisor of the time.
+	idleFactor = 4
+	// Up to maxOutages pauses are taken for outages, and not for the log's usual pace, if they last under 1/outageDivisor of the time.
 	maxOutages, outageDivisor = 2, 5
 	// pauseRetention is how long a pause in arrival counts.
 	pauseRetention = 7 * 24 * time.Hour
@@ -26,8 +26,8 @@ const (
 	reportInterval = time.Minute
 )
 
-// heardOperator is what is known of when an operator's records come.
-type heardOperator struct {
+// operatorLog is what is known of when an operator's records come.
+type operatorLog struct {
 	origin
 	// Heartbeat is the latest report, except that Live stays set.
 	model.Heartbeat
@@ -41,18 +41,19 @@ type heardOperator struct {
 	dismissed bool
 }
 
-func (c *Correlator) hear(beat model.Heartbeat, from origin) {
+func (c *Correlator) recordHeartbeat(beat model.Heartbeat, from origin) {
 	op := c.operators[beat.Operator]
 	if op == nil {
-		op = &heardOperator{}
+		op = &operatorLog{}
 		c.operators[beat.Operator] = op
 		c.cachedPlan = nil // it may be the workload behind an alias
 	}
-	if op.heardAt.IsZero() || op.Lines != beat.Lines || beat.Silence < op.Silence {
-		if op.Silence >= reportInterval {
-			op.noteArrivalPause(model.Pause{Length: op.Silence + reportInterval, End: from.at})
+	hasNewRecords := op.heardAt.IsZero() || op.Lines != beat.Lines || beat.Idle < op.Idle
+	if hasNewRecords {
+		if op.Idle >= reportInterval {
+			op.noteArrivalPause(model.Pause{Length: op.Idle + reportInterval, End: from.at})
 		}
-		op.heardAt, op.dismissed = from.at.Add(-beat.Silence), false
+		op.heardAt, op.dismissed = from.at.Add(-beat.Idle), false
 	}
 	op.arrivalPauses = slices.DeleteFunc(op.arrivalPauses, func(p model.Pause) bool { return from.at.Sub(p.End) > pauseRetention })
 	if op.heardAt.Sub(op.trouble.to) >= minSteadyTime {
@@ -62,13 +63,13 @@ func (c *Correlator) hear(beat model.Heartbeat, from origin) {
 	op.origin, op.Heartbeat = from, beat
 }
 
-func (op *heardOperator) noteArrivalPause(pause model.Pause) {
+func (op *operatorLog) noteArrivalPause(pause model.Pause) {
 	op.arrivalPauses = append(op.arrivalPauses, pause)
 	slices.SortStableFunc(op.arrivalPauses, func(a, b model.Pause) int { return cmp.Compare(b.Length, a.Length) })
 	op.arrivalPauses = op.arrivalPauses[:min(len(op.arrivalPauses), maxOutages+1)]
 }
 
-func (op *heardOperator) noteTrouble(started, now time.Time) {
+func (op *operatorLog) noteTrouble(started, now time.Time) {
 	if op.trouble.to.IsZero() {
 		op.trouble.from = started
 	}
@@ -77,7 +78,7 @@ func (op *heardOperator) noteTrouble(started, now time.Time) {
 
 // usualPause returns the longest that the log is expected to pause, or zero if it is not steady.
 // Time in trouble is no evidence: many operators log only while they loop, and fall silent once mended.
-func (op *heardOperator) usualPause() time.Duration {
+func (op *operatorLog) usualPause() time.Duration {
 	if !op.Live || op.dismissed || op.Witness == model.WitnessEvent {
 		return 0
 	}
@@ -85,16 +86,19 @@ func (op *heardOperator) usualPause() time.Duration {
 	if !op.trouble.to.IsZero() {
 		observed = min(observed, op.trouble.from.Sub(op.From))
 	}
-	// A pause in the lines was an outage only if they have come steadily since. One in arrival alone always was.
-	usual := max(minUsualPause, longestHabit(op.Pauses, observed, op.To.Add(-minSteadyTime)), longestHabit(op.arrivalPauses, observed, op.at))
+	// A pause between the lines' own times can be taken for an outage only if they have come
+	// steadily since. A pause in their arrival can be taken for one as soon as it has ended.
+	inLines := longestRegularPause(op.Pauses, observed, op.To.Add(-minSteadyTime))
+	inArrival := longestRegularPause(op.arrivalPauses, observed, op.at)
+	usual := max(minUsualPause, inLines, inArrival)
 	if usual > maxUsualPause || observed < max(minSteadyTime, minSteadyPauses*usual) {
 		return 0
 	}
 	return usual
 }
 
-// longestHabit returns the longest of some pauses that cannot be taken for an outage. An outage has ended by the given time.
-func longestHabit(longestFirst []model.Pause, observed time.Duration, endedBy time.Time) time.Duration {
+// longestRegularPause returns the longest of some pauses that cannot be taken for an outage. An outage has ended by the given time.
+func longestRegularPause(longestFirst []model.Pause, observed time.Duration, endedBy time.Time) time.Duration {
 	var total time.Duration
 	for i, pause := range longestFirst {
 		if total += pause.Length; i == maxOutages || total > observed/outageDivisor || pause.End.After(endedBy) {
@@ -105,41 +109,41 @@ func longestHabit(longestFirst []model.Pause, observed time.Duration, endedBy ti
 }
 
 // heardUntil reports whether a steady log went on until about the given time.
-func (op *heardOperator) heardUntil(at time.Time) bool {
+func (op *operatorLog) heardUntil(at time.Time) bool {
 	return at.Sub(op.heardAt) <= op.usualPause()+2*reportInterval
 }
 
-// pulse is what decides whether a log, or all the logs of a cluster, have stopped.
-type pulse struct {
+// cadence is what decides whether a log, or all the logs of a cluster, have stopped.
+type cadence struct {
 	heardAt time.Time
-	// silence leaves out the time for which loopwatch was down.
-	silence time.Duration
+	// idle is the time since heardAt, less the time for which loopwatch was down.
+	idle time.Duration
 	// usualPause is zero unless the log is steady.
 	usualPause time.Duration
 }
 
-func (op *heardOperator) pulse() pulse { return pulse{op.heardAt, op.Silence, op.usualPause()} }
+func (op *operatorLog) cadence() cadence { return cadence{op.heardAt, op.Idle, op.usualPause()} }
 
-// heardCluster sums up the operators of one cluster. Only their own logs count
+// clusterLogs sums up the operators of one cluster. Only their own logs count
 // as the cluster's, since Events and the audit log come by other ways.
-type heardCluster struct {
+type clusterLogs struct {
 	name string
 	// operators are all that are not dismissed, by name, and logs is how many of them are workloads.
-	operators []*heardOperator
+	operators []*operatorLog
 	logs      int
-	audit     *heardOperator
+	audit     *operatorLog
 	// pulse has the times of the log that was heard last, and the shortest usual pause among the steady logs that went on until then.
-	pulse
+	cadence
 }
 
-// heardClusters returns, by name, each cluster that has an operator.
-func (c *Correlator) heardClusters() map[string]*heardCluster {
-	clusters := map[string]*heardCluster{}
+// logsByCluster returns, by name, each cluster that has an operator.
+func (c *Correlator) logsByCluster() map[string]*clusterLogs {
+	clusters := map[string]*clusterLogs{}
 	for _, name := range sortedKeys(c.operators) {
 		op := c.operators[name]
 		cluster := clusters[op.Cluster]
 		if cluster == nil {
-			cluster = &heardCluster{name: op.Cluster}
+			cluster = &clusterLogs{name: op.Cluster}
 			clusters[op.Cluster] = cluster
 		}
 		if op.Witness == model.WitnessAudit {
@@ -150,8 +154,8 @@ func (c *Correlator) heardClusters() map[string]*heardCluster {
 		}
 		cluster.operators = append(cluster.operators, op)
 		if op.Witness == model.WitnessLog {
-			if cluster.logs == 0 || op.Silence < cluster.silence {
-				cluster.silence = op.Silence
+			if cluster.logs == 0 || op.Idle < cluster.idle {
+				cluster.idle = op.Idle
 			}
 			cluster.logs, cluster.heardAt = cluster.logs+1, latest(cluster.heardAt, op.heardAt)
 		}
@@ -167,9 +171,9 @@ func (c *Correlator) heardClusters() map[string]*heardCluster {
 	return clusters
 }
 
-// sourceOf returns the log in which an alert was found, or nil if no partition tracks it.
-func (c *Correlator) sourceOf(a *model.Alert, clusters map[string]*heardCluster) *heardOperator {
-	if cluster := clusters[a.Cluster]; cluster != nil && fromAPI(a) {
+// logOf returns the log in which an alert was found, or nil if no partition tracks it.
+func (c *Correlator) logOf(a *model.Alert, clusters map[string]*clusterLogs) *operatorLog {
+	if cluster := clusters[a.Cluster]; cluster != nil && fromAuditLog(a) {
 		return cluster.audit
 	}
 	return c.operators[a.Operator]

@@ -30,11 +30,11 @@ func failing(spec string) model.Alert {
 	return a
 }
 
-func inNamespace(name string) Filter { return Filter{Match: Match{Namespace: []string{name}}} }
+func inNamespace(name string) Match { return Match{Namespace: []string{name}} }
 
 // hear steps a correlator through lists of firing objects, a minute apart, and returns
 // what a sink with the filter is sent. Every notification meets a restarted route, twice.
-func hear(t *testing.T, m Filter, steps ...string) (messages, changes []string) {
+func hear(t *testing.T, m Match, steps ...string) (messages, changes []string) {
 	g, c := newRig(t), correlator.New(notify.Config{FollowUpInterval: 3 * time.Minute})
 	var firing map[string]*model.Alert
 	for i, step := range steps {
@@ -63,7 +63,7 @@ func hear(t *testing.T, m Filter, steps ...string) (messages, changes []string) 
 			t.Errorf("the sink was told of the operator %s", n.Operator)
 		}
 		for i, a := range n.Alerts {
-			if !m.takes(a) {
+			if !m.matches(a) {
 				t.Errorf("the sink was sent %s", a.ID)
 			}
 			if i < n.Changed {
@@ -119,18 +119,18 @@ func TestASinkForSomeClustersHearsOnlyOfThose(t *testing.T) {
 		{"*", "dev:a/1 prod-eu:a/1 prod-us:a/1", "a/1 in 3 clusters"},
 		{"!dev", strings.Join(many, " "), "1,000 objects in 2 clusters"},
 	} {
-		messages, _ := hear(t, Filter{Cluster: []string{c.clusters}}, c.firing, "")
+		messages, _ := hear(t, Match{Cluster: []string{c.clusters}}, c.firing, "")
 		if title := "Stuck error on " + c.title; !slices.Equal(messages, []string{"opened: " + title, "resolved: " + title}) {
 			t.Errorf("%s heard %q", c.clusters, messages)
 		}
 	}
-	if err := (Filter{Cluster: []string{"eu|us"}}).validate(); err == nil || !strings.HasPrefix(err.Error(), "cluster: ") {
+	if err := (Match{Cluster: []string{"eu|us"}}).validate(); err == nil || !strings.HasPrefix(err.Error(), "cluster: ") {
 		t.Errorf("a regular expression gives %v", err)
 	}
 }
 
 func TestARiseInSeverityReachesAPagerAndATeam(t *testing.T) {
-	pager := Filter{Match: Match{Severity: []string{"critical"}}}
+	pager := Match{Severity: []string{"critical"}}
 	if messages, _ := hear(t, pager, "a/1", "a/1!", ""); !slices.Equal(messages, []string{"opened: Stuck error on a/1", "resolved: Stuck error on a/1"}) {
 		t.Errorf("the pager heard %q", messages)
 	}
@@ -158,7 +158,7 @@ func TestMatch(t *testing.T) {
 		{Match{Namespace: []string{"ops"}}, a, false},
 		{Match{Namespace: []string{"ops"}}, restarts, true},
 	} {
-		if got := c.m.takes(c.alert); got != c.want {
+		if got := c.m.matches(c.alert); got != c.want {
 			t.Errorf("%+v on %s gives %t", c.m, c.alert.ID, got)
 		}
 	}

@@ -12,24 +12,24 @@ import (
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 )
 
-// picture is the alerts and operators of the fleet, or of one cluster, arranged
-// for the page. Every view takes its counts from it, so that they agree.
-type picture struct {
+// fleetView is the alerts and operators of the fleet, or of one cluster, arranged
+// for the page. Every tab takes its counts from it, so that they agree.
+type fleetView struct {
 	// Firing has the most severe first, and Over the latest first. Silenced ones go on too, but are not in Firing.
 	Firing, Silenced, Over []*incident
-	// Advice is what goes on and is true, but worth no message. pastAdvice has ended.
+	// Advice is the advice that goes on, and pastAdvice that which has ended.
 	Advice, pastAdvice []*incident
 	// Operators are in order of name.
 	Operators []*operator
 	// Clusters names those of the operators and the alerts, in order.
 	Clusters []string
-	// records has what the alerts say of each operator, by its name. An actor in
-	// the audit log, or an operator that is long gone, has a record but no log.
-	records map[string]*record
+	// stats sums up the alerts of each operator, by its name. It also has actors in the
+	// audit log, and operators that are long gone, which are not among Operators.
+	stats map[string]*alertStats
 }
 
-func newPicture(alerts []model.Alert, operators []model.Operator, history model.History, now time.Time) *picture {
-	p := &picture{Over: notAmong(alerts, history.Incidents), records: newRecords(alerts, history.Troubles, now)}
+func newFleetView(alerts []model.Alert, operators []model.Operator, history model.History, now time.Time) *fleetView {
+	p := &fleetView{Over: pastIncidentsNotIn(alerts, history.Incidents), stats: newAlertStats(alerts, history.Troubles, now)}
 	for _, found := range correlator.Incidents(alerts) {
 		switch in := newIncident(found); {
 		case in.Lead.Advice && in.Live:
@@ -48,10 +48,10 @@ func newPicture(alerts []model.Alert, operators []model.Operator, history model.
 	slices.SortStableFunc(p.Over, func(a, b *incident) int { return b.LastSeenAt.Compare(a.LastSeenAt) })
 
 	for i := range operators {
-		o := newOperator(&operators[i], cmp.Or(p.records[operators[i].Name], &record{}), now)
+		o := newOperator(&operators[i], cmp.Or(p.stats[operators[i].Name], &alertStats{}), now)
 		p.Operators, p.Clusters = append(p.Operators, o), append(p.Clusters, o.Cluster)
 	}
-	for _, r := range p.records {
+	for _, r := range p.stats {
 		p.Clusters = append(p.Clusters, r.cluster)
 	}
 	slices.SortFunc(p.Operators, func(a, b *operator) int { return cmp.Compare(a.Name, b.Name) })
@@ -60,20 +60,20 @@ func newPicture(alerts []model.Alert, operators []model.Operator, history model.
 	return p
 }
 
-// pictureOf returns the picture of one cluster. An incident that reaches further shows only its part.
-func (s *snapshot) pictureOf(cluster string) *picture {
+// viewOf returns the view of one cluster. An incident that reaches further shows only its part.
+func (s *snapshot) viewOf(cluster string) *fleetView {
 	alerts := filter(s.alerts, func(a model.Alert) bool { return clusterLabel(a.Cluster) == cluster })
 	var operators []model.Operator
-	for _, o := range s.picture().Operators {
+	for _, o := range s.view().Operators {
 		if o.Cluster == cluster {
 			operators = append(operators, *o.Operator)
 		}
 	}
 	history, _ := s.history()
-	return newPicture(alerts, operators, historyOf(cluster, history), s.at)
+	return newFleetView(alerts, operators, historyOf(cluster, history), s.at)
 }
 
-// live tells an episode that goes on now from one that has ended, or that only a backlog showed.
+// live reports whether an episode goes on now: it is firing, and not only in a backlog.
 func live(a *model.Alert) bool { return a.Status == model.Firing && !a.Historic }
 
 // silenced reports whether an alert goes on under a silence.
@@ -95,7 +95,7 @@ func operatorsOf(a *model.Alert) []string {
 	if len(a.Actors) == 0 {
 		return []string{a.Operator}
 	}
-	return slices.Compact([]string{a.Operator, audit.Source(a.Cluster).Operator()})
+	return slices.Compact([]string{model.OperatorInCluster(a), audit.Source(a.Cluster).Operator()})
 }
 
 // unnamedCluster stands for the clusters whose shippers give no name.
