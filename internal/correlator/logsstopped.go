@@ -92,6 +92,7 @@ func (c *Correlator) reviewStopped(a model.Alert, cluster *clusterLogs, now time
 	switch rule := ruleset.LogsStoppedRule(c.rules, a.Operator, now); {
 	case heardAt.After(a.StartedAt):
 		a.LastSeenAt = heardAt
+		a.Summary = fmt.Sprintf("Nothing came from %s for %s, and then logs arrived again.", stoppedSource(&a), text.Duration(heardAt.Sub(a.StartedAt).Round(time.Second)))
 		a = endedAs(a, model.Settled, now)
 	case heardAt.IsZero():
 		// The partitions have forgotten it, as they do after a week.
@@ -110,18 +111,25 @@ func (c *Correlator) setStopped(a model.Alert, now time.Time) {
 	c.apply(a, origin{partition: ownPartition}, now)
 }
 
+// stoppedSource names the operator or the cluster of a logs-stopped alert, for a sentence.
+func stoppedSource(a *model.Alert) string {
+	switch {
+	case !ForWholeCluster(a):
+		return a.Operator
+	case a.Cluster == "":
+		return "the shippers that name no cluster"
+	}
+	return "cluster " + a.Cluster
+}
+
 func explainStopped(a *model.Alert, cluster *clusterLogs, now time.Time) {
 	a.LastSeenAt, a.Count = now.UTC(), 1
 	// A summary is written once a minute, so a duration in it would disagree with the page's clock.
 	since := a.StartedAt.UTC().Format("2 Jan 15:04 UTC")
 	switch {
 	case ForWholeCluster(a):
-		where := "cluster " + a.Cluster
-		if a.Cluster == "" {
-			where = "the shippers that name no cluster"
-		}
 		a.Count = int64(cluster.logs)
-		a.Summary = fmt.Sprintf("No operator's log has come from %s since %s, so faults in %s go unseen.", where, since, text.Count(a.Count, "operators"))
+		a.Summary = fmt.Sprintf("No operator's log has come from %s since %s, so faults in %s go unseen.", stoppedSource(a), since, text.Count(a.Count, "operators"))
 		a.NextStep = "Check that the cluster's log shipper runs, and look in its log for errors of its output. " +
 			"Incidents there stay open until its logs are back. If the cluster is retired, dismiss this alert on its page."
 	case cluster.audit != nil && cluster.audit.Operator == a.Operator:

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -146,7 +147,7 @@ func TestADarkClusterIsNamedOnceAndItsReturnToo(t *testing.T) {
 	f.cut("dark", false)
 	f.pass(20 * time.Minute)
 	f.hear("resolved: Logs stopped in cluster dark")
-	if o := f.Overview(); len(o.Unseen) > 0 || o.Alerts[0].Resolution != model.Settled {
+	if o := f.Overview(); len(o.Unseen) > 0 || o.Alerts[0].Resolution != model.Settled || !strings.HasPrefix(o.Alerts[0].Summary, "Nothing came from cluster dark for 1h") {
 		t.Errorf("afterwards the overview is %+v", o)
 	}
 }

@@ -16,7 +16,7 @@ const (
 	surgeObjects = 10
 	// A surge is reported once nothing has joined for the follow-up interval divided by
 	// stableDivisor, and at the latest after it divided by overdueDivisor: 1m and 5m by default.
-	stableDivisor   = 15
+	stableDivisor  = 15
 	overdueDivisor = 3
 )
 
