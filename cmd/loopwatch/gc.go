@@ -12,7 +12,7 @@ import (
 // tuneGC lowers GOGC while the heap is large, until ctx
 // ends. That costs about a twentieth more CPU, which a small heap is not worth.
 func tuneGC(ctx context.Context) {
-	const largeHeap, defaultPercent, largeHeapPercent = 44 << 20, 100, 65
+	const largeHeap, defaultPercent, largeHeapPercent = 20 << 20, 100, 60
 	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, defaultPercent
 	for pause.For(ctx, 250*time.Millisecond) {
 		wanted := defaultPercent
