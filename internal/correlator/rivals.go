@@ -41,7 +41,7 @@ func linkRivals(nodes []*node) {
 					continue
 				}
 				n.link(theirs.node)
-				if n.Status == model.Firing && theirs.Status == model.Firing {
+				if n.Status == model.Firing && theirs.Status == model.Firing && !n.mayBeWitnessOf(theirs.node) && !theirs.mayBeWitnessOf(n) {
 					n.addRival(mine, theirs)
 				}
 			}
@@ -87,6 +87,12 @@ func (m objectRef) fightsWith(other objectRef) bool {
 	return !slices.ContainsFunc(strings.Split(strings.ToLower(m.Controller), ", "), func(name string) bool {
 		return slices.Contains(theirs, name)
 	})
+}
+
+// mayBeWitnessOf reports whether n is from a log that came without its pod's identity, such as a
+// file, and other from the audit log. Nothing then shows that their operators are different ones.
+func (n *node) mayBeWitnessOf(other *node) bool {
+	return !fromAuditLog(n.Alert) && fromAuditLog(other.Alert) && !strings.Contains(model.TrimCluster(n.Cluster, n.Operator), "/")
 }
 
 // addRival names each object of an operator once, however many symptoms and witnesses it has.

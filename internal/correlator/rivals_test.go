@@ -26,12 +26,13 @@ func TestRivalsNameEachOther(t *testing.T) {
 			a.Targets[0].Kind, b.Targets[0], b.Object.Namespace = "ClusterRole", model.Object{Kind: "ClusterRole", Name: "web"}, "other"
 		}, true},
 
-		"one controller":    {func(a, b *model.Alert) { b.Operator, b.Controller = a.Operator, "scaler, Widget" }, false},
-		"another cluster":   {func(_, b *model.Alert) { b.Cluster = "eu" }, false},
-		"another kind":      {func(_, b *model.Alert) { b.Targets[0].Kind = "Service" }, false},
-		"another namespace": {func(_, b *model.Alert) { b.Targets[0].Namespace = "other" }, false},
-		"a resolved alert":  {func(_, b *model.Alert) { b.Status = model.Resolved }, false},
-		"an old backlog":    {func(_, b *model.Alert) { b.Historic = true }, false},
+		"one controller":                 {func(a, b *model.Alert) { b.Operator, b.Controller = a.Operator, "scaler, Widget" }, false},
+		"a file's log and the audit log": {func(a, b *model.Alert) { a.Operator, b.Actors = "manager", []model.Actor{{Name: "scaler"}} }, false},
+		"another cluster":                {func(_, b *model.Alert) { b.Cluster = "eu" }, false},
+		"another kind":                   {func(_, b *model.Alert) { b.Targets[0].Kind = "Service" }, false},
+		"another namespace":              {func(_, b *model.Alert) { b.Targets[0].Namespace = "other" }, false},
+		"a resolved alert":               {func(_, b *model.Alert) { b.Status = model.Resolved }, false},
+		"an old backlog":                 {func(_, b *model.Alert) { b.Historic = true }, false},
 		"nobody writes": {func(a, b *model.Alert) {
 			a.Targets, b.Targets, b.Object = nil, nil, a.Object
 		}, false},
