@@ -2,6 +2,7 @@ package lexicon
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/layout"
@@ -102,10 +103,12 @@ func (x *Lexicon) ParseReference(s string) (o model.Object, ok bool) {
 }
 
 // SplitNamespace reads name.namespace. Since names may hold dots too, it does
-// so only for a custom resource's name with one dot, unless the caller is sure.
+// so only for a custom resource's name with one dot that is no domain, unless the caller is sure.
 func (x *Lexicon) SplitNamespace(o *model.Object, sure bool) {
 	dot := strings.LastIndexByte(o.Name, '.')
-	if dot > 0 && o.Namespace == "" && (sure || strings.Count(o.Name, ".") == 1 && !x.IsKnownKind(o.Kind)) {
+	isDomain := slices.Contains([]string{"com", "org", "net", "io", "sh"}, o.Name[dot+1:])
+	isLikely := strings.Count(o.Name, ".") == 1 && !x.IsKnownKind(o.Kind) && !isDomain
+	if dot > 0 && o.Namespace == "" && (sure || isLikely) {
 		o.Namespace, o.Name = o.Name[dot+1:], o.Name[:dot]
 	}
 }

@@ -107,7 +107,7 @@ func (r *record) readFailure() {
 	}
 	o.Error = err
 	if err == "" || r.message.Rule(ruleset.MeansConflict) != "" {
-		o.Error = o.Message
+		o.Error = cmp.Or(r.message.eventText, o.Message)
 	}
 	innermost := r.errorOf(cmp.Or(root, o.Error))
 	if cause := cmp.Or(innermost.cause, root); cause != o.Error {

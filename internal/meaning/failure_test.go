@@ -2,6 +2,7 @@ package meaning_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -121,4 +122,11 @@ func TestDistressAndCompletion(t *testing.T) {
 	}, func(o *model.Observation) string {
 		return list(when(o.Distress, "distress"), when(o.Completion, "completion"))
 	})
+}
+
+func TestALoggedEventsErrorIsItsOwnMessage(t *testing.T) {
+	line := klog("I", `Event(v1.ObjectReference{Kind:"Queue", Namespace:"shop", Name:"orders"}): type: 'Warning' reason: 'Broken' no disk`)
+	if got := read(newReader(t), line)[0].Error; !strings.HasSuffix(got, "no disk") || strings.Contains(got, "ObjectReference") {
+		t.Errorf("got %q", got)
+	}
 }

@@ -105,6 +105,8 @@ func (r *record) fieldMention(i int) mention {
 	case strings.Contains(value, "/"):
 		m.Object, ok = r.ParseReference(value)
 		m.whole = m.Kind == "" || m.Namespace != "" || k.Role == ruleset.RoleObject
+	case k.Role == ruleset.RoleNone && k.Part == ruleset.RoleNone && k.Kind == "" && r.Term(value).Kind != "" && !r.isControllersKind(k):
+		// A kind under a plain key is no name, as in strategy=deployment.
 	default:
 		// Beside a namespace, anything is a name: people who paste a log put <name> or XXX in its place.
 		m.Name = value

@@ -24,7 +24,9 @@ type message struct {
 	template             string
 	signature, statement uint64
 	mentions             []mention
-	failure              failureWording
+	// eventText is the Event's own message, in a line that repeats one.
+	eventText string
+	failure   failureWording
 	// operative is set where it speaks of reconciling, or of a write or watch that fails.
 	operative bool
 	// noun is what its mark is about, as it is spelt and Normal. stepKind is a known kind in that noun's phrase.
@@ -47,6 +49,9 @@ func (d *dialect) readMessage(whole string) *message {
 	var text string
 	m.Verdict, text = d.MessageRules.Apply(whole[:min(len(whole), maxMessage)])
 	text, m.combined = strings.CutPrefix(text, combinedPrefix)
+	if m.Rule(ruleset.MeansEvent) != "" {
+		m.eventText = text
+	}
 	ws := d.split(text)
 	m.mentions = d.findMentions(ws)
 	m.identify(text, ws)

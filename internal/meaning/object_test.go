@@ -76,6 +76,8 @@ func objectCases() []example {
 		// Spellings.
 		{info("m", "object.ref=Queue.v1.example.com/a.b.shop"), "Queue.example.com shop/a.b, request-key"},
 		{info("m", "key=orders.shop"), "shop/orders, request-key"},
+		{info("m", "key=example.com"), "?example.com, lone-name-key"},
+		{info("install strategy successful", "namespace=shop phase=Installing strategy=deployment"), ""},
 		{info("m", "key=queues.example.com"), "?queues.example.com, lone-name-key"},
 		{info("m", "cluster=orders.shop namespace=shop"), "shop/orders, namespace-and-name"},
 		{info("m", "key=shop:helmrelease/orders"), "helmrelease shop/orders, request-key"},
