@@ -259,6 +259,7 @@ func (c *compiler) admission(n node) {
 	n.read(fields{
 		"names":    func(n node) { a.Names = append(a.Names, n.texts()...) },
 		"sidecars": func(n node) { a.Sidecars = append(a.Sidecars, n.texts()...) },
+		"servers":  func(n node) { a.Servers = append(a.Servers, n.texts()...) },
 		"phrases": func(n node) {
 			n.each(func(n node) {
 				if phrase := n.texts(); len(phrase) > 0 {

@@ -31,6 +31,8 @@ type Admission struct {
 	Phrases [][]string
 	// Sidecars are containers whose starts and deaths are not the operator's.
 	Sidecars []string
+	// Servers are containers that speak of controllers and conflicts, but are no operators.
+	Servers []string
 }
 
 // RuleNames lists the names of the rules, built-in and the user's.

@@ -37,7 +37,10 @@ func (p *pipeline) pick(logs []bundle.Log) (inputs []inputLog, others []string) 
 		switch name := log.Source.Operator(); {
 		case log.Audit && !log.OfContainer:
 			hasEvents[i] = true
-		case admitted[name], admission.Excludes(name):
+		case admission.Excludes(name):
+		case !log.Trusted && admission.IsServer(log.Source):
+			_, hasEvents[i], _ = sniffOperator(log, admission) // a log that cannot be read is passed over in any case
+		case admitted[name]:
 		case log.Trusted, admission.ByName(name) != "":
 			admitted[name] = true
 		default:
@@ -50,11 +53,11 @@ func (p *pipeline) pick(logs []bundle.Log) (inputs []inputLog, others []string) 
 	named := map[string]bool{}
 	for i, log := range logs {
 		switch name := log.Source.Operator(); {
-		case log.Trusted, admitted[name]:
+		case log.Trusted, admitted[name] && !admission.IsServer(log.Source):
 			inputs = append(inputs, inputLog{Log: log})
 		case hasEvents[i]:
 			inputs = append(inputs, inputLog{Log: log, onlyEvents: true})
-		case !named[name]:
+		case !named[name] && !admitted[name]:
 			named[name], others = true, append(others, name)
 		}
 	}

@@ -41,6 +41,11 @@ func IsOwn(from model.Source) bool {
 	return from.Container == name || image == name || workload == name || strings.HasSuffix(workload, "-"+name)
 }
 
+// IsServer reports whether a container is one that the rules know to be no operator, and that the settings do not include.
+func (a Admission) IsServer(from model.Source) bool {
+	return slices.Contains(a.Rules.Servers, from.Container) && !matchesAny(a.Include, from.Operator())
+}
+
 // ByName says why a workload counts as an operator whatever it logs, or returns "".
 func (a Admission) ByName(operator string) string {
 	if matchesAny(a.Include, operator) {

@@ -86,6 +86,11 @@ func (d *Door) Pass(ctx context.Context, batches []model.Batch, admission Admiss
 			}
 			name := b.Source.Operator()
 			excluded := admission.Excludes(name)
+			if !excluded && admission.IsServer(b.Source) {
+				skipped += len(b.Records)
+				d.noteServer(name, len(b.Records), now)
+				continue
+			}
 			if !excluded && admission.ByName(name) != "" {
 				passing = append(passing, b)
 				continue
@@ -164,6 +169,14 @@ func (d *Door) workload(name string) *workload {
 	w = &workload{Skipped: Skipped{Name: strings.Clone(name)}}
 	w.place, d.workloads[w.Name] = d.byAge.PushBack(w), w
 	return w
+}
+
+// noteServer notes that a server's records are passed over. None is held, since another container may yet show its workload to be an operator.
+func (d *Door) noteServer(name string, records int, now time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	w := d.workload(name)
+	w.Records, w.LastAt = w.Records+int64(records), now
 }
 
 // hold notes that a batch's first records are passed over, and keeps the latest of them. It returns all that is held for the workload.

@@ -106,3 +106,26 @@ func TestWhatIsHeldIsBounded(t *testing.T) {
 		t.Errorf("%d bytes are held", d.heldBytes)
 	}
 }
+
+func TestAServerIsNoOperatorUnlessItIsIncluded(t *testing.T) {
+	rules := &ruleset.Admission{Phrases: [][]string{{"reconcileID"}}, Servers: []string{"kube-apiserver"}}
+	for include, want := range map[string]string{"": "[cert-syncer]", "api": "[kube-apiserver cert-syncer kube-apiserver]"} {
+		d := NewDoor(nil)
+		var stored []string
+		for _, container := range []string{"kube-apiserver", "cert-syncer", "kube-apiserver"} {
+			b := model.Batch{Source: model.Source{Pod: "api-0", Container: container}, Records: []model.Record{{Line: "reconcileID"}}}
+			_, err := d.Pass(t.Context(), []model.Batch{b}, Admission{Rules: rules, Include: []string{include}}, time.Unix(1e9, 0), func(batches []model.Batch) error {
+				for _, b := range batches {
+					stored = append(stored, b.Source.Container)
+				}
+				return nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := fmt.Sprint(stored); got != want {
+			t.Errorf("with include %q, stored %s, want %s", include, got, want)
+		}
+	}
+}

@@ -40,6 +40,13 @@ profiles:
         contains: ['put http', 'patch http', 'put /api', 'patch /api']
         match: '\b(?:PUT|PATCH) \S*/namespaces/(?P<namespace>[a-z0-9-]+)/[a-z]+/(?P<name>[a-z0-9.-]+)/status\b'
 
+  - name: openshift
+    lines:
+      # An API server records each step of its start and shutdown as a Warning Event.
+      - means: nothing
+        contains: ['readyz=true']
+        match: '^readyz=true$'
+
   - name: grpc-go
     lines:
       - means: background
@@ -113,5 +120,6 @@ admission:
     - [javaoperatorsdk]
     - [knative.dev/key]
     - [kube_runtime]
+  servers: [kube-apiserver, openshift-apiserver, oauth-apiserver, etcd]
   sidecars: [kube-rbac-proxy, istio-proxy, istio-init, linkerd-proxy, linkerd-init, oauth-proxy, oauth2-proxy, envoy,
              config-reloader, vault-agent, cloud-sql-proxy, fluent-bit, otc-container]
