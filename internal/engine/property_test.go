@@ -185,7 +185,8 @@ func TestHealthyOperatorsNeverFire(t *testing.T) {
 			l = l.WithoutIDs()
 		}
 		// Each poll says that it creates a Service, which is advice and no alert.
-		if alerts, _ := model.SplitAdvice(judged(t, set, chunks(l, "json", drawSize(t, l)))); len(alerts) > 0 {
+		all := judged(t, set, chunks(l, "json", drawSize(t, l)))
+		if alerts := slices.DeleteFunc(all, func(a model.Alert) bool { return a.Advice }); len(alerts) > 0 {
 			t.Fatal(alerts[0].Summary)
 		}
 	})

@@ -59,9 +59,9 @@ func cutReconcileID(s string) (before, id, after string) {
 	}
 }
 
-// isHexAndDashes looks each byte up in a table, since a branch on random digits is slow.
+// isHexAndDashes looks each byte up in a set of bits, which starts at the dash, since a branch on random digits is slow.
 func isHexAndDashes(s string) bool {
-	const allowed uint64 = 1<<('-'-'-') | (1<<10-1)<<('0'-'-') | (1<<6-1)<<('a'-'-')
+	const allowed uint64 = 1 | (1<<10-1)<<('0'-'-') | (1<<6-1)<<('a'-'-')
 	all := uint64(1)
 	for i := range len(s) {
 		all &= allowed >> (s[i] - '-')

@@ -15,8 +15,8 @@ type (
 // dialect is the vocabulary of some operators, with caches of the keys, messages and errors that it has read.
 type dialect struct {
 	*lexicon.Lexicon
-	// id is a hash of the profiles that it is made of.
-	id                   uint64
+	// profilesHash stands for the profiles that it is made of.
+	profilesHash         uint64
 	keys                 memo[lexicon.Key]
 	controllers, loggers memo[lexicon.Controller]
 	messages             memo[message]

@@ -104,7 +104,7 @@ func (r *Reader) readCached(o *model.Observation, entries []layout.Entry) (taken
 		return taken, isRecord
 	}
 	fixed := mix(mix(hash(parts.Fixed[0]), hash(parts.Fixed[1])), hash(parts.Fixed[2]))
-	key, mayUseCache := mix(fixed, r.record.dialect.id), r.cache != nil && layout.IsSingleLine(entries)
+	key, mayUseCache := mix(fixed, r.record.profilesHash), r.cache != nil && layout.IsSingleLine(entries)
 	var line cachedLine
 	if mayUseCache {
 		line = r.cache.lines[key]

@@ -101,7 +101,7 @@ func (r *Reader) readFirst(o *model.Observation, entries []layout.Entry) (taken 
 func (r *Reader) dialectOf(operator string) *dialect {
 	key := r.set.ProfileKey(operator)
 	if r.dialects[key] == nil {
-		r.dialects[key] = &dialect{id: hash(key), Lexicon: lexicon.New(r.set.Vocabulary(operator))}
+		r.dialects[key] = &dialect{profilesHash: hash(key), Lexicon: lexicon.New(r.set.Vocabulary(operator))}
 	}
 	return r.dialects[key]
 }

@@ -122,18 +122,6 @@ type Rival struct {
 	Target Object `json:"target"`
 }
 
-// SplitAdvice parts alerts from advice, and keeps the order of each.
-func SplitAdvice(all []Alert) (alerts, advice []Alert) {
-	for _, a := range all {
-		if a.Advice {
-			advice = append(advice, a)
-		} else {
-			alerts = append(alerts, a)
-		}
-	}
-	return alerts, advice
-}
-
 // Rank orders severities: the more urgent, the higher.
 func (s Severity) Rank() int {
 	return slices.Index([]Severity{Info, Warning, Critical}, s)
