@@ -203,11 +203,11 @@ func (s *Sighting) input(o *v1.Object) *detect.Input {
 		Observation: &model.Observation{
 			Source: cmp.Or(s.Source, &model.Source{}), Raw: s.Raw, Time: s.At * 1e6, Level: s.Level, Message: s.Message, Template: s.Template, Signature: s.Signature,
 			Controller: s.Controller, Object: s.Object, ObjectFrom: model.ObjectFrom(s.Claim), OwnerCertain: s.Firm, ClusterScoped: s.ClusterScoped,
-			IsEvent: s.Echo, Background: s.Background, AboutReconcile: s.Operative, ReconcileID: s.PassID, Mark: s.Mark, RequeueAfter: s.Requeue,
+			IsEvent: s.Echo, Background: s.Background, AboutReconcile: s.Operative, ReconcileID: s.PassID, Reconcile: s.Pass, Mark: s.Mark, RequeueAfter: s.Requeue,
 			Failure: s.Failure, Error: s.Error, Write: model.Write{Action: s.Action, Done: s.Done, Target: s.Target},
 			Values: s.Values, Process: model.ProcessEvent(s.Life), Matches: s.Matches,
 		},
-		Env: sightingEnv{s}, Subject: v1.Current(o), At: s.At, Count: max(s.Weight, 1), Reconcile: s.Pass, Batch: s.Batch,
+		Env: sightingEnv{s}, Subject: v1.Current(o), At: s.At, Count: max(s.Weight, 1), Batch: s.Batch,
 	}
 }
 

@@ -28,7 +28,7 @@ func (reconcileLoop) Spec() detect.Spec {
 			{Count: 90, Within: 3 * time.Minute, For: 150 * time.Second, Pause: 30 * time.Second},
 			{Count: 75, Within: 5 * time.Minute, For: 270 * time.Second, Pause: 30 * time.Second},
 		},
-		NewState: func() snapshot.Value { return &containerCounts{} },
+		NewState: func() snapshot.Value { return newContainerCounts() },
 	}
 }
 

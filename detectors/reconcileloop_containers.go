@@ -13,6 +13,14 @@ import (
 // clusters that have no name, may each poll an object of the same name, and their sum is no loop.
 type containerCounts struct {
 	shares []containerShare
+	// first is the memory of shares while there is one container, which saves a cache miss for each reconcile.
+	first [1]containerShare
+}
+
+func newContainerCounts() *containerCounts {
+	b := &containerCounts{}
+	b.shares = b.first[:0]
+	return b
 }
 
 // containerShare is what one container has counted. The id 0 stands for all those beyond the limit.

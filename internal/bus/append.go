@@ -70,6 +70,9 @@ func (b *Bus) appendShare(ctx context.Context, p *partition, batches []model.Bat
 			return fmt.Errorf("waiting for earlier writes: %w", err)
 		}
 		defer p.writers.Release(1)
+		if p.live.Load() != nil {
+			b.recent.awaitRoom()
+		}
 	}
 	body := emptyBuffer()
 	for _, batch := range batches {

@@ -3,22 +3,47 @@ package bus
 import (
 	"slices"
 	"sync"
+	"time"
 )
 
 // maxRecent bounds the messages that wait in memory for the partitions' owners. An owner that is further behind reads from NATS.
-const maxRecent = 6
+const maxRecent = 4
+
+// maxRecentWait bounds how long a large append waits for an owner to take one of them.
+const maxRecentWait = 20 * time.Millisecond
 
 // recentMessages holds what this process has just stored in the log streams of the embedded
 // server, so that their owners need not fetch and decompress it. It is safe for concurrent use.
 type recentMessages struct {
 	mu      sync.Mutex
 	waiting []recentMessage
+	// room is made by a writer that waits, and closed once there is room.
+	room chan struct{}
 }
 
 type recentMessage struct {
 	// numbering names the stream, and how many times it had reused sequences when the message was stored.
 	numbering bookmark
 	*message
+}
+
+// awaitRoom briefly holds back a sender that is faster than the owners. It would gain nothing
+// by running ahead, and they would have to fetch and decompress all that it has stored.
+func (r *recentMessages) awaitRoom() {
+	r.mu.Lock()
+	if len(r.waiting) < maxRecent {
+		r.mu.Unlock()
+		return
+	}
+	if r.room == nil {
+		r.room = make(chan struct{})
+	}
+	room := r.room
+	r.mu.Unlock()
+	select {
+	case <-room:
+	case <-time.After(maxRecentWait):
+	}
 }
 
 // add takes over the message's body. If there is no room, it drops the oldest message.
@@ -47,5 +72,9 @@ func (r *recentMessages) takeAfter(read bookmark) (next *message) {
 		}
 		return true
 	})
+	if r.room != nil && len(r.waiting) < maxRecent {
+		close(r.room)
+		r.room = nil
+	}
 	return next
 }

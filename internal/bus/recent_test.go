@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -97,4 +98,28 @@ func TestNoPurgeGoesBySequencesThatHaveBeenReused(t *testing.T) {
 	if left := stateOf(t, p.stream).Msgs; left != 1 {
 		t.Errorf("%d messages are left, want the unread one", left)
 	}
+}
+
+func TestAFastSenderWaitsForTheOwnerButNotForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var r recentMessages
+		waited := func() time.Duration {
+			began := time.Now()
+			r.awaitRoom()
+			return time.Since(began)
+		}
+		for i := range maxRecent {
+			if got := waited(); got != 0 {
+				t.Errorf("with room, it waited %s", got)
+			}
+			r.add(bookmark{}, &message{sequence: uint64(i + 1), body: emptyBuffer()})
+		}
+		if got := waited(); got != maxRecentWait {
+			t.Errorf("for an owner that takes nothing, it waited %s", got)
+		}
+		time.AfterFunc(time.Millisecond, func() { r.takeAfter(bookmark{}) })
+		if got := waited(); got != time.Millisecond {
+			t.Errorf("for an owner that took a message after 1ms, it waited %s", got)
+		}
+	})
 }

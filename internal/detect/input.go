@@ -44,8 +44,8 @@ type Input struct {
 	// a Kubernetes Event, and is -1 when a late line shows that this one was
 	// counted for the wrong object. Add takes care of both.
 	Count int64
-	// Reconcile is a hash of the reconcile's id, or 0, and Batch numbers the batch that the line came in.
-	Reconcile, Batch uint32
+	// Batch numbers the batch that the line came in.
+	Batch uint32
 	// Container is a hash of the container that logged it.
 	Container uint32
 	// Request is set for a detector of the audit log. Subject may then be nil, and the observation has only a time.

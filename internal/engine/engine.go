@@ -38,7 +38,7 @@ type Stats struct {
 // Engine turns one partition's records into alerts.
 type Engine struct {
 	cfg       Config
-	masker    *mask.Masker
+	masker    *cleaner
 	detectors []detector
 	// specs has each detector's, by name.
 	specs map[string]*detect.Spec
@@ -110,7 +110,7 @@ func newEngine(registry detect.Registry, set *ruleset.Set, cfg Config) (*Engine,
 		return nil, err
 	}
 	e := &Engine{
-		cfg: cfg, masker: masker, specs: map[string]*detect.Spec{}, auditSpecs: map[string]*detect.Spec{},
+		cfg: cfg, masker: &cleaner{Masker: masker}, specs: map[string]*detect.Spec{}, auditSpecs: map[string]*detect.Spec{},
 		operators: map[string]*operator{}, watched: map[*object]struct{}{}, maxFiring: maxFiring,
 	}
 	for _, d := range detect.List(registry) {

@@ -131,12 +131,8 @@ func (e *Engine) count(line *model.Observation, n int64) {
 	in.Subject = &o.Object
 	in.At = line.Millis()
 	in.Count = n
-	in.Reconcile = 0
 	in.Batch = e.batches.count
 	in.Container = e.env.stream.hash
-	if line.ReconcileID != "" {
-		in.Reconcile = uint32(detect.Hash(line.ReconcileID)) | 1
-	}
 	if o.Lines == 0 && e.stats.Objects <= tracedAtOnce {
 		o.KeepTracing(in.At)
 	}

@@ -16,7 +16,8 @@ type Varying struct {
 	Fixed [3]string
 }
 
-// Cut finds a time near the start of a line, and a reconcile id after it. It reports false if there is no such time.
+// Cut finds a time near the start of a line, and a reconcile id after it. It reports false
+// if there is no such time. v may hold the previous line, whose id the next most often repeats.
 func (v *Varying) Cut(line string) bool {
 	var rest string
 	if isKlog(line) {
@@ -34,12 +35,12 @@ func (v *Varying) Cut(line string) bool {
 	if v.Stamp.Nanos == 0 {
 		return false
 	}
-	v.Fixed[1], v.ReconcileID, v.Fixed[2] = cutReconcileID(rest)
+	v.Fixed[1], v.ReconcileID, v.Fixed[2] = cutReconcileID(rest, v.ReconcileID)
 	return true
 }
 
-// cutReconcileID cuts s around the UUID after the key reconcileID, in JSON or in pairs.
-func cutReconcileID(s string) (before, id, after string) {
+// cutReconcileID cuts s around the UUID after the key reconcileID, in JSON or in pairs. known is a UUID that needs no check.
+func cutReconcileID(s, known string) (before, id, after string) {
 	const uuidLength = 36
 	for at := 0; ; {
 		found := strings.IndexByte(s[at:], 'D') // the key's rarest letter
@@ -53,7 +54,7 @@ func cutReconcileID(s string) (before, id, after string) {
 		for at < len(s) && (s[at] == '"' || s[at] == ':' || s[at] == '=' || s[at] == ' ') {
 			at++
 		}
-		if end := at + uuidLength; end <= len(s) && isHexAndDashes(s[at:end]) {
+		if end := at + uuidLength; end <= len(s) && (s[at:end] == known || isHexAndDashes(s[at:end])) {
 			return s[:at], s[at:end], s[end:]
 		}
 	}

@@ -94,13 +94,12 @@ func (l *cachedLine) foretells(read *model.Observation, entry *layout.Entry, par
 	return reflect.DeepEqual(&foretold, read)
 }
 
-// readCached is readFirst through the cache. It also sets the observation's Hash.
+// readCached is readFirst through the cache. It also sets the observation's hashes.
 func (r *Reader) readCached(o *model.Observation, entries []layout.Entry) (taken int, isRecord bool) {
-	entry := &entries[0]
-	var parts layout.Varying
+	entry, parts := &entries[0], &r.parts
 	if len(entry.Text) > maxCachedLineBytes || !parts.Cut(entry.Text) {
 		taken, isRecord = r.readFirst(o, entries)
-		o.Hash = hash(entry.Text)
+		o.Hash, o.Reconcile = hash(entry.Text), reconcileHash(o.ReconcileID)
 		return taken, isRecord
 	}
 	fixed := mix(mix(hash(parts.Fixed[0]), hash(parts.Fixed[1])), hash(parts.Fixed[2]))
@@ -110,13 +109,25 @@ func (r *Reader) readCached(o *model.Observation, entries []layout.Entry) (taken
 		line = r.cache.lines[key]
 	}
 	if line.state == confirmed {
-		line.fill(o, entry, &parts)
+		line.fill(o, entry, parts)
 		taken, isRecord = 1, true
 	} else if taken, isRecord = r.readFirst(o, entries); mayUseCache && isRecord && o.Panic == nil && line.state != uncacheable {
-		r.cache.put(key, r.learn(line, o, entry, &parts))
+		r.cache.put(key, r.learn(line, o, entry, parts))
 	}
-	o.Hash = mix(mix(fixed, uint64(parts.Stamp.Nanos)), hash(parts.ReconcileID))
+	o.Reconcile = reconcileHash(o.ReconcileID)
+	id := o.Reconcile
+	if parts.ReconcileID != o.ReconcileID {
+		id = reconcileHash(parts.ReconcileID)
+	}
+	o.Hash = mix(mix(fixed, uint64(parts.Stamp.Nanos)), uint64(id))
 	return taken, isRecord
+}
+
+func reconcileHash(id string) uint32 {
+	if id == "" {
+		return 0
+	}
+	return uint32(hash(id)) | 1
 }
 
 // learn returns what is known of a line after another full reading of it. The

@@ -32,6 +32,8 @@ type Reader struct {
 	// source is the one whose dialect record has.
 	source *model.Source
 	record record
+	// parts are those of the latest line.
+	parts layout.Varying
 	// cache is nil if a user's alert matches on a field, which could be the time or the reconcile id.
 	cache *lineCache
 }
@@ -49,7 +51,7 @@ func NewReader(set *ruleset.Set) *Reader {
 // Read appends to out an observation for each entry, except that the lines of a
 // stack trace belong to the entry before them. Their times are not resolved yet.
 func (r *Reader) Read(out []model.Observation, entries []layout.Entry) []model.Observation {
-	r.source = nil
+	r.source, r.parts = nil, layout.Varying{}
 	r.record.line.Forget()
 	for len(entries) > 0 {
 		if source := entries[0].Source; source != r.source {

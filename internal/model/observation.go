@@ -56,7 +56,9 @@ type Observation struct {
 	Names []Object
 
 	ReconcileID string
-	Mark        Mark
+	// Reconcile is a hash of ReconcileID, or 0 if there is none.
+	Reconcile uint32
+	Mark      Mark
 	// RequeueAfter is the pause before the next reconcile, where the line announces one.
 	RequeueAfter time.Duration
 

@@ -173,7 +173,7 @@ func isSafeToKeep(raw string, tools Tools) bool {
 }
 
 func cloneOwner(o owner, clean func(string, int) string) *owner {
-	for _, part := range [...]*string{&o.object.Group, &o.object.Kind, &o.object.Resource, &o.object.Namespace, &o.object.Name, &o.controller, &o.reconcile} {
+	for _, part := range [...]*string{&o.object.Group, &o.object.Kind, &o.object.Resource, &o.object.Namespace, &o.object.Name, &o.controller} {
 		if *part != "" {
 			*part = clean(*part, detect.MaxName)
 		}

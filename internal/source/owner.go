@@ -22,8 +22,10 @@ const (
 
 // owner is the object that a process was last seen to reconcile.
 type owner struct {
-	object                model.Object
-	controller, reconcile string
+	object     model.Object
+	controller string
+	// reconcile is the hash of the reconcile's id, or 0.
+	reconcile uint32
 	// at is the time of the line that named it, in Unix nanoseconds.
 	at      int64
 	certain bool
@@ -32,7 +34,7 @@ type owner struct {
 func (o *owner) Fields(f *snapshot.Fields) {
 	snapshot.Object(f, "object", &o.object)
 	snapshot.String(f, "controller", &o.controller)
-	snapshot.String(f, "reconcile", &o.reconcile)
+	snapshot.Int(f, "reconcile_hash", &o.reconcile)
 	snapshot.Int(f, "at", &o.at)
 	snapshot.Bool(f, "certain", &o.certain)
 }
@@ -51,7 +53,7 @@ func (o *owner) follow(line *model.Observation) {
 		// An Event is logged some time after it was recorded, so it says less about the next line than a reconcile under way does.
 		if !line.IsEvent || line.Time-o.at > ownerReach {
 			certain := line.OwnerCertain || o.certain && line.Object.Name == o.object.Name
-			*o = owner{line.Object, line.Controller, line.ReconcileID, line.Time, certain}
+			*o = owner{line.Object, line.Controller, line.Reconcile, line.Time, certain}
 		}
 		return
 	}
@@ -85,7 +87,7 @@ func (o *owner) owns(line *model.Observation) bool {
 	case o.object.Name == "", mentions && line.Object.Name == o.object.Name && line.Object.Kind == "":
 		return false
 	case line.ReconcileID != "":
-		return line.ReconcileID == o.reconcile
+		return line.Reconcile == o.reconcile
 	}
 	reach := ownerReach
 	if line.Failure != "" || mentions {

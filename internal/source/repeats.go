@@ -14,6 +14,8 @@ const (
 	MaxRecent = 4096
 	// maxLandmarks bounds the older records that are kept as a sample, and maxSpans the stretches of time that are covered.
 	maxLandmarks, maxSpans = 256, 64
+	// usualPass is the number of lines for which scratch space is kept on the stack.
+	usualPass = 384
 	// maxStepBack is how far, in milliseconds, the lines of one pass through a log can be out of order.
 	maxStepBack = 2000
 	// maxCoveredGap is the longest pause between two lines for which the time between them counts as covered.
@@ -68,6 +70,7 @@ func isExempt(line *model.Observation) bool {
 // drop removes the repeats from lines, in place. It also returns the indexes of the remaining lines that follow a removed one.
 func (r *repeats) drop(lines []model.Observation, live, continues bool) (fresh []model.Observation, afterGap []int) {
 	kept, expected := 0, 0
+	var scratch [usualPass]int
 	for start := 0; start < len(lines); {
 		end := start + 1
 		if !isExempt(&lines[start]) {
@@ -78,7 +81,7 @@ func (r *repeats) drop(lines []model.Observation, live, continues bool) (fresh [
 			}
 			end = start + r.extendPass(lines[start:])
 		}
-		for _, i := range r.fresh(lines[start:end], live) {
+		for _, i := range r.fresh(scratch[:0], lines[start:end], live) {
 			if start+i != expected {
 				afterGap = append(afterGap, kept)
 			}
@@ -101,9 +104,8 @@ func (r *repeats) extendPass(lines []model.Observation) (n int) {
 	return n
 }
 
-// fresh remembers the lines of one pass, and returns the indexes of those that are new.
-func (r *repeats) fresh(pass []model.Observation, live bool) []int {
-	indexes := make([]int, 0, len(pass))
+// fresh remembers the lines of one pass, and appends the indexes of those that are new.
+func (r *repeats) fresh(indexes []int, pass []model.Observation, live bool) []int {
 	if isExempt(&pass[0]) {
 		return append(indexes, 0)
 	}
@@ -113,7 +115,7 @@ func (r *repeats) fresh(pass []model.Observation, live bool) []int {
 	}
 	// Each remembered record stands for one line, so that equal lines in a row are counted as often as they were logged.
 	var matched map[int]bool
-	var added []record
+	added := make([]record, 0, usualPass)
 	for i := range pass {
 		rec := recordOf(&pass[i])
 		if rec.at <= r.seenUntil {
@@ -129,7 +131,7 @@ func (r *repeats) fresh(pass []model.Observation, live bool) []int {
 			}
 		}
 		indexes = append(indexes, i)
-		added = append(slices.Grow(added, len(pass)-i), rec)
+		added = append(added, rec)
 	}
 	r.remember(added)
 	return indexes

@@ -49,6 +49,10 @@ func (f *Framer) Scan(b []byte) (int, error) {
 			size, children = 1, 2*int64(lead&0x0f)
 		case lead < 0xa0:
 			size, children = 1, int64(lead&0x0f)
+		case lead == 0xd9 && at+1 < end: // a line, or a longer value
+			size = 2 + int64(b[at+1])
+		case lead == 0xda && at+2 < end:
+			size = 3 + int64(b[at+1])<<8 + int64(b[at+2])
 		case lead == 0xc1:
 			return 0, ErrInvalid
 		default:
