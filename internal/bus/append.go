@@ -116,6 +116,8 @@ func isLarge(batches []model.Batch) bool {
 // It waits for room, so that a sender that is merely faster than the detectors is slowed down rather than refused.
 func (b *Bus) storeLines(ctx context.Context, p *partition, body *[]byte) error {
 	numbering, began := p.stream.watermark.get(), time.Now()
+	p.storing.Add(1)
+	defer p.storing.Add(-1)
 	m, err := b.writeSealed(ctx, p.subject, *body)
 	for errors.Is(err, ErrFull) && time.Since(began) <= p.maxFullWait() && pause.For(ctx, fullRetry) {
 		m, err = b.writeSealed(ctx, p.subject, *body)

@@ -15,6 +15,8 @@ const turnLength = 250 * time.Millisecond
 
 // streamJob is what every replica keeps about a stream that a machine reads: a partition's, or the correlator's.
 type streamJob struct {
+	// storing counts the writes of lines that this process has under way.
+	storing atomic.Int32
 	// name is the job's. Label is its part of the subjects of checkpoints and views.
 	name, label, subject string
 	stream               *stream
@@ -155,6 +157,13 @@ func (o *owner) takeTurn(ctx context.Context) (idle bool, err error) {
 func (o *owner) nextMessage(ctx context.Context) (*message, error) {
 	if m := o.bus.recent.takeAfter(o.head.bookmark); m != nil {
 		return m, nil
+	}
+	// NATS shows a message before its writer hears that it is stored. It will be in memory in a moment.
+	if o.bus.server != nil && o.job.storing.Load() > 0 && o.job.stream.watermark.get().Sequence <= o.head.Sequence {
+		o.input.wait(ctx, maxRecentWait)
+		if m := o.bus.recent.takeAfter(o.head.bookmark); m != nil {
+			return m, nil
+		}
 	}
 	raw, err := o.input.after(ctx, o.head.Sequence)
 	if raw == nil {

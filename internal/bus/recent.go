@@ -9,7 +9,7 @@ import (
 // maxRecent bounds the messages that wait in memory for the partitions' owners. An owner that is further behind reads from NATS.
 const maxRecent = 4
 
-// maxRecentWait bounds how long a large append waits for an owner to take one of them.
+// maxRecentWait bounds how long a large append waits for an owner to take one of them, and an owner for an append to add one.
 const maxRecentWait = 20 * time.Millisecond
 
 // recentMessages holds what this process has just stored in the log streams of the embedded

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 )
@@ -19,8 +18,8 @@ const (
 type phraseFinder struct {
 	// indexed are the phrases whose first text is long enough for grams, and short are the others.
 	indexed, short [][]string
-	// grams is set at the hashes of the first gramLength grams of those texts.
-	grams [1 << 12]bool
+	// grams is 1 at the hashes of the first gramLength grams of those texts.
+	grams [1 << 12]uint8
 }
 
 func newPhraseFinder(phrases [][]string) (f phraseFinder) {
@@ -31,7 +30,7 @@ func newPhraseFinder(phrases [][]string) (f phraseFinder) {
 		}
 		f.indexed = append(f.indexed, phrase)
 		for offset := range gramLength {
-			f.grams[hashGram(phrase[0][offset:])] = true
+			f.grams[hashGram(phrase[0][offset:])] = 1
 		}
 	}
 	return f
@@ -39,16 +38,29 @@ func newPhraseFinder(phrases [][]string) (f phraseFinder) {
 
 // hashGram hashes the first gramLength bytes of s to 12 bits.
 func hashGram(s string) uint32 {
-	return binary.LittleEndian.Uint32([]byte(s[:gramLength])) * 0x9E3779B1 >> 20
+	s = s[:gramLength]
+	return (uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24) * 0x9E3779B1 >> 20
 }
 
 func (f *phraseFinder) isIn(line string) bool {
-	for rest := line; len(rest) >= gramLength; rest = rest[gramLength:] {
-		if f.grams[hashGram(rest)] && f.startsBefore(line, len(line)-len(rest)) {
+	for rest := f.skip(line); len(rest) >= gramLength; rest = f.skip(rest[gramLength:]) {
+		if f.grams[hashGram(rest)] != 0 && f.startsBefore(line, len(line)-len(rest)) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(f.short, func(phrase []string) bool { return containsAll(line, phrase) })
+}
+
+// skip passes over the leading grams of s that are no phrase's, four at a time.
+func (f *phraseFinder) skip(s string) string {
+	for len(s) >= 4*gramLength {
+		four := s[:4*gramLength]
+		if f.grams[hashGram(four)]|f.grams[hashGram(four[4:])]|f.grams[hashGram(four[8:])]|f.grams[hashGram(four[12:])] != 0 {
+			break
+		}
+		s = s[4*gramLength:]
+	}
+	return s
 }
 
 // startsBefore reports whether the line holds an indexed phrase that has the gram at that index near its start.

@@ -9,7 +9,7 @@ import (
 
 func TestPhraseFinderAgreesWithAPlainSearch(t *testing.T) {
 	phrases := [][]string{{"reconcileID"}, {"econcil", "amespace"}, {"kopf."}, {"x", "y"}}
-	pieces := []string{"reconcileID", "reconcile", "econci", "namespace", "kopf", ".", " ", "ab", "abc", "x", "y"}
+	pieces := []string{"reconcileID", "reconcile", "econci", "namespace", "kopf", ".", " ", "ab", "abc", "0123456789 0123456789", "x", "y"}
 	finder, rng, found := newPhraseFinder(phrases), rand.New(rand.NewPCG(1, 2)), 0
 	const lines = 20_000
 	for range lines {

@@ -49,12 +49,10 @@ func (f *Framer) Scan(b []byte) (int, error) {
 			size, children = 1, 2*int64(lead&0x0f)
 		case lead < 0xa0:
 			size, children = 1, int64(lead&0x0f)
-		case lead == 0xd9 && at+1 < end: // a line, or a longer value
-			size = 2 + int64(b[at+1])
-		case lead == 0xda && at+2 < end:
-			size = 3 + int64(b[at+1])<<8 + int64(b[at+2])
 		case lead == 0xc1:
 			return 0, ErrInvalid
+		case at+maxHeader <= end:
+			size, children = wholeHeader((*[maxHeader]byte)(b[at:]))
 		default:
 			if size, children = longHeader(b[at:]); size == 0 {
 				f.at, f.more = at, more
@@ -90,20 +88,25 @@ func (f *Framer) AtLeast() int64 { return f.at + f.more + 1 }
 // longHeader reads a header whose first byte is from 0xc0 to 0xdf. It returns
 // the value's size without its children, or 0 if the header is incomplete.
 func longHeader(b []byte) (size, children int64) {
-	form := forms[b[0]-0xc0]
-	if len(b) <= int(form.width) {
+	if len(b) >= maxHeader {
+		return wholeHeader((*[maxHeader]byte)(b))
+	}
+	if len(b) <= int(forms[b[0]-0xc0].width) {
 		return 0, 0
 	}
-	var count int64
-	switch form.width {
-	case 1:
-		count = int64(b[1])
-	case 2:
-		count = int64(binary.BigEndian.Uint16(b[1:]))
-	case 4:
-		count = int64(binary.BigEndian.Uint32(b[1:]))
-	}
-	size = 1 + int64(form.width) + int64(form.fixed)
+	var padded [maxHeader]byte
+	copy(padded[:], b)
+	return wholeHeader(&padded)
+}
+
+// maxHeader is the length of the longest header: its first byte, and a count of four.
+const maxHeader = 5
+
+// wholeHeader is longHeader with no need to check the length.
+func wholeHeader(b *[maxHeader]byte) (size, children int64) {
+	form := &forms[b[0]&0x1f]
+	count := int64(binary.BigEndian.Uint32(b[1:])) >> (32 - 8*form.width)
+	size = 1 + int64(form.width+form.fixed)
 	if form.each == 0 {
 		return size + count, 0
 	}

@@ -68,9 +68,8 @@ func (c *Collector) entry(source *model.Source, b []byte) (rest []byte, ok bool)
 }
 
 func skipMetadata(b []byte) (rest []byte, err error) {
-	const emptyMap = 0x80 // the usual
-	if len(b) > 0 && b[0] == emptyMap {
-		return b[1:], nil
+	if size, rest, err := msgp.ReadMapHeaderBytes(b); err == nil && size == 0 { // it is mostly empty
+		return rest, nil
 	}
 	_, rest, err = pack.Next(b)
 	return rest, err
