@@ -12,6 +12,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/bundle"
 	"github.com/loopwatch/loopwatch/internal/layout"
+	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/source"
 	"github.com/loopwatch/loopwatch/internal/text"
 )
@@ -26,6 +27,8 @@ type cursor struct {
 	// truncated counts the records that were too long to be read whole. It too is set before queue is closed.
 	truncated int
 	chunk     *chunk
+	// observations are those of chunk, and point into it.
+	observations []model.Observation
 	// delivery is that of chunk, and hasRecords is set once the input has given a record.
 	delivery   source.Delivery
 	hasRecords bool
@@ -101,7 +104,6 @@ func (c *cursor) split(ctx context.Context) error {
 		if err == nil && !c.live {
 			next.entries, unfinished = holdUnfinished(next.entries, unfinished)
 		}
-		c.parse(next, c.delivery.Sender)
 		select {
 		case c.queue <- next:
 		case <-ctx.Done():
@@ -129,10 +131,10 @@ func (c *cursor) advance(ctx context.Context) (bool, error) {
 		if !open {
 			return false, c.finish()
 		}
-		if observations := c.chunk.observations; len(observations) > 0 {
+		if c.observations = c.parse(c.observations, c.chunk); len(c.observations) > 0 {
 			c.hasRecords = true
 			c.delivery.Now = c.Now()
-			c.delivery.Dated = cmp.Or(source.FirstDated(observations), c.delivery.Dated)
+			c.delivery.Dated = cmp.Or(source.FirstDated(c.observations), c.delivery.Dated)
 			return true, nil
 		}
 	}
@@ -140,8 +142,8 @@ func (c *cursor) advance(ctx context.Context) (bool, error) {
 
 // start is the time at which the current chunk begins, as its lines spell it, or 0.
 func (c *cursor) start() int64 {
-	for i := range c.chunk.observations {
-		if o := &c.chunk.observations[i]; o.Envelope != 0 || o.Stamp.Nanos != 0 {
+	for i := range c.observations {
+		if o := &c.observations[i]; o.Envelope != 0 || o.Stamp.Nanos != 0 {
 			return cmp.Or(o.Envelope, o.Stamp.Nanos)
 		}
 	}

@@ -65,7 +65,7 @@ func merge(ctx context.Context, cursors []*cursor, consume consumer) error {
 			return nil
 		}
 		first := slices.MinFunc(open, func(a, b *cursor) int { return cmp.Compare(a.start(), b.start()) })
-		if err := consume(first.chunk.observations, first.delivery); err != nil {
+		if err := consume(first.observations, first.delivery); err != nil {
 			return err
 		}
 		open = slices.DeleteFunc(open, func(c *cursor) bool { return c == first })

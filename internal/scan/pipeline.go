@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -12,18 +11,15 @@ import (
 	"github.com/loopwatch/loopwatch/internal/source"
 )
 
-// maxReaders bounds the inputs whose lines are parsed at once. The one engine cannot keep up with more.
-const maxReaders = 4
-
 // chunk is a run of one input's records on its way through the pipeline.
 type chunk struct {
-	// block holds the text that entries and observations point into, until the chunk is reused.
-	block        []byte
-	entries      []layout.Entry
-	observations []model.Observation
+	// block holds the text that entries point into, until the chunk is reused.
+	block   []byte
+	entries []layout.Entry
 }
 
-// pipeline parses each input in a goroutine of its own, ahead of the engine.
+// pipeline reads and splits each input in a goroutine of its own. The records are parsed
+// by the goroutine that judges them, since moving observations between cores costs more than it saves.
 type pipeline struct {
 	*Scanner
 	contents *bundle.Contents
@@ -35,13 +31,9 @@ type pipeline struct {
 	// inputs numbers the inputs.
 	inputs atomic.Uint32
 	chunks sync.Pool
-	// readers are shared out among the inputs. An input keeps to one, whose caches know its lines.
-	readers []sharedReader
-}
-
-type sharedReader struct {
-	sync.Mutex
-	*meaning.Reader
+	// parsing guards reader, since Follow reads each pipe in a goroutine of its own.
+	parsing sync.Mutex
+	reader  *meaning.Reader
 }
 
 func (s *Scanner) newPipeline(contents *bundle.Contents, live bool, audit auditSink) *pipeline {
@@ -49,20 +41,17 @@ func (s *Scanner) newPipeline(contents *bundle.Contents, live bool, audit auditS
 	for _, gap := range contents.Gaps {
 		p.noteGap(gap)
 	}
-	p.readers = make([]sharedReader, min(runtime.GOMAXPROCS(0), maxReaders))
-	for i := range p.readers {
-		p.readers[i].Reader = meaning.NewReader(s.Rules)
-	}
+	p.reader = meaning.NewReader(s.Rules)
 	return p
 }
 
-// parse turns the entries of a chunk of the input with that number into observations.
-func (p *pipeline) parse(c *chunk, input uint32) {
-	reader := &p.readers[int(input)%len(p.readers)]
-	reader.Lock()
-	defer reader.Unlock()
-	c.observations = source.Read(reader.Reader, c.observations[:0], c.entries)
-	p.completeKinds(c.observations)
+// parse returns the observations of a chunk, in the memory of out.
+func (p *pipeline) parse(out []model.Observation, c *chunk) []model.Observation {
+	p.parsing.Lock()
+	defer p.parsing.Unlock()
+	out = source.Read(p.reader, out[:0], c.entries)
+	p.completeKinds(out)
+	return out
 }
 
 // completeKinds gives objects the kinds of the bundle's CustomResourceDefinitions.
