@@ -23,7 +23,7 @@ func newSilenceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "silence",
 		Short: "Keep alerts from the sinks for a while",
-		Long: `Add, list and lift the silences of a running loopwatch.
+		Long: `Add, list and expire the silences of a running loopwatch.
 
 It finds the server and its credential in the settings that serve reads. From
 another machine, give --url, and the credential in LOOPWATCH_HTTP_UI_AUTH_TOKEN.`,
@@ -125,7 +125,7 @@ func newSilenceExpireCommand() *cobra.Command {
 	var server serverFlags
 	cmd := &cobra.Command{
 		Use:     "expire ID...",
-		Short:   "Lift silences, so that what still fires is sent",
+		Short:   "Expire silences, so that what still fires is sent",
 		Example: "  loopwatch silence expire k3mzq7a2bd5x",
 		Args: func(_ *cobra.Command, ids []string) error {
 			if len(ids) == 0 {

@@ -52,7 +52,7 @@ func TestSilenceReachesAServerWithTLSAndACredential(t *testing.T) {
 	}
 	active, _ := runSilence(t, append([]string{"list"}, beside...)...)
 	if all, err := runSilence(t, append([]string{"list", "--all", "-o", "json"}, beside...)...); active != "" || !strings.Contains(all, `"status":"expired"`) {
-		t.Errorf("once lifted, it lists %q, and with --all %q, %v", active, all, err)
+		t.Errorf("once expired, it lists %q, and with --all %q, %v", active, all, err)
 	}
 
 	for want, args := range map[string][]string{

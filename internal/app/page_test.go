@@ -55,7 +55,7 @@ func TestASilencesWholePathInChromium(t *testing.T) {
 	b.Expect(`[$("#active p").innerText, $("#expired").innerText.includes("fixed in v2"), ...faults]`, "Nothing is silenced.,true")
 	awaitSlack(2)
 	if !strings.Contains(messages[1], "No longer silenced") {
-		t.Errorf("after the silence was lifted, Slack got %s", messages[1])
+		t.Errorf("after the silence expired, Slack got %s", messages[1])
 	}
 
 	b.DisableScripts()

@@ -19,7 +19,7 @@ import (
 var (
 	errNoCorrelator      = errors.New("no answer came from the correlator; a start or a takeover ends within 30 s")
 	errPartitionsMissing = errors.New("no answer came from some partitions; a start or a takeover ends within 30 s")
-	errTooManySilences   = model.Refuse(model.ErrLimitReached, "%d silences are active; lift some, or cover several objects with one pattern", correlator.MaxSilences)
+	errTooManySilences   = model.Refuse(model.ErrLimitReached, "%d silences are active; expire some, or cover several objects with one pattern", correlator.MaxSilences)
 )
 
 // writeGuard says who may add silences and make other changes. By default that
@@ -90,14 +90,14 @@ func (v viewer) ExpireSilence(ctx context.Context, id string) error {
 	case silence.Status == model.SilenceExpired:
 		return nil
 	}
-	lifted := func(view bus.View) bool {
+	expired := func(view bus.View) bool {
 		silence := findSilence(view, id)
 		return silence == nil || silence.Status == model.SilenceExpired
 	}
-	if _, err := v.command(ctx, correlator.ExpireSilence(id), lifted); err != nil {
-		return fmt.Errorf("lift the silence: %w", err)
+	if _, err := v.command(ctx, correlator.ExpireSilence(id), expired); err != nil {
+		return fmt.Errorf("expire the silence: %w", err)
 	}
-	v.app.log.Info("a silence was lifted", "id", id)
+	v.app.log.Info("a silence was expired", "id", id)
 	return nil
 }
 

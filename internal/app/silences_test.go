@@ -45,7 +45,7 @@ func loopOn(name string) logtest.Log {
 	return logtest.Passes(name, 0, 400*time.Millisecond, 300).EndingAt(time.Now())
 }
 
-func TestASilenceOutlastsARestartAndCanBeLifted(t *testing.T) {
+func TestASilenceOutlastsARestartAndCanBeExpired(t *testing.T) {
 	t.Parallel()
 	sinks, cfg := newReceivers(t), testConfig(t)
 	cfg.Sinks.Add(sinks.urls)
@@ -74,7 +74,7 @@ func TestASilenceOutlastsARestartAndCanBeLifted(t *testing.T) {
 			t.Errorf("DELETE %s: %d %s", path, status, answer)
 		}
 	}
-	r.await("the lifted alert to be told", sinks.slackHeard("No longer silenced"))
+	r.await("the unsilenced alert to be told", sinks.slackHeard("No longer silenced"))
 
 	alert := list[model.Alert](r, "/api/v1/alerts")[0]
 	if s := r.addSilence(`{"match":{"incident":"` + alert.ID + `"},"duration":"1h"}`); s.Match.Incident != alert.Incident || s.Alerts != 1 || len(s.Objects) != 1 {
