@@ -80,6 +80,7 @@ func BenchmarkScan(b *testing.B) {
 	for _, layout := range logtest.Layouts() {
 		b.Run(layout, scan(load{lines: million, objects: 1000, layout: layout}))
 	}
+	b.Run("all-different", scan(load{lines: million, objects: 1000, layout: "json", timed: true}))
 	b.Run("tenfold", scan(load{lines: 10 * million, objects: 1000, layout: "json"}))
 }
 
@@ -97,6 +98,7 @@ func BenchmarkServe(b *testing.B) {
 		}
 	}
 	b.Run("json", send(usual()))
+	b.Run("all-different", send(load{lines: million, objects: 1000, layout: "json", timed: true}))
 	b.Run("tenfold", send(load{lines: 10 * million, objects: 1000, layout: "json"}))
 	b.Run("100k-objects", send(load{lines: 16 * million, objects: 100_000, layout: "json"}))
 	b.Run("1M-names", send(load{lines: 4 * million, objects: 10_000, layout: "json", lifetime: 1}))

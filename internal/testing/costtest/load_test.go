@@ -25,6 +25,8 @@ type load struct {
 	layout         string
 	// lifetime, if set, is the number of polls after which an object is replaced by one of a new name.
 	lifetime int
+	// timed adds a duration to each line, so that no two are alike and the reader's cache never helps.
+	timed bool
 	// start is the first line's time. If zero, the log ends about now.
 	start time.Time
 }
@@ -42,6 +44,9 @@ func (l load) chunks() iter.Seq[[]model.Record] {
 				line := logtest.Line{
 					At: l.start.Sub(logtest.Start()) + at, Message: message, Name: name, Fields: []string{"statefulSetName", "sts-" + name},
 					Pass: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16]),
+				}
+				if l.timed {
+					line.Fields = append(line.Fields, "duration", fmt.Sprintf("%d.%d%dms", id[21], id[22], id[23+i]))
 				}
 				if i == 3 && conflicts && id[20] < 3 {
 					line.Message, line.Error = "Reconciler error", logtest.Conflict
