@@ -128,7 +128,8 @@ func writeStream(f *snapshot.Fields, op *v1.Operator, key string) {
 			snapshot.Struct(f, "latest", fields(func(f *snapshot.Fields) {
 				snapshot.Object(f, "object", &s.Owner)
 				snapshot.String(f, "controller", &s.OwnerController)
-				snapshot.String(f, "reconcile", &s.OwnerPass)
+				reconcile := model.HashReconcileID(s.OwnerPass)
+				snapshot.Int(f, "reconcile_hash", &reconcile)
 				snapshot.Int(f, "at", &s.OwnerAt)
 				snapshot.Bool(f, "certain", &s.OwnerFirm)
 			}))

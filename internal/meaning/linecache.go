@@ -99,7 +99,7 @@ func (r *Reader) readCached(o *model.Observation, entries []layout.Entry) (taken
 	entry, parts := &entries[0], &r.parts
 	if len(entry.Text) > maxCachedLineBytes || !parts.Cut(entry.Text) {
 		taken, isRecord = r.readFirst(o, entries)
-		o.Hash, o.Reconcile = hash(entry.Text), reconcileHash(o.ReconcileID)
+		o.Hash, o.Reconcile = hash(entry.Text), model.HashReconcileID(o.ReconcileID)
 		return taken, isRecord
 	}
 	fixed := mix(mix(hash(parts.Fixed[0]), hash(parts.Fixed[1])), hash(parts.Fixed[2]))
@@ -114,20 +114,13 @@ func (r *Reader) readCached(o *model.Observation, entries []layout.Entry) (taken
 	} else if taken, isRecord = r.readFirst(o, entries); mayUseCache && isRecord && o.Panic == nil && line.state != uncacheable {
 		r.cache.put(key, r.learn(line, o, entry, parts))
 	}
-	o.Reconcile = reconcileHash(o.ReconcileID)
+	o.Reconcile = model.HashReconcileID(o.ReconcileID)
 	id := o.Reconcile
 	if parts.ReconcileID != o.ReconcileID {
-		id = reconcileHash(parts.ReconcileID)
+		id = model.HashReconcileID(parts.ReconcileID)
 	}
 	o.Hash = mix(mix(fixed, uint64(parts.Stamp.Nanos)), uint64(id))
 	return taken, isRecord
-}
-
-func reconcileHash(id string) uint32 {
-	if id == "" {
-		return 0
-	}
-	return uint32(hash(id)) | 1
 }
 
 // learn returns what is known of a line after another full reading of it. The

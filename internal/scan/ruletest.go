@@ -70,6 +70,7 @@ func shift(observations []model.Observation, round int, every time.Duration) []m
 		}
 		if o.ReconcileID != "" {
 			o.ReconcileID += "/" + strconv.Itoa(round)
+			o.Reconcile = model.HashReconcileID(o.ReconcileID)
 		}
 	}
 	return observations
