@@ -41,13 +41,19 @@ type childState struct {
 	signature uint64
 	// varies is set if the lines differ, so that they may be about a different child each time.
 	varies bool
+	// byNoun is set if the target's name is only the word that the lines call it by, such as "agent".
+	byNoun bool
 }
+
+// isNamed reports whether the lines give the child's own name.
+func (s *childState) isNamed() bool { return s.target.Name != "" && !s.byNoun }
 
 func (s *childState) Fields(f *snapshot.Fields) {
 	snapshot.Object(f, "target", &s.target)
 	snapshot.Bool(f, "done", &s.done)
 	snapshot.Int(f, "signature", &s.signature)
 	snapshot.Bool(f, "varies", &s.varies)
+	snapshot.Bool(f, "by_noun", &s.byNoun)
 }
 
 func childOf(c *detect.Counter) *childState { return c.State.(*childState) }
@@ -86,8 +92,12 @@ func countChild(in *detect.Input, write *model.Write) {
 	if parent == nil {
 		return
 	}
-	// A child without a name can be followed only by its kind and its parent.
-	if target.Name == "" && (target.Kind == "" || parent.Name == "") {
+	// A child without a name can be followed only by its parent, and by its kind or the noun for it.
+	isNamed := target.Name != ""
+	if !isNamed && target.Kind == "" {
+		target.Name = write.Noun
+	}
+	if !isNamed && (target.Kind+target.Name == "" || parent.Name == "") {
 		return
 	}
 	// Operators log "Creating" or "Deleting" before they check whether there is anything to do. They do
@@ -107,14 +117,14 @@ func countChild(in *detect.Input, write *model.Write) {
 	}
 	s := childOf(c)
 	signature := in.Signature
-	if target.Name == "" {
+	if !isNamed {
 		signature += hashWithoutDurations(in.Message)
 	}
 	if c.Total == 0 {
-		*s = childState{target: detect.CleanObject(in, target), done: done, signature: signature}
+		*s = childState{target: detect.CleanObject(in, target), done: done, signature: signature, byNoun: !isNamed && target.Name != ""}
 	}
 	if !s.varies {
-		s.varies = in.Combined || signature != s.signature || (target.Name == "" && holdsGeneratedName(in))
+		s.varies = in.Combined || signature != s.signature || (!isNamed && holdsGeneratedName(in))
 	}
 	in.Add(c)
 	if c.Example == nil && (c.Total > 1 || in.Subject.Trace.Recording()) {
@@ -255,14 +265,22 @@ func pairedRuns(c *detect.Case, ch child) []detect.Part {
 		return more.Sum(s.Start-margin, s.Last+margin)
 	}
 	parts := c.Runs(fewer, detect.Criteria{Quiet: quietForTenPeriods, Accept: func(w history.Window) bool {
-		sameChild := childOf(fewer).target.Name != "" || w.Period() <= maxUnnamedPeriod
-		return matching(w.Stretch) >= w.Count-1 && sameChild && isChurn(c, ch.Object, w)
+		return matching(w.Stretch) >= w.Count-1 && isSameChild(childOf(fewer), childOf(more), w) && isChurn(c, ch.Object, w)
 	}})
 	for i := range parts {
 		parts[i].Partner = more
 		parts[i].Count = max(1, min(parts[i].Count, matching(parts[i].Stretch)))
 	}
 	return parts
+}
+
+// isSameChild reports whether a window's creates and deletes are all of one child. A noun
+// says so little that both sides' lines must never differ, and must come at a steady pace.
+func isSameChild(fewer, more *childState, w history.Window) bool {
+	if fewer.byNoun || more.byNoun {
+		return !fewer.varies && !more.varies && w.Count >= minRounds && history.Steady(w)
+	}
+	return fewer.isNamed() || w.Period() <= maxUnnamedPeriod
 }
 
 // oneSidedRuns finds the runs in which only a child's creates, or only its deletes, are
@@ -272,7 +290,7 @@ func oneSidedRuns(c *detect.Case, ch child, side *detect.Counter) []detect.Part 
 	itself := c.Object.Owner && ch.MayBe(c.Object.Object)
 	state := childOf(side)
 	sameChild := state.target.Name != "" || (!state.varies && ch.Kind != "Job")
-	if !state.done || !sameChild || itself {
+	if !state.done || !sameChild || itself || state.byNoun {
 		return nil
 	}
 	return lastingAtLeast(c, minOneSided, 0).Runs(side, detect.Criteria{Quiet: quietForTenPeriods, Accept: func(w history.Window) bool {

@@ -45,7 +45,11 @@ func (createDelete) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 	if f.Span() > 0 {
 		pace += detect.Over(f.Stretch) + ", a round every " + detect.Duration(main.Period())
 	}
-	a.Summary = fmt.Sprintf("%s keeps %s %s: %s.", detect.NameOf(a), doing, children, pace)
+	who := detect.NameOf(a)
+	if strings.HasSuffix(a.Object.Name, "-*") { // the object only stands for these children, and does not delete itself
+		who = "The operator"
+	}
+	a.Summary = fmt.Sprintf("%s keeps %s %s: %s.", who, doing, children, pace)
 }
 
 // exampleLines returns the counters' example lines in order of time. A counter may be nil.
@@ -83,7 +87,7 @@ func (createDelete) Suspect(c *detect.Case, _ detect.Excerpt) string {
 		switch side := cmp.Or(ch.creates, ch.deletes); {
 		case ch.creates != nil && ch.deletes != nil:
 			detect.AddTarget(&both, ch.Object)
-		case side.Total > 1 && (ch.Name != "" || childOf(side).done):
+		case side.Total > 1 && (childOf(side).isNamed() || childOf(side).done):
 			again = fmt.Sprintf("%sd %s %s", side.Label, listTargets([]model.Object{ch.Object}), text.Count(side.Total, "times"))
 		}
 	}

@@ -2,7 +2,6 @@ package app
 
 import (
 	"bytes"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -65,7 +64,7 @@ func TestARealAPIServerReportsAFight(t *testing.T) {
 		t.Fatalf("got %+v", alerts)
 	}
 	field := alerts[0].Evidence.Fields[0]
-	if got := fmt.Sprint(field); got != "{spec.replicas [2 5] [argocd-controller scaler]}" && got != "{spec.replicas [5 2] [scaler argocd-controller]}" {
+	if got := field.String(); got != "spec.replicas: 2, 5 (set by argocd-controller, scaler)" && got != "spec.replicas: 5, 2 (set by scaler, argocd-controller)" {
 		t.Errorf("the field is %s", got)
 	}
 	for _, side := range []string{"/argocd sets spec.replicas to 2", "/scaler sets spec.replicas to 5", "RespectIgnoreDifferences"} {

@@ -132,6 +132,8 @@ func sick() []story {
 		{"the same difference found on every poll", passes("orders", 0, 30*second, 30, line{Message: "the configurations are different"}), "value-flap orders 30"},
 		{"the same patch on every poll", passes("orders", 0, 30*second, 30, line{Message: "Merging", Fields: []string{"diff", `{"replicas":0}`}}), "value-flap orders 30"},
 		{"a task that is retried in a log with no names", passes("", 0, minute, 10, line{Message: "Hook failed, will retry", Error: "exit status 1"}).WithoutIDs(), "stuck-error 10"},
+		{"a child that the log knows only by a noun", passes("orders", 0, 75*second, 12,
+			line{Message: "Deleted old agent"}, line{At: second, Message: "Deployed new agent"}), "create-delete orders 12"},
 		{"each replacement evicted", pods(minute, 15, "Evicted pod %[1]s"), "create-delete orders 15"},
 		{"the same change every two minutes", passes("orders", 0, 2*minute, 10, line{Message: "Scaled Deployment web from 5 to 2"}), "value-flap orders 10"},
 		{"a child that every sync changes", passes("orders", 0, minute, 15, line{Message: "Deployment/shop/web configured"}), "value-flap orders 15"},
@@ -178,6 +180,10 @@ func healthy() []story {
 		{name: "deployments", log: slices.Concat(logtest.Starts(0, hour, 2*hour, 3*hour, 4*hour), stop(hour-minute), stop(2*hour-minute), stop(3*hour-minute), stop(4*hour-minute))},
 		{name: "members checked in turn", log: passes("orders", 0, 10*second, 100, member(0), member(1), member(2), member(3), member(4)).WithoutIDs()},
 		{name: "a phase that each poll goes through", log: passes("orders", 0, 10*second, 100, line{Message: "Phase changed from Ready to Busy"}, line{At: 200 * ms, Message: "Phase changed from Busy to Ready"}).WithoutIDs()},
+		{name: "a noun with one side only", log: passes("orders", 0, 75*second, 30, line{Message: "Created snapshot"})},
+		{name: "a noun for a different child each time", log: each(minute, 60, func(i int) line {
+			return line{Message: fmt.Sprintf("%s snapshot of revision %d", []string{"Created", "Deleted"}[i%2], i/2)}
+		})},
 		{name: "a pod with a fresh name on a schedule", log: pods(5*minute, 20, "Created pod %[1]s", "Deleted pod %[1]s")},
 		{name: "a rollout of outdated pods", log: pods(20*second, 60, "Created pod %[1]s", "Deleted outdated pod %[2]s")},
 		{name: "a Job of one name that completes", log: passes("orders", 0, 15*minute, 12,

@@ -1,6 +1,7 @@
 package lexicon
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/loopwatch/loopwatch/internal/ruleset"
@@ -44,11 +45,24 @@ func (x *Lexicon) Split(scratch Words, text string) Words {
 			return x.Split(ws, w.Text)
 		case quoted && w.Text != "":
 			ws = append(ws, w)
+		case isBreak(&w):
+			if last := len(ws) - 1; last >= 0 && ws[last].End == 0 {
+				ws[last].End = cmp.Or(w.End, ';')
+			}
 		case w.Text != "":
 			ws = x.appendWord(ws, w)
 		}
 	}
 	return ws
+}
+
+// isBreak reports whether a word is only punctuation that stands between two clauses, as in "drift detected - recreating".
+func isBreak(w *Word) bool {
+	switch w.Text {
+	case "-", "--", "–", "—", "|":
+		return true
+	}
+	return w.Text == "" && !w.Quoted && w.ClosesClause()
 }
 
 // findWord finds the next word. One that is not quoted runs to a space, or to the end of a key as in name=orders and Name:orders.

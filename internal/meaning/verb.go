@@ -122,6 +122,9 @@ func (d *dialect) findWrites(m *message, ws words) {
 		}
 		if isWrite && (len(m.writes) == 0 || v.target.Name != "" && v.target != m.writes[0].Target) {
 			write := writeOf(v.word, v.target)
+			if last := v.object.At(len(v.object) - 1); v.target == (model.Object{}) && last.IsProse() && last.Class&^ruleset.WordSubject == 0 {
+				write.Noun = last.Lower
+			}
 			// Operators log "Creating a new X" only once they have found that there is none.
 			saysNew := v.next.Lower == "a" && v.after.At(1).Lower == "new"
 			write.Done = saysNew || (write.Done && v.previous.Lower != "be")

@@ -1,6 +1,7 @@
 package meaning_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/loopwatch/loopwatch/internal/model"
@@ -22,6 +23,8 @@ func writeCases() []example {
 		{says("web-1 is being created"), "create done web-1, lexicon"},
 		{says("replica web-1 will be deleted"), "delete web-1, lexicon"},
 		{says("looked at it and deleting pod web-1"), "delete Pod web-1, lexicon"},
+		{says("Drift detected - recreating pod web-1"), "create Pod web-1, lexicon"},
+		{says("reload required : Service web created"), "create done Service web, lexicon"},
 		{says("DeleteRule"), "delete, lexicon"},
 		{says("createServiceAccount with labels"), "create ServiceAccount, lexicon"},
 		{says("( 0) SUCCESS update admin secret"), "update Secret, lexicon"},
@@ -151,6 +154,9 @@ func writeCases() []example {
 		{kubeEvent("Normal", "Provisioning", "m"), ""},
 		{kubeEvent("Normal", "Synced", "Syncing StatefulSet"), ""},
 		{kubeEvent("Normal", "SuccessfulCreate", "(combined from similar events): Created job report-1"), "create done Job, combined, lexicon"},
+		{strings.Replace(recorded("Normal", "Evicted", "Pod was evicted by the updater"), "Queue", "Pod", 1), "delete done evicted Pod shop/orders, lexicon"},
+		{strings.Replace(recorded("Normal", "Updated", "Pod was updated"), "Queue", "Pod", 1), "update done Pod, lexicon"},
+		{recorded("Normal", "Evicted", "Pod was evicted by the updater"), "delete done evicted Pod, lexicon"},
 		{recorded("Normal", "PodDeleted", "delete Pod a-0 in Queue orders"), "delete done Pod a-0, lexicon"},
 		{recorded("Normal", "A", "Updated ConfigMap/ca.crt -n other"), "update done ConfigMap other/ca.crt, lexicon"},
 		{recorded("Normal", "A", "Created Topic.example.com/a.b -n other because it was missing"), "create done Topic.example.com other/a.b, lexicon"},

@@ -115,6 +115,10 @@ func (r *record) completeTarget() {
 	if kind := r.kindField(); kind.Kind != "" && kind.Kind != r.o.Object.Kind && !r.IsKnownKind(target.Kind) {
 		target.Group, target.Kind = kind.Group, kind.Kind
 	}
+	// An Event that tells of a delete and gives only its own object's kind, as in "Pod was evicted", means that object.
+	if r.o.IsEvent && r.o.Action == model.ActionDelete && target.Name == "" && target.Kind != "" && target.Kind == r.o.Object.Kind {
+		*target = r.o.Object
+	}
 	// What a field only mentions is, on a line that writes, what it writes.
 	if mentioned := r.o.Object; r.o.ObjectFrom == model.FromMention && r.chosen.key != nil && (target.Name == "" || target.MayBe(mentioned)) && target.MayShareKind(mentioned) {
 		mentioned.Kind = cmp.Or(mentioned.Kind, target.Kind)

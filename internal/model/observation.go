@@ -203,7 +203,9 @@ type Write struct {
 	Done   bool
 	Target Object
 	// Verb is the word that reports the write, in lower case.
-	Verb   string
+	Verb string
+	// Noun is the everyday word for what was written, where the message gives neither a kind nor a name: "agent" in "Deleted old agent".
+	Noun   string
 	Effect Effect
 }
 
