@@ -207,6 +207,14 @@ func TestStories(t *testing.T) {
 	}
 }
 
+// evictedPods is a log in which each pod is the object of the line that evicts it.
+func evictedPods() (l log) {
+	for i := range 15 {
+		l = append(l, line{At: time.Duration(i) * minute, Message: "Evicted pod", Fields: []string{"pod", fmt.Sprint("shop/worker-", i)}})
+	}
+	return l.WithoutIDs()
+}
+
 func TestDiagnosis(t *testing.T) {
 	const immutable = `update: StatefulSet.apps "db" is invalid: spec.serviceName: Invalid value: "x": field is immutable`
 	const forbidden = `pods is forbidden: User "system:serviceaccount:ops:queues" cannot list resource "pods" in API group "" in the namespace "shop"`
@@ -227,6 +235,7 @@ func TestDiagnosis(t *testing.T) {
 		{logtest.BackOff("orders", 0, 20, `nodes is forbidden: User "me" cannot list resource "nodes" in API group "" at the cluster scope`), []string{"can-i list nodes --as me --all-namespaces"}},
 		{slices.Concat(logtest.Starts(0, hour, 2*hour, 3*hour), logtest.Passes("orders", 3*hour-minute, 0, 1, failure("cannot allocate"))), []string{"the last that it logged", "cannot allocate"}},
 		{each(6*second, 60, func(i int) line { return replicas(2 + i%2) }), []string{"replicas (3 → 2 → 3)", "[Deployment web]"}},
+		{evictedPods(), []string{"The operator keeps deleting Pod worker-* under a new name each time"}},
 	} {
 		a := judged(t, loadRules(t), chunks(c.log, "json", 500))[0]
 		said := fmt.Sprint(a.Summary, a.NextStep, a.Targets, a.Evidence.Cycle, a.Evidence.Error)

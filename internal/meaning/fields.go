@@ -107,6 +107,8 @@ func (r *record) fieldMention(i int) mention {
 		m.whole = m.Kind == "" || m.Namespace != "" || k.Role == ruleset.RoleObject
 	case k.Role == ruleset.RoleNone && k.Part == ruleset.RoleNone && k.Kind == "" && r.Term(value).Kind != "" && !r.isControllersKind(k):
 		// A kind under a plain key is no name, as in strategy=deployment.
+	case k.Role == ruleset.RoleNone && k.Part == ruleset.RoleNone && r.Term(value).Is(ruleset.WordUnchanged):
+		// Nor is the outcome of a step, as in secret=found.
 	default:
 		// Beside a namespace, anything is a name: people who paste a log put <name> or XXX in its place.
 		m.Name = value

@@ -138,6 +138,7 @@ func objectCases() []example {
 		{klog("I", `Starting Create/update`), ""},
 		{klog("I", `true and/or false`), ""},
 		{klog("I", "Syncing status: degraded"), ""},
+		{info("Validate backend", "controller=route route=found"), ""},
 		{klog("I", "Quota sync result: unchanged"), ""},
 		{klog("I", "Reconciling webhook certificates"), ""},
 		{klog("I", "Skipping CSINode initialization, as there is none"), ""},

@@ -174,7 +174,7 @@ func testFight(s *shop) {
 		s.Fatalf("got %s", brief(report))
 	}
 	field := report.Findings[0].Fields[0]
-	if slices.Sort(field.Values); report.Findings[0].Pattern != objdiff.Fight || fmt.Sprint(field) != "{spec.replicas [2 3] [gitops platform]}" {
+	if slices.Sort(field.Values); report.Findings[0].Pattern != objdiff.Fight || field.String() != "spec.replicas: 2, 3 (set by gitops, platform)" {
 		s.Errorf("got %s of %v", report.Findings[0].Pattern, field)
 	}
 }
