@@ -22,7 +22,7 @@ func TestKills(t *testing.T) {
 	const maxLife = 1500 * time.Millisecond
 	hook, logs, random := newWebhook(t), newLoad(t, 3*(1+*kills/10)), rand.New(rand.NewPCG(*seed, 0))
 	r := newReplica(t, "loopwatch", t.TempDir(), hook)
-	logs.ship(time.Duration(*kills)*maxLife/2, r)
+	logs.ship(time.Duration(*kills)*maxLife, r) // slowly enough that the last kill still meets input
 	for kill := range *kills {
 		hook.down.Store(kill%6 >= 4)
 		if kill%5 == 4 {
