@@ -110,7 +110,12 @@ func BenchmarkServe(b *testing.B) {
 			shipper := s.dial("queue-operator")
 			senders.Go(func() (err error) {
 				for i := first; i < len(chunks) && err == nil; i += 60 {
+					// A chunk that waits too long for memory is refused, and a shipper then sends it again.
 					err = shipper.Send(chunks[i])
+					for retries := 3; err != nil && retries > 0; retries-- {
+						shipper = s.dial("queue-operator")
+						err = shipper.Send(chunks[i])
+					}
 				}
 				return err
 			})
