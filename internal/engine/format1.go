@@ -12,6 +12,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/snapshot"
+	"github.com/loopwatch/loopwatch/internal/text"
 	v1 "github.com/loopwatch/loopwatch/internal/v1"
 )
 
@@ -128,7 +129,7 @@ func writeStream(f *snapshot.Fields, op *v1.Operator, key string) {
 			snapshot.Struct(f, "latest", fields(func(f *snapshot.Fields) {
 				snapshot.Object(f, "object", &s.Owner)
 				snapshot.String(f, "controller", &s.OwnerController)
-				reconcile := model.HashReconcileID(s.OwnerPass)
+				reconcile := text.Hash32(s.OwnerPass)
 				snapshot.Int(f, "reconcile_hash", &reconcile)
 				snapshot.Int(f, "at", &s.OwnerAt)
 				snapshot.Bool(f, "certain", &s.OwnerFirm)

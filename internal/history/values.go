@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/loopwatch/loopwatch/internal/snapshot"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 const (
@@ -60,18 +59,10 @@ const (
 	brief                        // see Values.Brief
 )
 
-// hashValue returns 0 only for the empty text.
-func hashValue(text string) uint32 {
-	if text == "" {
-		return 0
-	}
-	return uint32(xxhash.Sum64String(text)) | 1
-}
-
 // Add takes a sample. It calls clean for a value that is new, and count, with a
 // time in milliseconds, for each return to an earlier value that it adds (1) or takes back (-1).
 func (v *Values) Add(s Sample, clean func(string) string, count func(at, n int64)) {
-	added := sample{at: s.At, envelope: s.Envelope, reconcile: s.Reconcile, value: hashValue(s.Value), from: hashValue(s.From)}
+	added := sample{at: s.At, envelope: s.Envelope, reconcile: s.Reconcile, value: text.Hash32(s.Value), from: text.Hash32(s.From)}
 	for i := len(v.samples) - 1; i >= 0 && added.text == ""; i-- {
 		if v.samples[i].value == added.value {
 			added.text = v.samples[i].text
@@ -94,7 +85,7 @@ func (v *Values) Add(s Sample, clean func(string) string, count func(at, n int64
 // Remove takes back a sample that was added.
 func (v *Values) Remove(s Sample, count func(at, n int64)) {
 	for i := v.placeFor(s.At, s.Envelope) - 1; i >= 0 && v.samples[i].at == s.At; i-- {
-		if v.samples[i].value == hashValue(s.Value) {
+		if v.samples[i].value == text.Hash32(s.Value) {
 			v.setVerdict(i, 0, count)
 			v.samples = slices.Delete(v.samples, i, i+1)
 			v.judgeFrom(i, count)

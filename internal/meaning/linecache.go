@@ -7,6 +7,7 @@ import (
 
 	"github.com/loopwatch/loopwatch/internal/layout"
 	"github.com/loopwatch/loopwatch/internal/model"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 const (
@@ -99,7 +100,7 @@ func (r *Reader) readCached(o *model.Observation, entries []layout.Entry) (taken
 	entry, parts := &entries[0], &r.parts
 	if len(entry.Text) > maxCachedLineBytes || !parts.Cut(entry.Text) {
 		taken, isRecord = r.readFirst(o, entries)
-		o.Hash, o.Reconcile = hash(entry.Text), model.HashReconcileID(o.ReconcileID)
+		o.Hash, o.Reconcile = hash(entry.Text), text.Hash32(o.ReconcileID)
 		return taken, isRecord
 	}
 	fixed := mix(mix(hash(parts.Fixed[0]), hash(parts.Fixed[1])), hash(parts.Fixed[2]))
@@ -114,10 +115,10 @@ func (r *Reader) readCached(o *model.Observation, entries []layout.Entry) (taken
 	} else if taken, isRecord = r.readFirst(o, entries); mayUseCache && isRecord && o.Panic == nil && line.state != uncacheable {
 		r.cache.put(key, r.learn(line, o, entry, parts))
 	}
-	o.Reconcile = model.HashReconcileID(o.ReconcileID)
+	o.Reconcile = text.Hash32(o.ReconcileID)
 	id := o.Reconcile
 	if parts.ReconcileID != o.ReconcileID {
-		id = model.HashReconcileID(parts.ReconcileID)
+		id = text.Hash32(parts.ReconcileID)
 	}
 	o.Hash = mix(mix(fixed, uint64(parts.Stamp.Nanos)), uint64(id))
 	return taken, isRecord

@@ -3,8 +3,6 @@ package model
 import (
 	"iter"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 // Observation is what one record says: who did what to which object, and with
@@ -58,7 +56,7 @@ type Observation struct {
 	Names []Object
 
 	ReconcileID string
-	// Reconcile is HashReconcileID of ReconcileID. Whoever changes one sets the other.
+	// Reconcile is text.Hash32 of ReconcileID. Whoever changes one sets the other.
 	Reconcile uint32
 	Mark      Mark
 	// RequeueAfter is the pause before the next reconcile, where the line announces one.
@@ -100,14 +98,6 @@ type Observation struct {
 	Rules ReaderRules
 	// Panic is set if the reader panicked on the record, which then has no meaning.
 	Panic *ReaderPanic
-}
-
-// HashReconcileID returns a hash of a reconcile's id, which is 0 only if there is no id.
-func HashReconcileID(id string) uint32 {
-	if id == "" {
-		return 0
-	}
-	return uint32(xxhash.Sum64String(id)) | 1
 }
 
 // ReaderRules names the rule behind each of the reader's three main decisions.

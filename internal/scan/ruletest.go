@@ -15,6 +15,7 @@ import (
 	"github.com/loopwatch/loopwatch/internal/model"
 	"github.com/loopwatch/loopwatch/internal/ruleset"
 	"github.com/loopwatch/loopwatch/internal/source"
+	"github.com/loopwatch/loopwatch/internal/text"
 )
 
 // Test runs a rule file's test through the engine, and returns how the alerts differ from those expected.
@@ -70,7 +71,7 @@ func shift(observations []model.Observation, round int, every time.Duration) []m
 		}
 		if o.ReconcileID != "" {
 			o.ReconcileID += "/" + strconv.Itoa(round)
-			o.Reconcile = model.HashReconcileID(o.ReconcileID)
+			o.Reconcile = text.Hash32(o.ReconcileID)
 		}
 	}
 	return observations
