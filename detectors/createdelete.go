@@ -94,11 +94,12 @@ func countChild(in *detect.Input, write *model.Write) {
 	}
 	// A child without a name can be followed only by its parent, and by its kind or the noun for it.
 	isNamed := target.Name != ""
-	if !isNamed && target.Kind == "" {
-		target.Name = write.Noun
-	}
-	if !isNamed && (target.Kind+target.Name == "" || parent.Name == "") {
+	byNoun := !isNamed && target.Kind == ""
+	if !isNamed && parent.Name == "" || byNoun && write.Noun == "" {
 		return
+	}
+	if byNoun {
+		target.Name = write.Noun
 	}
 	// Operators log "Creating" or "Deleting" before they check whether there is anything to do. They do
 	// not log a roll, an eviction or a delete with a reason that way, so those count as done.
@@ -121,7 +122,7 @@ func countChild(in *detect.Input, write *model.Write) {
 		signature += hashWithoutDurations(in.Message)
 	}
 	if c.Total == 0 {
-		*s = childState{target: detect.CleanObject(in, target), done: done, signature: signature, byNoun: !isNamed && target.Name != ""}
+		*s = childState{target: detect.CleanObject(in, target), done: done, signature: signature, byNoun: byNoun}
 	}
 	if !s.varies {
 		s.varies = in.Combined || signature != s.signature || (!isNamed && holdsGeneratedName(in))

@@ -46,7 +46,7 @@ func (createDelete) Explain(c *detect.Case, f *detect.Finding, a *model.Alert) {
 		pace += detect.Over(f.Stretch) + ", a round every " + detect.Duration(main.Period())
 	}
 	who := detect.NameOf(a)
-	if strings.HasSuffix(a.Object.Name, "-*") { // the object only stands for these children, and does not delete itself
+	if strings.HasSuffix(a.Object.Name, anySuffix) { // the object only stands for these children, and does not delete itself
 		who = "The operator"
 	}
 	a.Summary = fmt.Sprintf("%s keeps %s %s: %s.", who, doing, children, pace)

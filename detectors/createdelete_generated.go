@@ -25,6 +25,9 @@ const (
 	completion = "completion"
 )
 
+// anySuffix follows a stem in the name that stands for all of its children.
+const anySuffix = "-*"
+
 // Churn of children that have no fixed name must go on for minRounds and for minGeneratedChurn.
 const (
 	minRounds         = 8
@@ -64,7 +67,7 @@ func familyOf(in *detect.Input, child model.Object, stem string) *detect.Object 
 	if in.Subject.Name != child.Name {
 		return in.Subject
 	}
-	return in.Lookup(model.Object{Kind: child.Kind, Namespace: cmp.Or(child.Namespace, in.Subject.Namespace), Name: stem + "-*"})
+	return in.Lookup(model.Object{Kind: child.Kind, Namespace: cmp.Or(child.Namespace, in.Subject.Namespace), Name: stem + anySuffix})
 }
 
 func countGeneratedName(in *detect.Input, write *model.Write) {
@@ -82,7 +85,7 @@ func countGeneratedName(in *detect.Input, write *model.Write) {
 		return
 	}
 	if s := childOf(c); s.target.Name == "" || (s.target.Kind == "" && child.Kind != "") {
-		child.Name = stem + "-*"
+		child.Name = stem + anySuffix
 		s.target = detect.CleanObject(in, child)
 	}
 	if c.Total >= minRounds/2 {
@@ -136,7 +139,7 @@ func countSign(in *detect.Input, o *detect.Object, label, about string) {
 
 // signsIn counts the signs of distress or completion, between two times, that are about a child or its owner.
 func signsIn(c *detect.Case, label string, child model.Object, from, to int64) (count int64) {
-	name := strings.TrimSuffix(child.Name, "-*")
+	name := strings.TrimSuffix(child.Name, anySuffix)
 	for counter := range c.Counters() {
 		about := func(text string) bool { return counter.Hash == detect.Hash(text) }
 		if counter.Label == label && (name == "" || about("") || about(name) || about(stemOf(name))) {

@@ -105,10 +105,7 @@ func (r *record) fieldMention(i int) mention {
 	case strings.Contains(value, "/"):
 		m.Object, ok = r.ParseReference(value)
 		m.whole = m.Kind == "" || m.Namespace != "" || k.Role == ruleset.RoleObject
-	case k.Role == ruleset.RoleNone && k.Part == ruleset.RoleNone && k.Kind == "" && r.Term(value).Kind != "" && !r.isControllersKind(k):
-		// A kind under a plain key is no name, as in strategy=deployment.
-	case k.Role == ruleset.RoleNone && k.Part == ruleset.RoleNone && r.Term(value).Is(ruleset.WordUnchanged):
-		// Nor is the outcome of a step, as in secret=found.
+	case r.holdsPlainWord(k, value):
 	default:
 		// Beside a namespace, anything is a name: people who paste a log put <name> or XXX in its place.
 		m.Name = value
@@ -123,6 +120,16 @@ func (r *record) fieldMention(i int) mention {
 		return mention{}
 	}
 	return m
+}
+
+// holdsPlainWord reports whether a key with no role has a value that is no name: a
+// kind, as in strategy=deployment, or the outcome of a step, as in secret=found.
+func (r *record) holdsPlainWord(k *lexicon.Key, value string) bool {
+	if k.Role != ruleset.RoleNone || k.Part != ruleset.RoleNone {
+		return false
+	}
+	term := r.Term(value)
+	return term.Is(ruleset.WordUnchanged) || term.Kind != "" && k.Kind == "" && !r.isControllersKind(k)
 }
 
 // parseStruct reads an object in JSON, or a struct as Go or Rust prints it.
