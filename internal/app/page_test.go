@@ -23,8 +23,8 @@ import (
 func TestASilencesWholePathInChromium(t *testing.T) {
 	t.Parallel()
 	b := browsertest.Start(t)
-	slack, cfg := sinktest.NewReceiver(t), testConfig(t)
-	cfg.Sinks.Add(delivery.URLs{Slack: slack.Endpoint("/slack").URL})
+	slack, alertmanager, cfg := sinktest.NewReceiver(t), sinktest.NewReceiver(t), testConfig(t)
+	cfg.Sinks.Add(delivery.URLs{Slack: slack.Endpoint("/slack").URL, Alertmanager: alertmanager.Endpoint("").URL})
 	cfg.Notify.ExternalURL = "http://loopwatch.example"
 	r := start(t, cfg)
 	var messages []string
@@ -44,9 +44,13 @@ func TestASilencesWholePathInChromium(t *testing.T) {
 		t.Fatalf("the message has no link to the form: %s", messages[0])
 	}
 
+	r.await("Alertmanager to hear of the alert", func() bool { return len(alertmanager.Requests()) >= 1 })
+
 	b.Open(r.URL() + link[1])
 	b.Type("#comment", "fixed in v2")
 	b.Follow("#for-7d")
+	// A silence that ends before the correlator's next tick reaches no sink, and then neither does its end.
+	r.await("Alertmanager to hear of the silence", func() bool { return len(alertmanager.Requests()) >= 2 })
 	b.Expect(`$("[id^=about-]").innerText`, "Silenced. “fixed in v2” · anonymous · ends in 7d")
 	b.Follow("#tab-incidents")
 	b.Expect(`[$("h1").innerText, $("#silenced").innerText.includes("fixed in v2")]`, "1 incident silenced, and no other firing,true")
@@ -63,11 +67,14 @@ func TestASilencesWholePathInChromium(t *testing.T) {
 	b.Follow("#firing a.row")
 	b.Expect(`[typeof refresh, $("#silence").checkVisibility(), $(".copy").checkVisibility()]`, "undefined,false,false")
 	b.Click("#to-silence")
-	b.Follow("#for-1h")
+	// After the jump within the page, Follow can return before the form is answered, so these wait for what the next page shows.
+	b.Click("#for-1h")
+	b.WaitFor("body:has([id^=expire-]) footer")
 	if silences := list[model.Silence](r, "/api/v1/silences"); len(silences) != 2 || silences[0].Alerts != 1 {
 		t.Errorf("after two clicks, the silences are %+v", silences)
 	}
-	b.Follow("[id^=expire-]")
+	b.Click("[id^=expire-]")
+	b.WaitFor("body:not(:has([id^=expire-])) footer")
 	b.Expect(`[$("h1").innerText.endsWith("orders"), $("[id^=about-]")]`, "true,")
 }
 
